@@ -1,0 +1,135 @@
+from typing import Any
+
+import msgspec
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from scheduler_insight.history.models import AllocationAttempt, Application, Cluster, ExitState, Node, Poll, Queue, Run, SettingsVersion, StateSpan, Usage, VerdictSpan
+from scheduler_insight.history.verdicts import DatedVerdict, verdict_of
+from scheduler_insight.polling.questions import full_verdict
+
+from .schema import reference
+
+
+class ClusterSerializer(serializers.ModelSerializer[Cluster]):
+    stale = serializers.BooleanField(help_text="The last poll failed, or polls have stopped.")
+
+    class Meta:
+        model = Cluster
+        fields = (
+            *("name", "kind", "flavour", "version", "urls", "interval_s", "paused", "recording"),
+            *("read_at", "stale", "error", "notices", "totals"),
+        )
+
+
+class PollSerializer(serializers.ModelSerializer[Poll]):
+    call_count = serializers.IntegerField()
+
+    class Meta:
+        model = Poll
+        fields = ("at", "ok", "trouble", "error", "endpoint", "duration_ms", "call_count", "calls", "changes", "gap_since", "totals")
+
+
+class QueueSerializer(serializers.ModelSerializer[Queue]):
+    id = serializers.CharField(source="path")
+
+    class Meta:
+        model = Queue
+        fields = ("id", "parent", "leaf", "state", "shares", "users")
+
+
+class NodeSerializer(serializers.ModelSerializer[Node]):
+    id = serializers.CharField(source="scheduler_id")
+
+    class Meta:
+        model = Node
+        fields = ("id", "host", "rack", "partition", "up", "state", "health", "total", "used", "containers")
+
+
+class ApplicationSerializer(serializers.ModelSerializer[Application]):
+    id = serializers.CharField(source="scheduler_id")
+    verdict = serializers.SerializerMethodField()
+    held = serializers.JSONField(allow_null=True, help_text="Null where the scheduler hides it from the collector.")
+
+    class Meta:
+        model = Application
+        fields: tuple[str, ...] = (
+            *("id", "name", "user", "queue", "state", "scheduler_state", "verdict", "final_state", "kind", "priority"),
+            *("submitted_at", "started_at", "ended_at", "held", "asking", "resource_seconds", "preempted_containers"),
+            *("tracking_url", "logs_url", "redacted"),
+        )
+
+    @extend_schema_field(reference(DatedVerdict))
+    def get_verdict(self, app: Application) -> Any:
+        return msgspec.to_builtins(self.verdict_of(app))
+
+    def verdict_of(self, app: Application) -> DatedVerdict:
+        return verdict_of(app)
+
+    def to_representation(self, instance: Application) -> dict[str, Any]:
+        hidden = {"held": None} if instance.redacted and not instance.held else {}
+        return super().to_representation(instance) | hidden
+
+
+class ExitStateSerializer(serializers.ModelSerializer[ExitState]):
+    diagnostics = serializers.SerializerMethodField()
+
+    class Meta:
+        model = ExitState
+        fields = ("exit_code", "cause", "rule", "summary", "diagnostics")
+
+    def get_diagnostics(self, exit_state: ExitState) -> str:
+        return exit_state.diagnostics or (exit_state.run.application.diagnostics if exit_state.statement else "")
+
+
+class RunSerializer(serializers.ModelSerializer[Run]):
+    id = serializers.CharField(source="scheduler_id")
+    exit = ExitStateSerializer(allow_null=True)
+
+    class Meta:
+        model = Run
+        fields = ("number", "id", "node", "state", "started_at", "ended_at", "logs_url", "exit")
+
+
+class ApplicationDetailSerializer(ApplicationSerializer):
+    runs = RunSerializer(many=True)
+
+    class Meta(ApplicationSerializer.Meta):
+        fields = (*ApplicationSerializer.Meta.fields, "diagnostics", "runs")
+
+    def verdict_of(self, app: Application) -> DatedVerdict:
+        return full_verdict(app)
+
+
+class AttemptSerializer(serializers.ModelSerializer[AllocationAttempt]):
+    application = serializers.CharField(source="application.scheduler_id", allow_null=True)
+    queue = serializers.CharField(source="queue.path", allow_null=True)
+    node = serializers.CharField(source="node.scheduler_id", allow_null=True)
+
+    class Meta:
+        model = AllocationAttempt
+        fields = ("application", "queue", "node", "level", "outcome", "reason", "text", "count", "first_at", "last_at")
+
+
+class StateSpanSerializer(serializers.ModelSerializer[StateSpan]):
+    class Meta:
+        model = StateSpan
+        fields = ("state", "detail", "started_at", "ended_at")
+
+
+class VerdictSpanSerializer(serializers.ModelSerializer[VerdictSpan]):
+    class Meta:
+        model = VerdictSpan
+        fields = ("state", "cause", "basis", "rule", "summary", "facts", "blocker", "catalogue_version", "started_at", "ended_at")
+
+
+class UsageSerializer(serializers.ModelSerializer[Usage]):
+    class Meta:
+        model = Usage
+        fields = ("at", "amounts")
+
+
+class SettingsVersionSerializer(serializers.ModelSerializer[SettingsVersion]):
+    class Meta:
+        model = SettingsVersion
+        fields = ("at", "values", "assumed")

@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.urls import URLPattern, include, path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from . import serializers, views
+from .whatif import WhatIf
+
+app_name = "api"
+
+
+def routes(of: str, rows: type[views.Rows], history: type[views.Rows], serializer: Any) -> list[URLPattern]:
+    """An id may hold a slash, so the detail route comes last."""
+    one = f"{of}s/<path:id>/"
+    return [
+        path(f"{of}s/", rows.as_view(), name=f"{of}s"),
+        path(f"{one}history/", history.as_view(of=of), name=f"{of}-history"),
+        path(f"{one}allocation-attempts/", views.Attempts.as_view(of=of), name=f"{of}-attempts"),
+        path(f"{one}usage/", views.UsageHistory.as_view(of=of), name=f"{of}-usage"),
+        path(one, views.Detail.as_view(of=of, serializer_class=serializer), name=of),
+    ]
+
+
+in_cluster = [
+    path("", views.Detail.as_view(serializer_class=serializers.ClusterSerializer), name="cluster"),
+    *routes("application", views.Applications, views.Verdicts, serializers.ApplicationDetailSerializer),
+    *routes("queue", views.Queues, views.States, serializers.QueueSerializer),
+    *routes("node", views.Nodes, views.States, serializers.NodeSerializer),
+    path("polls/", views.Polls.as_view(), name="polls"),
+    path("settings/", views.Settings.as_view(), name="settings"),
+    path("what-if/", WhatIf.as_view(), name="what-if"),
+]
+
+urlpatterns = [
+    path("clusters/", views.Clusters.as_view(), name="clusters"),
+    path("clusters/<str:name>/", include(in_cluster)),
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+]

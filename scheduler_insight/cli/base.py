@@ -1,0 +1,63 @@
+import re
+from argparse import ArgumentTypeError
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from django.core.exceptions import ValidationError
+from django.core.management import BaseCommand, CommandError
+from tqdm import tqdm
+
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.sources.recording import RecordingError
+
+T = TypeVar("T")
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Command(BaseCommand):
+    requires_system_checks = ()
+    suppressed_base_arguments = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except RecordingError as error:
+            raise CommandError(error) from error
+        except ValidationError as error:
+            by_field = getattr(error, "message_dict", {"": error.messages})
+            messages = (f"{field}: {text}".removeprefix(": ") for field, texts in by_field.items() for text in texts)
+            raise CommandError(" ".join(messages)) from error
+
+    def say(self, text: str) -> None:
+        """A job's name must not be able to drive the terminal."""
+        self.stdout.write(CONTROL.sub("?", text))
+        self.stdout.flush()
+
+    def warn(self, text: str) -> None:
+        self.stderr.write(CONTROL.sub("?", text), style_func=str)
+
+
+def named_cluster(name: str) -> Cluster:
+    if cluster := Cluster.objects.filter(name=name).first():
+        return cluster
+    known = ", ".join(Cluster.objects.values_list("name", flat=True))
+    raise CommandError(f"There is no cluster called {name}; {f'there is {known}' if known else 'add one with: cluster add'}.")
+
+
+def live_cluster(name: str) -> Cluster:
+    if (cluster := named_cluster(name)).recording:
+        raise CommandError(f"{name} is a recording, with no scheduler behind it; name a live cluster.")
+    return cluster
+
+
+def progress(items: Iterable[T], total: int, title: str) -> Iterable[T]:
+    return tqdm(items, title, total, leave=False, unit="frame", delay=1, mininterval=0.5)
+
+
+def between(least: int, most: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise ArgumentTypeError(f"give a whole number from {least} to {most}")
+        return int(text)
+
+    return whole_number

@@ -1,0 +1,150 @@
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+from django.core.management import CommandError, CommandParser
+from django.utils import timezone
+
+from scheduler_insight.cli import base
+from scheduler_insight.domain import wording
+from scheduler_insight.domain.limits import BadSetting
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.polling.poll import source_of
+from scheduler_insight.schedulers import SCHEDULERS
+from scheduler_insight.sources.http import HttpOptions
+
+MAX_XML_MB = 20
+# Addresses copied from a browser or from the REST documentation end in one of these.
+PAGES = ("/ws/v1/", "/cluster/", "/ui2/")
+EDITED = ("urls", "options", "stated", "interval_s", "paused", "next_poll_at")
+
+
+class Command(base.Command):
+    help = "Add, list, edit or remove clusters."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        add = actions.add_parser("add", help="register a cluster and say what could be reached")
+        edit = actions.add_parser("edit", help="change the options given, and keep the rest; an empty value clears one")
+        for action in (add, edit):
+            action.add_argument("name")
+            action.add_argument("--kind", choices=SCHEDULERS, required=action is add)
+            action.add_argument("--url", action="append", required=action is add, help="once for each manager")
+            action.add_argument("--interval", type=base.between(1, 86400), metavar="SECONDS", help="between polls (15)")
+            action.add_argument("--user-name", metavar="USER", help="sent as user.name, for simple authentication")
+            action.add_argument("--basic-user", metavar="USER", help="for Basic authentication")
+            password = action.add_mutually_exclusive_group()
+            password.add_argument("--password-file", metavar="FILE", help="holds the password; read at each poll")
+            password.add_argument("--password-env", metavar="NAME", help="the variable that holds the password")
+            action.add_argument("--ca-file", metavar="FILE", help="PEM certificates of a private CA")
+            action.add_argument("--timeout", dest="timeout_s", type=base.between(1, 600), metavar="SECONDS", help="for one reply (30)")
+            action.add_argument("--max-reply-mb", type=base.between(1, 4096), metavar="MB", help="for one reply (256)")
+            action.add_argument("--scheduler-xml", type=Path, metavar="FILE", help="read hidden settings from this file now")
+            action.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="state a hidden setting")
+        pausing = edit.add_mutually_exclusive_group()
+        pausing.add_argument("--pause", action="store_const", const=True, dest="paused", help="stop polling it")
+        pausing.add_argument("--resume", action="store_const", const=False, dest="paused")
+        actions.add_parser("list", help="show each cluster and when it was read")
+        actions.add_parser("remove", help="delete a cluster and all its history").add_argument("name")
+
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        if action == "list":
+            self._list()
+        elif action == "remove":
+            base.named_cluster(options["name"]).delete()
+            self.say(f"Removed {options['name']} and its history.")
+        elif action == "add":
+            cluster = _configured(Cluster(name=options["name"], kind=options["kind"]), options)
+            cluster.save()
+            self.say(f"Added {cluster.name}, to be polled every {cluster.interval_s} s.")
+            self._probe(cluster)
+        else:
+            cluster = _configured(base.live_cluster(options["name"]), options)
+            cluster.save(update_fields=EDITED)
+            self.say(f"Changed {cluster.name}{'; it is paused' if cluster.paused else ''}.")
+            if not cluster.paused:
+                self._probe(cluster)
+
+    def _list(self) -> None:
+        for cluster in Cluster.objects.all():
+            read = f"read {wording.duration((cluster.now - cluster.read_at).total_seconds())} ago" if cluster.read_at else "not read yet"
+            status = "recording" if cluster.recording else f"{'paused' if cluster.paused else f'every {cluster.interval_s} s'}, {read}"
+            self.say("\t".join(filter(None, [cluster.name, cluster.kind, ",".join(cluster.urls), status, cluster.error])))
+        if not Cluster.objects.exists():
+            self.warn("There are no clusters; add one with: cluster add NAME --kind yarn --url URL")
+
+    def _probe(self, cluster: Cluster) -> None:
+        with source_of(cluster) as source:
+            for line in cluster.scheduler.probe(source):
+                self.say(line)
+
+
+def _configured(cluster: Cluster, given: dict[str, Any]) -> Cluster:
+    if given["kind"] not in (None, cluster.kind):
+        raise CommandError("A cluster's kind cannot change; remove it and add it again.")
+    cluster.urls = list(dict.fromkeys(map(_base_url, given["url"] or []))) or cluster.urls
+    cluster.interval_s = given["interval"] or cluster.interval_s
+    cluster.paused = cluster.paused if given.get("paused") is None else given["paused"]
+    cluster.options = _options(cluster.options, given)
+    cluster.stated = _stated(cluster, given["scheduler_xml"], given["set"])
+    cluster.next_poll_at = timezone.now()
+    cluster.full_clean()
+    return cluster
+
+
+def _base_url(typed: str) -> str:
+    if "@" in typed:
+        raise CommandError("Leave credentials out of --url; use --basic-user with --password-file or --password-env.")
+    try:
+        parts = urlsplit(typed.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in parts.netloc
+    except ValueError:
+        valid = False
+    if not valid:
+        raise CommandError(f"{typed!r} is not a web address; give one such as http://rm.example.com:8088.")
+    if parts.query:
+        raise CommandError("Leave the query out of --url; for user.name there is --user-name.")
+    path = f"{parts.path}/"
+    for page in PAGES:
+        path = path.partition(page)[0] + "/" * (page in path)
+    return f"{parts.scheme}://{parts.netloc}{path.rstrip('/')}"
+
+
+def _options(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    changed = {name: given[name] for name in HttpOptions.__struct_fields__ if given.get(name) is not None}
+    for name in ("password_file", "ca_file"):
+        if changed.get(name):
+            if not (file := Path(changed[name]).expanduser()).is_file():
+                raise CommandError(f"There is no file {file}; check --{name.replace('_', '-')}.")
+            changed[name] = str(file.absolute())
+    if changed.keys() & {"password_file", "password_env"} or changed.get("basic_user") == "":
+        changed = {"password_file": "", "password_env": ""} | changed
+    options = HttpOptions(**stored | changed)
+    if bool(options.basic_user) != bool(options.password_file or options.password_env):
+        raise CommandError("Basic authentication needs --basic-user, and one of --password-file and --password-env.")
+    return dict(msgspec.to_builtins(options))
+
+
+def _stated(cluster: Cluster, file: Path | None, assignments: list[str]) -> dict[str, str]:
+    stated = dict(cluster.stated)
+    if file:
+        try:
+            if file.stat().st_size > MAX_XML_MB << 20:
+                raise BadSetting(f"it is larger than {MAX_XML_MB} MB.")
+            stated |= cluster.scheduler.read_settings(file.read_bytes())
+        except OSError as error:
+            raise CommandError(f"Cannot read {file} ({error.strerror}); check --scheduler-xml.") from error
+        except BadSetting as error:
+            raise CommandError(f"Cannot use {file}: {error}") from error
+    for assignment in assignments:
+        name, equals, value = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise CommandError(f"--set takes NAME=VALUE, not {assignment!r}.")
+        try:
+            if value:
+                cluster.scheduler.check_stated(name, value)
+        except BadSetting as error:
+            raise CommandError(error) from error
+        stated[name] = value
+    return {name: value for name, value in stated.items() if value}

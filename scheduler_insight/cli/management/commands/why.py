@@ -1,0 +1,32 @@
+import json
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from scheduler_insight.api.serializers import ApplicationDetailSerializer
+from scheduler_insight.cli import base
+from scheduler_insight.cli.telling import application_lines
+from scheduler_insight.history.queries import find_application
+from scheduler_insight.polling.questions import full_verdict
+
+
+class Command(base.Command):
+    help = "Say why an application waits, or why it ended, as of the last poll."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", help="the cluster")
+        parser.add_argument("id", help="the application")
+        parser.add_argument("--json", action="store_true", dest="as_json")
+
+    def handle(self, *args: Any, name: str, as_json: bool, **options: Any) -> None:
+        cluster = base.named_cluster(name)
+        if not (app := find_application(cluster, options["id"].strip())):
+            raise CommandError(f"No poll of {name} has seen {options['id']}; check the id, or run: poll {name}")
+        if cluster.stale:
+            self.warn(f"This is not current. {cluster.error or f'Nothing has polled {name} lately.'}")
+        if app.redacted:
+            self.warn(" ".join(cluster.notices))
+        if as_json:
+            self.stdout.write(json.dumps(ApplicationDetailSerializer(app).data))
+        else:
+            self.say("\n".join(application_lines(app, full_verdict(app))))

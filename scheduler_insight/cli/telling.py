@@ -1,0 +1,61 @@
+"""An application's verdict as text for a terminal: the same parts, in the same order, as on its page."""
+
+from collections.abc import Iterator
+
+from scheduler_insight.domain import wording
+from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.history.models import Application
+from scheduler_insight.history.verdicts import DatedVerdict
+
+MOST_HOLDERS = 10
+TIME = "%Y-%m-%d %H:%M:%S %Z"
+
+
+def application_lines(app: Application, verdict: DatedVerdict) -> Iterator[str]:
+    yield verdict.summary
+    yield ""
+    yield f"{app.scheduler_id}  {app.name}  {app.user}  {app.queue}  {app.state} ({app.scheduler_state})"
+    yield f"Since {verdict.since.astimezone():{TIME}}, as of {verdict.as_of.astimezone():{TIME}}"
+    yield from verdict_lines(verdict)
+    history = (f"{s.started_at.astimezone():{TIME}}  {s.state}  {s.cause}" for s in app.spans.order_by("pk"))
+    yield from _section("History", history)
+    runs = (
+        f"{run.number}  {run.node}  {run.exit.summary if hasattr(run, 'exit') else run.state}"
+        for run in app.runs.select_related("exit")
+    )
+    yield from _section("Runs", runs)
+
+
+def verdict_lines(verdict: Verdict) -> Iterator[str]:
+    yield f"Cause: {verdict.cause} ({verdict.basis}; fault: {verdict.fault})"
+    limits = (
+        f"{gauge.title} ({gauge.queue or 'cluster'}): {wording.amount(gauge.resource, gauge.used)} of "
+        f"{wording.amount(gauge.resource, gauge.cap)}{'  <- blocks' if gauge.blocks else ''}"
+        for gauge in verdict.limits
+    )
+    yield from _section("Limits", limits)
+    holders = [
+        f"{holder.id}  {holder.name}  {holder.user}  {wording.amounts(holder.resources) if holder.resources else ''}"
+        + (f"  since {holder.since.astimezone():{TIME}}" if holder.since else "")
+        for holder in verdict.holders[:MOST_HOLDERS]
+    ]
+    more = [f"and {verdict.holder_count - len(holders)} more"] * (verdict.holder_count > len(holders))
+    yield from _section("Held by", iter([*holders, *more]))
+    if verdict.funnel:
+        yield from _section("Nodes", iter([" > ".join(f"{step.nodes} {step.step}" for step in verdict.funnel)]))
+    fixes = (line for fix in verdict.fixes for line in (f"- {fix.summary}", *(f"    {part}" for part in fix.to_copy.splitlines())))
+    yield from _section("Fixes, smallest first", fixes)
+    yield from _section("Next step", filter(None, [verdict.next_step]))
+    yield from _section("Also in the way", (further.summary for further in verdict.further))
+    yield from _section("Assumed", iter(verdict.assumptions))
+    evidence = (
+        f"{item.source}{' (stale)' if item.stale else ''}: {' '.join(item.text.split())}"
+        for item in verdict.evidence
+        if item.source != "numbers"
+    )
+    yield from _section("Evidence", evidence)
+
+
+def _section(title: str, lines: Iterator[str]) -> list[str]:
+    body = [f"  {line}" for line in lines]
+    return ["", title, *body] if body else []

@@ -1,0 +1,213 @@
+"""What one poll saw, in the same shape for every scheduler.
+
+Snapshots are stored, so a new field needs a default and no field may change its meaning.
+"""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from .causes import LIVE_STATES, State
+from .resources import Resources, total
+
+Fact = str | int | float
+Facts = Mapping[str, Fact]
+Level = Literal["queue", "application", "request", "node"]
+
+
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Frozen data that leaves its defaults out when stored."""
+
+
+class Statement(Record, kw_only=True):
+    """What the scheduler wrote about an application or run, without the job's own output."""
+
+    families: tuple[str, ...]
+    text: str = ""
+    exit_code: int | None = None
+    facts: Facts = field(default_factory=dict)
+    at: datetime | None = None
+    # Most waiting texts outlive their cause; this one is known to be rewritten when the cause ends.
+    current: bool = False
+    # The job's own last words: shown, and never matched against a rule.
+    output: str = ""
+
+
+class Attempt(Record, kw_only=True):
+    """One try by the scheduler to place a request."""
+
+    at: datetime
+    level: Level
+    outcome: str
+    text: str = ""
+    application: str = ""
+    queue: str = ""
+    node: str = ""
+
+    @property
+    def reason(self) -> str:
+        """The text without the amounts that follow its first line, so that like attempts fold together."""
+        return self.text.partition("\n")[0]
+
+
+class Request(Record, kw_only=True):
+    """Like containers that are asked for and not yet granted."""
+
+    size: Resources
+    count: int = 1
+    partition: str = ""
+    master: bool = False
+    # When set, only nodes with one of these host or rack names may serve.
+    places: tuple[str, ...] = ()
+    # Nodes that a constraint or a blacklist rules out at present, and that constraint in words.
+    barred: tuple[str, ...] = ()
+    constraint: str = ""
+    one_per_node: bool = False
+    # False where the scheduler hides the request, and `size` is only the least that it can be.
+    sized: bool = True
+
+
+class Run(Record, kw_only=True):
+    number: int
+    id: str = ""
+    node: str = ""
+    state: State = State.RUNNING
+    started: datetime | None = None
+    ended: datetime | None = None
+    logs_url: str = ""
+    diagnostics: str = ""
+    statement: Statement | None = None
+
+
+class Application(Record, kw_only=True):
+    id: str
+    state: State
+    incarnation: str = ""
+    name: str = ""
+    user: str = ""
+    queue: str = ""
+    kind: str = ""
+    scheduler_state: str = ""
+    final_state: str = ""
+    priority: int = 0
+    submitted: datetime | None = None
+    started: datetime | None = None
+    ended: datetime | None = None
+    tracking_url: str = ""
+    logs_url: str = ""
+    diagnostics: str = ""
+    statement: Statement | None = None
+    # A refusal from an earlier poll that nothing has been granted since.
+    refusal: Statement | None = None
+
+    # By partition.
+    held: Mapping[str, Resources] = field(default_factory=dict)
+    reserved: Mapping[str, Resources] = field(default_factory=dict)
+    # By node id. None where they were not read.
+    placements: Mapping[str, Resources] | None = None
+    reserved_nodes: tuple[str, ...] = ()
+    # In the order that the scheduler serves them.
+    requests: tuple[Request, ...] = ()
+    # Whether it counts against caps on running applications.
+    admitted: bool = False
+    # What it takes of its queue's share for masters, by partition; an amount is empty where it is not known.
+    master: Mapping[str, Resources] = field(default_factory=dict)
+
+    runs: tuple[Run, ...] = ()
+    runs_complete: bool = True
+    # The newest attempt for each reason, kept while the requests stay the same.
+    heard: tuple[Attempt, ...] = ()
+    # Counters that move at every poll, as the scheduler totals them.
+    resource_seconds: Resources = field(default_factory=dict)
+    preempted: Resources = field(default_factory=dict)
+    preempted_seconds: Resources = field(default_factory=dict)
+    preempted_containers: int = 0
+    # It left the scheduler, and its outcome was never seen.
+    vanished: bool = False
+    # The caller may not see its times, sizes and requests.
+    redacted: bool = False
+
+    @property
+    def live(self) -> bool:
+        return self.state in LIVE_STATES
+
+    @property
+    def holding(self) -> Resources:
+        return total(self.held.values())
+
+    @property
+    def asking(self) -> Resources:
+        return total({n: a * r.count for n, a in r.size.items()} for r in self.requests if r.sized)
+
+
+class Share(Record, kw_only=True):
+    """A queue's or a user's part of one partition. `used` is as the scheduler counts it against `maximum`."""
+
+    guaranteed: Resources = field(default_factory=dict)
+    maximum: Resources = field(default_factory=dict)
+    fair: Resources = field(default_factory=dict)
+    used: Resources = field(default_factory=dict)
+    reserved: Resources = field(default_factory=dict)
+    pending: Resources = field(default_factory=dict)
+    masters: Resources = field(default_factory=dict)
+    master_cap: Resources | None = None
+
+
+class Queue(Record, kw_only=True):
+    path: str
+    parent: str = ""
+    leaf: bool = True
+    state: str = ""
+    # By partition; and by user, then partition.
+    shares: Mapping[str, Share] = field(default_factory=dict)
+    users: Mapping[str, Mapping[str, Share]] = field(default_factory=dict)
+    # Applications that the scheduler counts in the queue and has not admitted. None where it does not say.
+    unadmitted: int | None = None
+
+
+class Node(Record, kw_only=True):
+    id: str
+    host: str
+    up: bool
+    scheduler_state: str = ""
+    rack: str = ""
+    partition: str = ""
+    # Empty where the size of a node that is down was never seen.
+    total: Resources = field(default_factory=dict)
+    used: Resources = field(default_factory=dict)
+    containers: int = 0
+    health: str = ""
+    url: str = ""
+    tags: Mapping[str, int] = field(default_factory=dict)
+
+
+class Snapshot(Record, kw_only=True):
+    at: datetime
+    kind: str
+    flavour: str = ""
+    version: str = ""
+    endpoint: str = ""
+    queues: Mapping[str, Queue] = field(default_factory=dict)
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    # All live applications, and those that ended lately.
+    applications: Mapping[str, Application] = field(default_factory=dict)
+    attempts: tuple[Attempt, ...] = ()
+    # Partitions whose idle nodes also serve the default one.
+    shared_partitions: tuple[str, ...] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+    # Settings that the scheduler hides, with how each value was arrived at.
+    assumed: Mapping[str, str] = field(default_factory=dict)
+    # The scheduler's own cluster-wide figures.
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    # What could not be read, and what to do about it.
+    notices: tuple[str, ...] = ()
+    # The collector's notes to its next poll.
+    cursor: Mapping[str, Any] = field(default_factory=dict)
+
+    def lineage(self, path: str) -> Iterator[Queue]:
+        """The queue, and then its ancestors."""
+        while queue := self.queues.get(path):
+            yield queue
+            path = queue.parent

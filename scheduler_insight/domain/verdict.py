@@ -1,0 +1,91 @@
+"""Our reading of an application."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct, field
+
+from .causes import Basis, Cause, Fault
+from .resources import Resources
+from .snapshot import Facts
+
+MOST_HOLDERS = 100
+
+
+class Holder(Struct, frozen=True):
+    id: str
+    user: str
+    name: str
+    resources: Resources
+    since: datetime | None
+
+
+class Fix(Struct, frozen=True):
+    """`changes` are together enough to start the job. Advice that cannot be rechecked has none."""
+
+    summary: str
+    changes: tuple[Mapping[str, Any], ...] = ()
+    command: str | None = None
+
+    @property
+    def settings(self) -> list[str]:
+        return [f"{change['setting']}={change['value']}" for change in self.changes if "setting" in change]
+
+    @property
+    def to_copy(self) -> str:
+        return "\n".join(filter(None, [*self.settings, self.command]))
+
+
+class Further(Struct, frozen=True):
+    cause: Cause
+    summary: str
+
+
+class Evidence(Struct, frozen=True):
+    source: str
+    text: str
+    # None for the latest poll.
+    at: datetime | None = None
+    stale: bool = False
+
+
+class Gauge(Struct, frozen=True):
+    """One limit that applies, in the resource that is closest to it."""
+
+    title: str
+    resource: str
+    cap: float
+    used: float
+    asked: float
+    blocks: bool
+    queue: str = ""
+    setting: str = ""
+
+
+class FunnelStep(Struct, frozen=True):
+    step: str
+    nodes: int
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    cause: Cause
+    summary: str
+    basis: Basis = Basis.REPORTED
+    fault: Fault = Fault.NONE
+    rule: str | None = None
+    next_step: str = ""
+    facts: Facts = field(default_factory=dict)
+    # Names what is in the way. Applications that share it share their holders.
+    blocker: str = ""
+    holders: tuple[Holder, ...] = ()
+    holder_count: int = 0
+    fixes: tuple[Fix, ...] = ()
+    # The poll ran out of effort for fixes, so they are worked out when the application is opened.
+    fixes_deferred: bool = False
+    further: tuple[Further, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    # The binding limit, where there is one, comes first.
+    limits: tuple[Gauge, ...] = ()
+    funnel: tuple[FunnelStep, ...] = ()
+    assumptions: tuple[str, ...] = ()

@@ -1,0 +1,52 @@
+"""Numbers and names as they read in a sentence."""
+
+from collections.abc import Iterable, Sequence
+
+from .resources import GPUS, JOBS, MEMORY, VCORES, Resources
+
+UNITS = {VCORES: "vcore", GPUS: "GPU", JOBS: "application", "cpus": "CPU", "slots": "slot"}
+RESOURCE_NAMES = {MEMORY: "memory", GPUS: "GPUs", JOBS: "applications", "cpus": "CPUs"}
+
+
+def number(value: float) -> str:
+    return f"{round(value, 2):,}".removesuffix(".0")
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def memory(megabytes: float) -> str:
+    if abs(megabytes) >= 1024**2:
+        return f"{number(megabytes / 1024**2)} TB"
+    return f"{number(megabytes / 1024)} GB" if abs(megabytes) >= 1024 or not megabytes else f"{number(megabytes)} MB"
+
+
+def resource_name(name: str) -> str:
+    return RESOURCE_NAMES.get(name, name)
+
+
+def amount(name: str, value: float) -> str:
+    if name == MEMORY:
+        return memory(value)
+    return counted(value, UNITS[name]) if name in UNITS else f"{number(value)} {name}"
+
+
+def amounts(resources: Resources, names: Iterable[str] | None = None) -> str:
+    return listing([amount(name, resources.get(name, 0)) for name in names or resources]) or "nothing"
+
+
+def listing(items: Sequence[str], most: int = 4) -> str:
+    shown = [*items[: most - 1], f"{len(items) - most + 1} more"] if len(items) > most else items
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def partition_name(partition: str) -> str:
+    return f"partition {partition}" if partition else "the default partition"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{round(seconds / size):,} {unit}"
+    return f"{max(round(seconds), 0)} s"

@@ -1,0 +1,63 @@
+"""The verdict on an application or a run that has ended. The last run decides, by its root cause."""
+
+from msgspec.structs import replace
+
+from scheduler_insight.domain.causes import Basis, Cause, State
+from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.domain.snapshot import Application, Fact, Run, Statement
+from scheduler_insight.domain.verdict import Evidence, Verdict
+
+from .reported import from_match
+
+VANISHED = Verdict(
+    cause=Cause.VANISHED,
+    summary="It left the scheduler's memory, and its outcome was never seen.",
+    basis=Basis.UNKNOWN,
+    next_step="Check its output or its history server. The scheduler restarted, or keeps too few ended applications.",
+)
+WITHOUT_A_RULE = {
+    State.SUCCEEDED: Verdict(cause=Cause.SUCCEEDED, summary="It succeeded."),
+    State.KILLED: Verdict(cause=Cause.KILLED, summary="It was killed, and the scheduler does not say by whom."),
+    State.FAILED: Verdict(
+        cause=Cause.OTHER,
+        summary="It failed, and the scheduler gives no reason that the catalogue knows.",
+        basis=Basis.UNKNOWN,
+        next_step="Read the scheduler's own words and the application's log.",
+    ),
+    State.UNKNOWN: Verdict(cause=Cause.OTHER, summary="It ended, and how is not known.", basis=Basis.UNKNOWN),
+}
+
+
+def explain_ending(app: Application, catalogue: Catalogue) -> Verdict:
+    if app.vanished:
+        return VANISHED
+    words = {"queue": app.queue, "state": app.scheduler_state, "final_state": app.final_state}
+    facts: dict[str, Fact] = {name: word for name, word in words.items() if word}
+    if app.runs:
+        facts |= {"attempts": app.runs[-1].number, **_where(app.runs[-1])}
+    verdict = _explain(app.state, app.statement, facts, catalogue)
+    verdict = replace(verdict, evidence=tuple(replace(evidence, at=app.ended) for evidence in verdict.evidence))
+    refused = catalogue.match(app.refusal) if verdict.cause == Cause.APPLICATION_ERROR else None
+    if not refused or not app.refusal:
+        return verdict
+    # The program failed while the scheduler was refusing what it asked for.
+    earlier = Evidence("diagnostics", app.refusal.text, app.ended)
+    root = from_match(refused, verdict.facts, (earlier, *verdict.evidence))
+    return replace(root, basis=Basis.INFERRED, summary=f"{root.summary} It failed after that refusal.")
+
+
+def explain_run(run: Run, catalogue: Catalogue) -> Verdict:
+    return _explain(run.state, run.statement, _where(run), catalogue)
+
+
+def _where(run: Run) -> dict[str, Fact]:
+    return {"node": run.node.partition(":")[0]} if run.node else {}
+
+
+def _explain(state: State, statement: Statement | None, facts: dict[str, Fact], catalogue: Catalogue) -> Verdict:
+    said = (("diagnostics", statement.text), ("output", statement.output)) if statement else ()
+    evidence = tuple(Evidence(source, text) for source, text in said if text)
+    if match := catalogue.match(statement):
+        verdict = from_match(match, facts, evidence)
+        return replace(verdict, basis=Basis.UNKNOWN) if not match.rule.blocks else verdict
+    return replace(WITHOUT_A_RULE[state], facts={**facts, **(statement.facts if statement else {})}, evidence=evidence)

@@ -1,0 +1,181 @@
+"""One obstacle put into a sentence, facts and holders."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from scheduler_insight.domain import resources, wording
+from scheduler_insight.domain.board import Board
+from scheduler_insight.domain.causes import Cause, Fault
+from scheduler_insight.domain.limits import Kept, Limit, Policy
+from scheduler_insight.domain.resources import JOBS, MEMORY, Resources
+from scheduler_insight.domain.snapshot import Application, Fact, Request
+from scheduler_insight.domain.verdict import Gauge
+
+from .obstacles import Obstacle
+from .room import NoRoom, demand, holders_on
+
+
+@dataclass(frozen=True)
+class Finding:
+    summary: str
+    fault: Fault
+    # Names what is in the way, so that all who wait on it can share its holders.
+    blocker: str
+    facts: dict[str, Fact] = field(default_factory=dict)
+    holders: Mapping[str, Resources] = field(default_factory=dict)
+
+
+def describe(board: Board, policy: Policy, app: Application, obstacle: Obstacle) -> Finding:
+    stopper, request = obstacle.stopper, obstacle.request
+    if isinstance(stopper, Kept):
+        return _kept(board, stopper)
+    if isinstance(stopper, NoRoom):
+        finding = _no_room(board, policy, app, stopper, request)
+    elif obstacle.cause == Cause.NEVER_FITS:
+        finding = _never_under(policy, stopper, request)
+    else:
+        finding = _limit(board, app, stopper, request)
+    if stopper.short and stopper.short[0] != JOBS:
+        finding.facts["resource"] = policy.own_name(stopper.short[0])
+    return finding
+
+
+def gauge(limit: Limit) -> Gauge:
+    def closeness(name: str) -> float:
+        return (limit.used.get(name, 0) + limit.asked.get(name, 0)) / (limit.cap[name] or 1)
+
+    name = limit.short[0] if limit.short else max(limit.cap, key=closeness)
+    amounts = (limit.cap.get(name, 0), limit.used.get(name, 0), limit.asked.get(name, 0))
+    return Gauge(limit.title, name, *amounts, bool(limit.short), limit.account.queue, limit.setting)
+
+
+def prefixed(prefix: str, amounts: Resources) -> dict[str, Fact]:
+    return {f"{prefix}_{name}": amount for name, amount in amounts.items()}
+
+
+def _limit_facts(limit: Limit) -> dict[str, Fact]:
+    used = resources.only(limit.used, limit.cap)
+    if limit.cause == Cause.APP_COUNT_LIMIT:
+        facts: dict[str, Fact] = {"limit_jobs": limit.cap[JOBS], "application_count": used[JOBS]}
+    elif limit.cause == Cause.AM_LIMIT:
+        facts = prefixed("am_limit", limit.cap) | prefixed("am_used", used)
+        facts = {name.replace("_memory", ""): amount for name, amount in facts.items()}
+    else:
+        facts = prefixed("limit", limit.cap) | prefixed("used", used)
+    whose = {"queue": limit.account.queue, "user": limit.account.user, "setting": limit.setting}
+    return facts | {name: value for name, value in whose.items() if value}
+
+
+def _allows(limit: Limit, cap: str) -> str:
+    queue, user, partition = limit.account.queue, limit.account.user, limit.account.partition
+    where = f"in partition {partition}" if partition else ""
+    return " ".join(filter(None, [queue or "The cluster", "allows", user, cap, limit.purpose, where]))
+
+
+def _limit(board: Board, app: Application, limit: Limit, request: Request) -> Finding:
+    cap, used, asked = (wording.amounts(amounts, limit.short) for amounts in (limit.cap, limit.used, limit.asked))
+    holders = board.holders(limit.account)
+    if limit.cause == Cause.APP_COUNT_LIMIT:
+        summary = f"{_allows(limit, cap)}, and has {wording.number(limit.used.get(JOBS, 0))} running."
+    elif limit.cause == Cause.USER_LIMIT:
+        holder = "this application holds" if set(holders) == {app.id} else f"{app.user} holds"
+        summary = f"{_allows(limit, cap)}, and {holder} {used} already."
+    else:
+        needs = f" and this one needs {asked}" if request.sized else ""
+        summary = f"{_allows(limit, cap)}; {used} is in use{needs}."
+    return Finding(summary, Fault.CONFIGURATION, limit.key, _limit_facts(limit), holders)
+
+
+def _never_under(policy: Policy, limit: Limit, request: Request) -> Finding:
+    """`limit` is as it would be on an empty cluster, where only the application's own master uses it."""
+    cap = wording.amounts(limit.cap, limit.short) if resources.positive(limit.cap) else "nothing"
+    room = resources.only(resources.subtract(limit.cap, limit.used), limit.short)
+    largest = {name: max(left // policy.step(name) * policy.step(name), 0) for name, left in room.items() if name != JOBS}
+    own = f", its own master takes {wording.amounts(limit.used, limit.short)}" if resources.positive(limit.used) else ""
+    needs = f", and this one needs {wording.amounts(request.size, limit.short)}" if largest and cap != "nothing" else ""
+    summary = f"{_allows(limit, cap)}{own}{needs}, so waiting will not help."
+    facts = {name: fact for name, fact in _limit_facts(limit).items() if "used" not in name and name != "application_count"}
+    return Finding(summary, Fault.CONFIGURATION, f"{Cause.NEVER_FITS}|{limit.key}", facts | prefixed("maximum", largest))
+
+
+def _kept(board: Board, kept: Kept) -> Finding:
+    first = board.applications[kept.applications[0]]
+    others = f", like {wording.counted(len(kept.applications) - 1, 'other')}," if len(kept.applications) > 1 else ""
+    summary = f"There is room, but {first.name or first.id} ({first.user}){others} {kept.reason}."
+    holders = {
+        id_: resources.total(board.reserved[id_].values()) if id_ in board.reserved else board.pending[id_][0].size
+        for id_ in kept.applications
+    }
+    blocker = "|".join((Cause.OUTRANKED, *sorted(kept.applications)[:4]))
+    return Finding(summary, Fault.CONTENTION, blocker, prefixed("kept", resources.only(kept.amount, [MEMORY])), holders)
+
+
+def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, request: Request) -> Finding:
+    if room.cause == Cause.OUTRANKED:
+        owners = sorted({board.reserved_nodes[node.id] for node in room.eligible if node.id in board.reserved_nodes} - {app.id})
+        amount = resources.total(part for owner in owners for part in board.reserved[owner].values())
+        return _kept(board, Kept(tuple(owners), amount, "holds a reservation on it"))
+    where = wording.listing(request.places) if request.places else wording.partition_name(request.partition)
+    size = demand(policy, request)
+    blocker = "|".join((room.cause, request.partition, *room.short, *request.places[:4], str(len(room.eligible))))
+    facts: dict[str, Fact] = {"node": request.places[0]} if len(request.places) == 1 and request.places[0][0] != "/" else {}
+    if room.cause == Cause.NODE_UNAVAILABLE:
+        return Finding(_unavailable(room, request, where), Fault.CLUSTER, blocker, facts)
+    needs = wording.amounts(size, room.short)
+    if room.cause == Cause.NEVER_FITS:
+        return _too_large(room, size, where, blocker, facts)
+
+    frees = [resources.positive(resources.only(board.free[node.id], room.short)) for node in room.eligible]
+    free = resources.only(resources.total(frees), room.short)
+    most = {name: max((amounts.get(name, 0) for amounts in frees), default=0) for name in room.short}
+    facts |= prefixed("free", free) | prefixed("largest_free", most)
+    holders = holders_on(board, room, request)
+    if room.cause == Cause.PLACEMENT:
+        if request.places and room.eligible:
+            summary = f"It may run only on {where}, where at most {wording.amounts(most)} is free of the {needs} that it needs."
+        else:
+            ruled_out = wording.counted(len(request.barred), "node")
+            rest = "the rest are full" if room.eligible else "no other would serve"
+            summary = f"Its placement rule ({request.constraint}) rules out {ruled_out}, and {rest}."
+        return Finding(summary, Fault.USER, blocker, facts, holders)
+    if resources.lacking(resources.only(size, room.short), free):
+        lacks = wording.listing([wording.resource_name(name) for name in room.short])
+        wanted = f" and this one needs {needs}" if request.sized else ""
+        subject = "The nodes that are large enough are" if len(room.eligible) < _up(room) else f"{where[0].upper()}{where[1:]} is"
+        summary = f"{subject} out of {lacks}: {wording.amounts(free)} is free{wanted}."
+    else:
+        facts |= prefixed("stranded", free)
+        summary = (
+            f"No node has {needs} free: {wording.amounts(free)} is stranded on {wording.counted(sum(map(bool, frees)), 'node')} "
+            f"in {where}, at most {wording.amounts(most)} on one."
+        )
+    return Finding(summary, Fault.CONTENTION, blocker, facts, holders)
+
+
+def _up(room: NoRoom) -> int:
+    return sum(node.up for node in room.candidates.in_place)
+
+
+def _unavailable(room: NoRoom, request: Request, where: str) -> str:
+    found = room.candidates
+    if not found.in_partition:
+        return f"There is no node in {wording.partition_name(request.partition)}."
+    serving = any(node.up for node in found.large)
+    down = [f"{node.host} ({node.scheduler_state.lower()})" for node in (found.in_partition if serving else found.large) if not node.up]
+    if serving:
+        return f"Its queue's share of {where} is too small for it while nodes are down: {wording.listing(down)}."
+    return f"Every node that could take it is down: {wording.listing(down)}."
+
+
+def _too_large(room: NoRoom, size: Resources, where: str, blocker: str, facts: dict[str, Fact]) -> Finding:
+    if not (nodes := room.candidates.in_place):
+        return Finding(f"It may run only on {where}, and its partition has no such node.", Fault.USER, blocker, facts)
+    # Of the nodes that have enough of all else, where there are such.
+    others = {name: amount for name, amount in size.items() if name != room.short[0]}
+    close = [node for node in nodes if resources.fits(others, node.total)] or nodes
+    largest = resources.only(max(close, key=lambda node: node.total.get(room.short[0], 0)).total, room.short)
+    summary = (
+        f"It asks for {wording.amounts(size, room.short)} in one container, and the largest node in {where} "
+        f"has {wording.amounts(largest)}, so waiting will not help."
+    )
+    return Finding(summary, Fault.USER, blocker, facts | prefixed("maximum", largest))

@@ -1,0 +1,84 @@
+"""Plans as fixes: in words, as changes that a script can apply, and smallest first."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from scheduler_insight.domain import wording
+from scheduler_insight.domain.board import Board
+from scheduler_insight.domain.limits import Policy
+from scheduler_insight.domain.snapshot import Application, Request
+from scheduler_insight.domain.verdict import Fix
+
+from .obstacles import Obstacle
+from .plans import Plan, Planner
+from .trial import Effort, OutOfEffort
+
+MOST_FIXES = 4
+
+
+def find_fixes(board: Board, policy: Policy, app: Application, obstacle: Obstacle, effort: Effort) -> tuple[Fix, ...]:
+    """As many as the effort reaches; `effort.left` is below zero if it ran out."""
+    plans: list[Plan] = []
+    with suppress(OutOfEffort):
+        for plan in Planner(board, policy, app, obstacle, effort).plans():
+            plans.append(plan)
+    asked = obstacle.request
+    fixes: list[Fix] = []
+    for plan in sorted(plans, key=lambda plan: _weight(plan, asked)):
+        fix = _as_fix(board, policy, plan, asked)
+        # One that only adds to a smaller fix is no further choice.
+        if fix.changes and not any(all(change in fix.changes for change in other.changes) for other in fixes):
+            fixes.append(fix)
+    return tuple(fixes[:MOST_FIXES])
+
+
+def _weight(plan: Plan, asked: Request) -> tuple[int, ...]:
+    """Settings disturb nobody; then come repairs, a changed request, others' lost work, and taking a node away."""
+    fewer = bool(plan.instead and plan.instead.count != asked.count)
+    kinds = [bool(part) for part in (plan.move, plan.end, plan.instead, plan.restore)]
+    return fewer, *kinds, len(plan.end), len(plan.turns)
+
+
+def _as_fix(board: Board, policy: Policy, plan: Plan, asked: Request) -> Fix:
+    parts = list(_parts(board, plan, asked))
+    sentence = ", and ".join(words for words, _ in parts)
+    commands = [policy.move_command(board.nodes[node].host, partition) for node, partition in plan.move.items()]
+    return Fix(
+        summary=f"{sentence[:1].upper()}{sentence[1:]}.",
+        changes=tuple(change for _, changes in parts for change in changes),
+        command="\n".join(filter(None, commands)) or None,
+    )
+
+
+def _parts(board: Board, plan: Plan, asked: Request) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    if hosts := [board.nodes[node].host for node in plan.restore]:
+        yield f"bring back {wording.listing(hosts)}", [{"node": host, "action": "restore"} for host in hosts]
+    for node, partition in plan.move.items():
+        host = board.nodes[node].host
+        words = f"move the idle node {host} to {wording.partition_name(partition)}"
+        yield words, [{"node": host, "action": "move", "partition": partition}]
+    for knob, step in plan.turns:
+        settings = knob.steps[step]
+        words = f"raise {knob.title} from {knob.current} to {list(settings.values())[-1]}"
+        yield words, [{"setting": name, "value": value} for name, value in settings.items()]
+    if plan.instead:
+        yield _request_part(plan.instead, asked)
+    if plan.end:
+        holders = [board.applications[id_] for id_ in plan.end]
+        names = wording.listing([f"{app.name or app.id} ({app.user})" for app in holders])
+        yield f"wait for {names} to end", [{"end": sorted(plan.end)}]
+
+
+def _request_part(instead: Request, asked: Request) -> tuple[str, list[dict[str, Any]]]:
+    verb = "submit it again" if asked.master else "ask"
+    if smaller := {name: amount for name, amount in instead.size.items() if amount != asked.size[name]}:
+        sizes = f"{wording.amounts(smaller)} instead of {wording.amounts(asked.size, smaller)}"
+        words = f"{verb} with a master of {sizes}" if asked.master else f"{verb} for containers of {sizes}"
+        return words, [{"request": smaller}]
+    if instead.count != asked.count:
+        words = f"settle for {instead.count} of the {asked.count} containers, which is all that there is room for"
+        return words, [{"request": {"containers": instead.count}}]
+    if instead.partition != asked.partition:
+        return f"{verb} in the default partition", [{"request": {"partition": ""}}]
+    return f"{verb} without ruling out any node", [{"request": {"nodes": "any"}}]

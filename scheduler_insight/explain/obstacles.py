@@ -1,0 +1,89 @@
+"""Everything that stands in the way of one request, in the order that decides which is its cause."""
+
+from dataclasses import dataclass
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.board import Board, Changes
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.limits import Kept, Limit, Policy
+from scheduler_insight.domain.resources import MEMORY
+from scheduler_insight.domain.snapshot import Application, Request
+
+from .room import NoRoom, candidates, demand, find_node
+
+Stopper = Limit | NoRoom | Kept
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    cause: Cause
+    stopper: Stopper
+    request: Request
+
+
+class Examiner:
+    def __init__(self, board: Board, policy: Policy) -> None:
+        self.board = board
+        self.policy = policy
+        self._emptied: dict[bool, Board] = {}
+
+    def standing(self, app: Application, request: Request) -> list[Obstacle]:
+        """What is the same for all applications of a shape. What waiting cannot cure comes first."""
+        room = find_node(self.board, self.policy, app, request)
+        limits = [limit for limit in self.policy.limits(self.board, app, request) if limit.short]
+        no_room = [] if isinstance(room, str) else [Obstacle(room.cause, room, request)]
+        if isinstance(room, NoRoom) and room.cause == Cause.NODE_UNAVAILABLE:
+            # Shares of a partition without its nodes are small for that reason alone.
+            limits = [limit for limit in limits if limit.cause == Cause.APP_COUNT_LIMIT]
+        lasting = self._lasting(app, request, limits) if limits else []
+        cured = {obstacle.stopper.key for obstacle in lasting if isinstance(obstacle.stopper, Limit)}
+        passing = [Obstacle(limit.cause, limit, request) for limit in limits if limit.key not in cured]
+        if no_room and no_room[0].cause in (Cause.NEVER_FITS, Cause.NODE_UNAVAILABLE):
+            return [*no_room, *lasting, *passing]
+        return [*lasting, *passing, *no_room]
+
+    def passed_over(self, app: Application, request: Request) -> Obstacle | None:
+        """For a request that nothing else stops."""
+        kept = self.policy.kept(self.board, app, request) or self._unplaced_reservations(app, request)
+        return Obstacle(Cause.OUTRANKED, kept, request) if kept else None
+
+    def _lasting(self, app: Application, request: Request, blocking: list[Limit]) -> list[Obstacle]:
+        """Limits that would block on an empty cluster too."""
+        if not (when_empty := self._limits_when_empty(app, request, every_node_up=False)):
+            return []
+        found = candidates(self.board, self.policy, request)
+        down = [node for node in found.in_partition if not node.up]
+        if down:
+            when_empty = self._limits_when_empty(app, request, every_node_up=True)
+            if not when_empty or not all(node.total for node in down):
+                return [Obstacle(Cause.NODE_UNAVAILABLE, NoRoom(Cause.NODE_UNAVAILABLE, found, []), request)]
+        tightest = sorted(when_empty, key=lambda limit: limit.cap.get(MEMORY, 0))
+        now = {limit.key for limit in blocking}
+        return [Obstacle(Cause.NEVER_FITS, limit, request) for limit in tightest if limit.key in now]
+
+    def _limits_when_empty(self, app: Application, request: Request, *, every_node_up: bool) -> list[Limit]:
+        if every_node_up not in self._emptied:
+            self._emptied[every_node_up] = self.board.emptied(every_node_up=every_node_up)
+        board = self._emptied[every_node_up].changed(Changes())
+        if not request.master:
+            board.keep_master(app)
+        # A user's limit lets the last container overshoot and moves with demand, so it is never called lasting.
+        return [
+            limit for limit in self.policy.limits(board, app, request) if limit.short and limit.cause != Cause.USER_LIMIT
+        ]
+
+    def _unplaced_reservations(self, app: Application, request: Request) -> Kept | None:
+        """Reservations whose nodes are not known, where they could be on every node that has room."""
+        board, size = self.board, demand(self.policy, request)
+        located = set(board.reserved_nodes.values())
+        owners = {
+            id_: parts[request.partition]
+            for id_, parts in board.reserved.items()
+            if id_ != app.id and id_ not in located and request.partition in parts
+        }
+        large = candidates(board, self.policy, request).large
+        roomy = [board.free[node.id] for node in large if node.up and resources.fits(size, board.free[node.id])]
+        promised = resources.total(owners.values())
+        if owners and sum(free.get(MEMORY, 0) for free in roomy) < promised.get(MEMORY, 0):
+            return Kept(tuple(owners), promised, "holds a reservation on it")
+        return None

@@ -1,0 +1,285 @@
+"""Searches for the least that has to change for one application to be served.
+
+A plan grows until a trial serves the application, with each setting at its top. Then every part that is not needed
+is dropped, and every setting is bisected down. So the formulas never have to be inverted, and each plan that is
+returned has passed a trial exactly as it stands.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+from msgspec import structs
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.board import Board, Changes
+from scheduler_insight.domain.causes import Cause, State
+from scheduler_insight.domain.limits import Kept, Knob, Limit, Policy
+from scheduler_insight.domain.resources import MEMORY, Resources
+from scheduler_insight.domain.snapshot import Application, Request
+
+from .obstacles import Obstacle, Stopper
+from .room import NoRoom, candidates, demand
+from .trial import Effort, Trial
+
+MOST_PARTS = 16
+MOST_NODES_TRIED = 4
+
+
+@dataclass(frozen=True)
+class Plan:
+    # Each knob with the index of its chosen step.
+    turns: tuple[tuple[Knob, int], ...] = ()
+    end: tuple[str, ...] = ()
+    instead: Request | None = None
+    restore: tuple[str, ...] = ()
+    move: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return {name: value for knob, step in self.turns for name, value in knob.steps[step].items()}
+
+    def turned(self, index: int, step: int | None) -> "Plan":
+        turn = () if step is None else ((self.turns[index][0], step),)
+        return replace(self, turns=(*self.turns[:index], *turn, *self.turns[index + 1 :]))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    board: Board
+    app: Application
+    # None once the application is served.
+    stopper: Stopper | None
+
+
+class Planner:
+    def __init__(self, board: Board, policy: Policy, app: Application, obstacle: Obstacle, effort: Effort) -> None:
+        self._board = board
+        self._policy = policy
+        self._app = app
+        self._obstacle = obstacle
+        self._request = obstacle.request
+        self._effort = effort
+
+    def plans(self) -> Iterator[Plan]:
+        routes = (self._by_settings, self._by_nodes, self._by_request, self._by_ending, self._by_fewer_containers)
+        for route in routes:
+            yield from filter(None, route())
+
+    # Routes
+
+    def _by_settings(self) -> Iterator[Plan | None]:
+        for knob in self._knobs(self._try(Plan()), Plan()):
+            yield self._completed(Plan(turns=((knob, len(knob.steps) - 1),)))
+
+    def _by_ending(self) -> Iterator[Plan | None]:
+        if self._obstacle.cause != Cause.NEVER_FITS:
+            yield self._completed(Plan(), turn_knobs=False)
+            # Ending a holder may only bring the next limit into play.
+            if not self._knobs(self._try(Plan()), Plan()):
+                yield self._completed(Plan())
+
+    def _by_request(self) -> Iterator[Plan | None]:
+        request, cause = self._request, self._obstacle.cause
+        if smaller := self._largest_that(self._serves):
+            yield Plan(instead=smaller)
+        elif cause == Cause.NEVER_FITS and (smaller := self._largest_that(self._has_a_node)):
+            yield self._completed(Plan(instead=smaller))
+        if cause in (Cause.PLACEMENT, Cause.NEVER_FITS, Cause.NODE_UNAVAILABLE):
+            if request.places or request.barred:
+                anywhere = structs.replace(request, places=(), barred=(), constraint="", one_per_node=False)
+                yield self._completed(Plan(instead=anywhere))
+            if request.partition and self._serves(elsewhere := Plan(instead=structs.replace(request, partition=""))):
+                yield elsewhere
+
+    def _by_nodes(self) -> Iterator[Plan | None]:
+        stopper, request = self._obstacle.stopper, self._request
+        if not isinstance(stopper, NoRoom):
+            return
+        down = [node for node in stopper.candidates.in_place if not node.up and node.total]
+        down.sort(key=lambda node: -node.total.get(MEMORY, 0))
+        batches = [Plan(restore=tuple(node.id for node in down[:n])) for n in range(1, len(down[:MOST_NODES_TRIED]) + 1)]
+        batches += [Plan(restore=tuple(node.id for node in down))] * (len(down) > MOST_NODES_TRIED)
+        if enough := next(filter(self._serves, batches), None):
+            yield enough
+        elif batches and stopper.cause == Cause.NODE_UNAVAILABLE:
+            yield self._completed(batches[-1])
+        if not stopper.eligible and not request.places and self._policy.move_command("", ""):
+            size = demand(self._policy, request)
+            idle = [
+                node
+                for node in self._board.nodes.values()
+                if node.up and not node.used and node.partition != request.partition and resources.fits(size, node.total)
+            ]
+            if idle:
+                smallest = min(idle, key=lambda node: node.total.get(MEMORY, 0))
+                yield self._completed(Plan(move={smallest.id: request.partition}))
+
+    def _by_fewer_containers(self) -> Iterator[Plan | None]:
+        """For a request that is more than the cluster has room for: as many containers as settings alone can give."""
+        if self._request.count < 2 or len(self._board.pending[self._app.id]) > 1:
+            return
+        plan, outcome = self._grown(Plan(), turn_knobs=True, end_holders=False)
+        if outcome.stopper and (got := self._request.count - outcome.board.pending[outcome.app.id][0].count):
+            yield self._completed(replace(plan, instead=structs.replace(self._request, count=got)))
+
+    # Growing and shrinking
+
+    def _completed(self, plan: Plan, *, turn_knobs: bool = True) -> Plan | None:
+        plan, outcome = self._grown(plan, turn_knobs=turn_knobs, end_holders=True)
+        return None if outcome.stopper else self._shrunk(plan)
+
+    def _grown(self, plan: Plan, *, turn_knobs: bool, end_holders: bool) -> tuple[Plan, Outcome]:
+        outcome = self._try(plan)
+        for _ in range(MOST_PARTS):
+            if turn_knobs and (knobs := self._knobs(outcome, plan)):
+                plan = replace(plan, turns=(*plan.turns, (knobs[0], len(knobs[0].steps) - 1)))
+            elif end_holders and (holders := self._holders(outcome)):
+                plan = replace(plan, end=(*plan.end, holders[0]))
+            else:
+                break
+            outcome = self._try(plan)
+        return plan, outcome
+
+    def _shrunk(self, plan: Plan) -> Plan:
+        plan = self._without_spare_endings(plan)
+        for index in reversed(range(len(plan.turns))):
+            if self._serves(plan.turned(index, None)):
+                plan = plan.turned(index, None)
+        for index in reversed(range(len(plan.turns))):
+            low, high = 0, plan.turns[index][1]
+            while low < high:
+                middle = (low + high) // 2
+                low, high = (low, middle) if self._serves(plan.turned(index, middle)) else (middle + 1, high)
+            plan = plan.turned(index, high)
+        if plan.turns:
+            plan = self._without_spare_endings(plan)
+        return self._with_smallest_holder(plan) if len(plan.end) == 1 else plan
+
+    def _without_spare_endings(self, plan: Plan) -> Plan:
+        for holder in plan.end:
+            if self._serves(fewer := replace(plan, end=tuple(other for other in plan.end if other != holder))):
+                plan = fewer
+        return plan
+
+    def _with_smallest_holder(self, plan: Plan) -> Plan:
+        def size(id_: str) -> float:
+            return self._board.applications[id_].holding.get(MEMORY, 0)
+
+        others = [id_ for id_ in self._holders(self._try(replace(plan, end=()))) if size(id_) < size(plan.end[0])]
+        swaps = (replace(plan, end=(id_,)) for id_ in sorted(others, key=size)[:MOST_NODES_TRIED])
+        return next(filter(self._serves, swaps), plan)
+
+    def _largest_that(self, works: Callable[[Plan], bool]) -> Request | None:
+        """The request with as little taken off each resource as will do. None if that is nothing, or never enough."""
+        asked = demand(self._policy, self._request)
+
+        def sized(amounts: Resources) -> Request:
+            return structs.replace(self._request, size={**self._request.size, **amounts})
+
+        best = {name: min(amount, self._policy.step(name)) for name, amount in asked.items()}
+        if best == asked or not works(Plan(instead=sized(best))):
+            return None
+        for name, amount in asked.items():
+            step = self._policy.step(name)
+            low, high = 1, int(amount // step)
+            while low < high:
+                middle = (low + high + 1) // 2
+                fine = works(Plan(instead=sized(best | {name: middle * step})))
+                low, high = (middle, high) if fine else (low, middle - 1)
+            best[name] = min(low * step, amount)
+        return sized(best) if best != asked else None
+
+    def _has_a_node(self, plan: Plan) -> bool:
+        return bool(plan.instead and any(node.up for node in candidates(self._board, self._policy, plan.instead).large))
+
+    # What can be done about a stopper
+
+    def _knobs(self, outcome: Outcome, plan: Plan) -> list[Knob]:
+        limit = outcome.stopper.behind if isinstance(outcome.stopper, Kept) else outcome.stopper
+        if not isinstance(limit, Limit):
+            return []
+        turned = {knob.title for knob, _ in plan.turns}
+        return [k for k in self._policy.knobs(outcome.board, limit, outcome.app) if k.steps and k.title not in turned]
+
+    def _holders(self, outcome: Outcome) -> list[str]:
+        """Those whose ending helps most come first."""
+        board, stopper = outcome.board, outcome.stopper
+        spared = {self._app.id, outcome.app.id, *board.changes.end}
+        if isinstance(stopper, Kept):
+            found = list(stopper.applications)
+        elif isinstance(stopper, Limit):
+            held = {id_: amount.get(stopper.short[0], 0) for id_, amount in board.holders(stopper.account).items()}
+            found = sorted((id_ for id_ in held if held[id_] > 0), key=lambda id_: (-held[id_], id_))
+        elif isinstance(stopper, NoRoom):
+            found = self._holders_of_best_nodes(outcome, stopper, spared)
+        else:
+            found = []
+        return [id_ for id_ in found if id_ not in spared]
+
+    def _holders_of_best_nodes(self, outcome: Outcome, room: NoRoom, spared: set[str]) -> list[str]:
+        board = outcome.board
+        if room.cause == Cause.OUTRANKED:
+            return sorted({board.reserved_nodes[node.id] for node in room.eligible if node.id in board.reserved_nodes})
+        size = demand(self._policy, board.pending[outcome.app.id][0])
+        on_node: dict[str, dict[str, Resources]] = {node.id: {} for node in room.eligible}
+        for app in board.applications.values():
+            for node, amount in (app.placements or {}).items() if app.id not in spared else ():
+                if node in on_node:
+                    on_node[node][app.id] = amount
+        hopeful = [
+            node for node, held in on_node.items() if resources.fits(size, resources.total([board.free[node], *held.values()]))
+        ]
+        hopeful.sort(key=lambda node: -board.free[node].get(room.short[0], 0))
+        return list(
+            dict.fromkeys(
+                id_
+                for node in hopeful[:MOST_NODES_TRIED]
+                for id_, _ in sorted(on_node[node].items(), key=lambda item: -item[1].get(room.short[0], 0))
+            )
+        )
+
+    # Trying
+
+    def _serves(self, plan: Plan) -> bool:
+        return self._try(plan).stopper is None
+
+    def _try(self, plan: Plan) -> Outcome:
+        board, app = self._board, self._app
+        changes = Changes(settings=plan.settings, end=plan.end, restore=plan.restore, move=plan.move)
+        if plan.instead and plan.instead.master:
+            # A master can only be changed by submitting again, which goes to the back of the line.
+            changes = changes.then(Changes(end=(app.id,)))
+            app = newcomer(board, app.queue, app.user, plan.instead)
+            board = board.joined_by(app)
+        elif plan.instead:
+            requests = tuple(plan.instead if request is self._request else request for request in board.pending[app.id])
+            changes = changes.then(Changes(requests={app.id: requests}))
+        trial = Trial(board.changed(changes), self._policy, self._effort)
+        trial.run(self._contenders(board, plan), until_served=app.id)
+        if trial.served(app.id):
+            return Outcome(trial.board, app, None)
+        _, result = trial.attempt(app)
+        # A trial that ends with room to spare was cut short by a rival of the same shape.
+        return Outcome(trial.board, app, Kept((), {}, "") if isinstance(result, str) else result)
+
+    def _contenders(self, board: Board, plan: Plan) -> Iterator[Application]:
+        """Those whom the plan could set going too. All others stay blocked, since use only grows in a trial."""
+        reach = {self._app.queue, *(knob.queue for knob, _ in plan.turns)}
+        everyone = plan.end or plan.restore or plan.move or "" in reach or (plan.instead and plan.instead.master)
+        for queue, waiters in board.waiters.items():
+            if everyone or queue in reach or reach.intersection(board.lineage(queue)):
+                yield from waiters
+
+
+def newcomer(board: Board, queue: str, user: str, request: Request) -> Application:
+    """An application that asks now. Unless it asks for a master, it is taken to be running already."""
+    return Application(
+        id="(new)",
+        state=State.WAITING if request.master else State.RUNNING,
+        queue=queue,
+        user=user,
+        submitted=max([board.snapshot.at, *(app.submitted for app in board.applications.values() if app.submitted)])
+        + timedelta(seconds=1),
+        requests=(request,),
+    )

@@ -1,0 +1,114 @@
+"""Narrows the nodes for one request: up, allowed, large enough, free now."""
+
+from dataclasses import dataclass
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.board import Board
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.limits import Policy
+from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
+from scheduler_insight.domain.snapshot import Application, Node, Request
+from scheduler_insight.domain.verdict import FunnelStep
+
+COMMON_RESOURCES = {MEMORY, VCORES, "cpus", "slots"}
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Each list is a part of the one before it, and holds nodes that are down too."""
+
+    in_partition: list[Node]
+    in_place: list[Node]
+    # A node whose size is not known may be large enough.
+    large: list[Node]
+
+
+@dataclass(frozen=True)
+class NoRoom:
+    cause: Cause
+    candidates: Candidates
+    # The nodes that would serve if they had room.
+    eligible: list[Node]
+    short: tuple[str, ...] = ()
+
+
+def demand(policy: Policy, request: Request) -> Resources:
+    return resources.positive(resources.only(request.size, policy.counted))
+
+
+def candidates(board: Board, policy: Policy, request: Request) -> Candidates:
+    size = demand(policy, request)
+    key = (tuple(size.items()), request.partition, request.places, request.master)
+    if key not in board.node_memo:
+        borrowed = () if request.partition or request.master else board.snapshot.shared_partitions
+        in_partition = [node for node in board.nodes.values() if node.partition in (request.partition, *borrowed)]
+        places = set(request.places)
+        in_place = [node for node in in_partition if not places or places & {node.id, node.host, node.rack}]
+        large = [node for node in in_place if resources.fits(size, node.total) or not (node.up or node.total)]
+        board.node_memo[key] = Candidates(in_partition, in_place, large)
+    found: Candidates = board.node_memo[key]
+    return found
+
+
+def find_node(board: Board, policy: Policy, app: Application, request: Request) -> str | NoRoom:
+    """A node that can take the request now, or why there is none."""
+    size, found = demand(policy, request), candidates(board, policy, request)
+    # Room only shrinks on one board, so nodes that were too full need no second look.
+    key, promised = ("first with room", id(found)), False
+    start = board.memo.get(key, 0)
+    for index in range(start, len(found.large)):
+        node = found.large[index]
+        if not node.up or not resources.fits(size, board.free[node.id]):
+            start += start == index
+        elif node.id not in request.barred:
+            if board.reserved_nodes.get(node.id, app.id) == app.id:
+                board.memo[key] = start
+                return node.id
+            promised = True
+    board.memo[key] = start
+    return _why_not(board, request, size, found, promised=promised)
+
+
+def _why_not(board: Board, request: Request, size: Resources, found: Candidates, *, promised: bool) -> NoRoom:
+    if not found.in_partition:
+        return NoRoom(Cause.NODE_UNAVAILABLE, found, [])
+    if not found.large:
+        largest = {name: max((node.total.get(name, 0) for node in found.in_place), default=0) for name in size}
+        return NoRoom(Cause.NEVER_FITS, found, [], resources.lacking(size, largest) or tuple(size))
+    if not any(node.up for node in found.large):
+        return NoRoom(Cause.NODE_UNAVAILABLE, found, [])
+    eligible = [node for node in found.large if node.up and node.id not in request.barred]
+    if promised:
+        return NoRoom(Cause.OUTRANKED, found, eligible)
+    in_sum = resources.lacking(size, resources.total(resources.positive(board.free[node.id]) for node in eligible))
+    nowhere = tuple(name for name in size if all(board.free[node.id].get(name, 0) < size[name] for node in eligible))
+    short = in_sum or nowhere or tuple(size)
+    if not eligible or any(node.up and resources.fits(size, board.free[node.id]) for node in found.in_partition):
+        return NoRoom(Cause.PLACEMENT, found, eligible, short)
+    return NoRoom(Cause.CLUSTER_FULL if COMMON_RESOURCES & set(in_sum) else Cause.NO_NODE_FITS, found, eligible, short)
+
+
+def funnel(board: Board, policy: Policy, request: Request) -> tuple[FunnelStep, ...]:
+    size, found = demand(policy, request), candidates(board, policy, request)
+    large = [node for node in found.large if node.up and node.id not in request.barred]
+    return (
+        FunnelStep("all", len(board.nodes)),
+        FunnelStep("up", sum(node.up for node in board.nodes.values())),
+        FunnelStep("allowed", sum(node.up and node.id not in request.barred for node in found.in_place)),
+        FunnelStep("large enough", len(large)),
+        FunnelStep("free now", sum(resources.fits(size, board.free[node.id]) for node in large)),
+    )
+
+
+def holders_on(board: Board, room: NoRoom, request: Request) -> dict[str, Resources]:
+    """Who holds the short resource on the eligible nodes. Where containers were not read, the partition stands in."""
+    eligible = {node.id for node in room.eligible}
+    found = {}
+    for app in board.applications.values() if eligible else ():
+        if app.placements is not None:
+            held = resources.total(amount for node, amount in app.placements.items() if node in eligible)
+        else:
+            held = {} if request.places else app.held.get(request.partition, {})
+        if any(held.get(name) for name in room.short):
+            found[app.id] = held
+    return found

@@ -1,0 +1,64 @@
+"""What the scheduler says about a waiting application, read through the catalogue."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.rules import Catalogue, Match
+from scheduler_insight.domain.snapshot import Application, Statement
+from scheduler_insight.domain.verdict import Evidence
+
+# A text speaks of one node or one test, so these do not contradict the cause on the left.
+AGREES = {
+    Cause.CLUSTER_FULL: {Cause.NO_NODE_FITS},
+    Cause.NO_NODE_FITS: {Cause.CLUSTER_FULL},
+    Cause.NEVER_FITS: {Cause.QUEUE_LIMIT, Cause.AM_LIMIT, Cause.PLACEMENT},
+}
+SAYS_NOTHING = (Cause.NONE, Cause.AWAITING_RESOURCES)
+MOST_EVIDENCE = 4
+
+
+@dataclass(frozen=True)
+class Testimony:
+    source: str
+    statement: Statement
+    match: Match | None
+
+    @property
+    def cause(self) -> Cause | None:
+        """None unless it names something that blocks."""
+        rule = self.match.rule if self.match else None
+        return rule.cause if rule and rule.blocks and rule.cause not in SAYS_NOTHING else None
+
+
+class Witness:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._matches: dict[tuple[tuple[str, ...], str], Match | None] = {}
+
+    def hear(self, app: Application) -> list[Testimony]:
+        """The application's own text, then the newest allocation attempt for each reason."""
+        said = [("diagnostics", app.statement)] if app.statement else []
+        newest = {attempt.reason: attempt for attempt in sorted(app.heard, key=lambda a: (a.at, a.node)) if attempt.text}
+        said += [("activities", Statement(families=("attempt",), text=a.text, at=a.at)) for a in newest.values()]
+        return [Testimony(source, statement, self._match(statement)) for source, statement in said]
+
+    def _match(self, statement: Statement) -> Match | None:
+        if (key := (statement.families, statement.text)) not in self._matches:
+            self._matches[key] = self._catalogue.match(statement)
+        return self._matches[key]
+
+
+def confirming(testimonies: Iterable[Testimony], cause: Cause) -> Match | None:
+    return next((t.match for t in testimonies if t.cause == cause), None)
+
+
+def as_evidence(testimonies: Iterable[Testimony], found: Iterable[Cause]) -> tuple[Evidence, ...]:
+    """The application's text is marked stale if it names a cause that the numbers do not show."""
+    standing = {agreeing for cause in found for agreeing in (cause, *AGREES.get(cause, ()))}
+    evidence = [
+        Evidence(t.source, t.statement.text, t.statement.at, stale=t.source == "diagnostics" and t.cause not in (None, *standing))
+        for t in testimonies
+        if t.source == "diagnostics" or t.cause or not t.match
+    ]
+    return tuple(evidence[:MOST_EVIDENCE])

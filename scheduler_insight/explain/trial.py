@@ -1,0 +1,133 @@
+"""Plays the scheduler's next moves on a board. Every fix and every what-if is checked by this."""
+
+from bisect import insort
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from scheduler_insight.domain.board import Board, arrival
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.limits import Gate, Policy
+from scheduler_insight.domain.resources import MEMORY
+from scheduler_insight.domain.snapshot import Application, Request
+
+from .obstacles import Stopper
+from .room import NoRoom, find_node
+
+
+class OutOfEffort(Exception):
+    pass
+
+
+@dataclass
+class Effort:
+    """How many more requests may be tested. It is counted and not timed, so that a replay gives the same verdicts."""
+
+    left: int
+
+    def spend(self) -> None:
+        self.left -= 1
+        if self.left < 0:
+            raise OutOfEffort
+
+
+def request_shape(request: Request) -> tuple[Any, ...]:
+    return *request.size.items(), request.partition, request.master, request.places, request.barred, request.sized
+
+
+def shape(board: Board, app: Application) -> tuple[Any, ...]:
+    """Applications of one shape meet the same limits and nodes."""
+    requests = tuple(map(request_shape, board.pending[app.id]))
+    # Its own reservation and its own master count differently for each.
+    own = (app.id if app.id in board.reserved else None, *(tuple(size.items()) for size in app.master.values()))
+    return app.queue, app.user, requests, app.id in board.admitted, app.id in board.activated, own
+
+
+class Trial:
+    def __init__(self, board: Board, policy: Policy, effort: Effort) -> None:
+        """The board is changed in place."""
+        self.board = board
+        self._policy = policy
+        self._effort = effort
+
+    def run(self, contenders: Iterable[Application], until_served: str = "") -> None:
+        """Grants containers in the scheduler's order, until none can be or the one application has all of its own."""
+        waiting = sorted((app for app in contenders if self.board.pending.get(app.id)), key=arrival)
+        self._open_gates(waiting)
+        # A user's limit grows with use, so one that was refused gets another turn after others were served.
+        while self._round(waiting, until_served) and not self.served(until_served):
+            waiting = [app for app in waiting if self.board.pending[app.id]]
+
+    def served(self, id_: str) -> bool:
+        return self.board.pending.get(id_) == ()
+
+    def attempt(self, app: Application) -> tuple[Request, str | Stopper]:
+        """The next request with its node, or the first with what stops it."""
+        requests = self.board.pending[app.id]
+        first = requests[0], self._attempt(app, requests[0])
+        if not isinstance(first[1], str) and not self._policy.serves_in_order:
+            for request in requests[1:]:
+                if isinstance(node := self._attempt(app, request), str):
+                    return request, node
+        return first
+
+    def _attempt(self, app: Application, request: Request) -> str | Stopper:
+        self._effort.spend()
+        if limit := next((limit for limit in self._policy.limits(self.board, app, request) if limit.short), None):
+            return limit
+        node = find_node(self.board, self._policy, app, request)
+        return self._policy.kept(self.board, app, request) or node if isinstance(node, str) else node
+
+    def _open_gates(self, waiting: list[Application]) -> None:
+        """Admission and activation go by arrival, and come before any container is placed."""
+        board, shut = self.board, set()
+        for app in waiting:
+            request = board.pending[app.id][0]
+            if not request.master or app.id in board.activated or shape(board, app) in shut:
+                continue
+            self._effort.spend()
+            limits = self._policy.limits(board, app, request)
+            first_shut = min((limit.gate for limit in limits if limit.short), default=Gate.ALLOCATION)
+            if first_shut == Gate.ADMISSION or (first_shut == Gate.ACTIVATION and app.id in board.admitted):
+                shut.add(shape(board, app))
+                continue
+            board.admit(app)
+            if first_shut > Gate.ACTIVATION and any(limit.gate == Gate.ACTIVATION for limit in limits):
+                board.activate(app, request)
+
+    def _round(self, waiting: list[Application], until_served: str) -> bool:
+        board, granted = self.board, False
+
+        def rank(app: Application) -> tuple[Any, ...]:
+            return self._policy.rank(board, app)
+
+        lines: dict[str, list[Application]] = {}
+        for app in waiting:
+            lines.setdefault(app.queue, []).append(app)
+        for line in lines.values():
+            line.sort(key=rank)
+        while lines and not self.served(until_served):
+            line = min(lines.values(), key=lambda line: rank(line[0])) if len(lines) > 1 else next(iter(lines.values()))
+            app = line.pop(0)
+            request, result = self.attempt(app)
+            if isinstance(result, str):
+                board.grant(app, request, result, reservations_charged=self._policy.charges_reservations)
+                granted = True
+                if board.pending[app.id]:
+                    insort(line, app, key=rank)
+            else:
+                refused = shape(board, app)
+                line[:] = [other for other in line if shape(board, other) != refused]
+                if app.id != until_served:
+                    self._reserve(app, request, result)
+            if not line:
+                del lines[app.queue]
+        return granted
+
+    def _reserve(self, app: Application, request: Request, stopper: Stopper) -> None:
+        board = self.board
+        if not isinstance(stopper, NoRoom) or stopper.cause != Cause.NO_NODE_FITS:
+            return
+        open_nodes = [node.id for node in stopper.eligible if node.id not in board.reserved_nodes]
+        if self._policy.charges_reservations and open_nodes and app.id not in board.reserved:
+            board.reserve(app, request, max(open_nodes, key=lambda node: board.free[node].get(MEMORY, 0)))

@@ -1,0 +1,33 @@
+"""A verdict for every application of a Snapshot."""
+
+from scheduler_insight.domain.board import Board
+from scheduler_insight.domain.limits import Policy
+from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.domain.snapshot import Snapshot
+from scheduler_insight.domain.verdict import Verdict
+
+from .endings import explain_ending
+from .trial import Effort
+from .waits import WaitExplainer
+
+# In tests of a request against its limits and nodes. Causes and holders are never rationed; the search for fixes is.
+EFFORT_PER_POLL = 12_000
+EFFORT_PER_APPLICATION = 3_000
+EFFORT_ON_DEMAND = 40_000
+
+
+def explain(snapshot: Snapshot, policy: Policy, catalogue: Catalogue) -> dict[str, Verdict]:
+    """Those that have waited longest get their fixes first."""
+    board = Board(snapshot)
+    waits, left = WaitExplainer(board, policy, catalogue), EFFORT_PER_POLL
+    verdicts = {app.id: explain_ending(app, catalogue) for app in snapshot.applications.values() if not app.live}
+    for app in board.applications.values():
+        effort = Effort(allowed := min(left, EFFORT_PER_APPLICATION))
+        verdicts[app.id] = waits.explain(app, effort)
+        left -= allowed - max(effort.left, 0)
+    return verdicts
+
+
+def explain_one(snapshot: Snapshot, policy: Policy, catalogue: Catalogue, id_: str) -> Verdict:
+    """A live application, with the effort for fixes that a poll may not have had."""
+    return WaitExplainer(Board(snapshot), policy, catalogue).explain(snapshot.applications[id_], Effort(EFFORT_ON_DEMAND))

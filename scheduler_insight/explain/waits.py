@@ -1,0 +1,182 @@
+"""The verdict on a live application. Numbers decide; the scheduler's words confirm, or stand in where there are none."""
+
+import heapq
+from datetime import timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from scheduler_insight.domain import resources, wording
+from scheduler_insight.domain.board import Board
+from scheduler_insight.domain.causes import Basis, Cause, State
+from scheduler_insight.domain.limits import Limit, Policy
+from scheduler_insight.domain.resources import MEMORY
+from scheduler_insight.domain.rules import Catalogue, Match
+from scheduler_insight.domain.snapshot import Application, Fact, Request
+from scheduler_insight.domain.verdict import MOST_HOLDERS, Evidence, Fix, Further, Holder, Verdict
+
+from .findings import Finding, describe, gauge, prefixed
+from .fixes import find_fixes
+from .obstacles import Examiner, Obstacle
+from .reported import from_match
+from .room import funnel
+from .testimony import Testimony, Witness, as_evidence, confirming
+from .trial import Effort, request_shape, shape
+
+FINE = Verdict(cause=Cause.NONE, summary="It runs, and asks for nothing more.")
+LASTING = (Cause.NEVER_FITS, Cause.NODE_UNAVAILABLE)
+# A reason from one node proves nothing about the others.
+WHOLE_REQUEST_LEVELS = ("queue", "application", "request")
+# Attempts kept from earlier polls are older than this.
+ACTIVITY_SLACK = timedelta(seconds=5)
+NEXT_STEPS = {
+    Cause.NODE_UNAVAILABLE: "Repair or start a node for this partition.",
+    Cause.NEVER_FITS: "Change the request, or give its queue or partition room for it.",
+    Cause.CLUSTER_FULL: "It starts when enough of the holders have ended.",
+    Cause.NO_NODE_FITS: "It starts when one node has emptied far enough.",
+}
+
+
+class WaitExplainer:
+    def __init__(self, board: Board, policy: Policy, catalogue: Catalogue) -> None:
+        self._board = board
+        self._policy = policy
+        self._catalogue = catalogue
+        self._examiner = Examiner(board, policy)
+        self._witness = Witness(catalogue)
+        self._standing: dict[tuple[Any, ...], list[Obstacle]] = {}
+        self._readings: dict[tuple[Any, ...], Verdict] = {}
+        self._holders: dict[str, tuple[Holder, ...]] = {}
+
+    def explain(self, app: Application, effort: Effort) -> Verdict:
+        obstacles = self.obstacles(app)
+        testimonies = self._witness.hear(app)
+        if not obstacles:
+            return self._without_numbers(app, testimonies)
+        verdict = self._from_numbers(app, obstacles)
+        if match := confirming(testimonies, verdict.cause):
+            verdict = replace(verdict, basis=Basis.REPORTED, rule=match.rule.key, facts={**match.facts, **verdict.facts})
+        if refused := self._catalogue.match(app.refusal):
+            verdict = replace(verdict, further=(*verdict.further, Further(refused.rule.cause, refused.summary)))
+        causes = [verdict.cause, *(further.cause for further in verdict.further)]
+        verdict = replace(verdict, evidence=(*verdict.evidence, *as_evidence(testimonies, causes)))
+        return self._with_fixes(app, obstacles[0], verdict, effort)
+
+    def obstacles(self, app: Application) -> list[Obstacle]:
+        if not (requests := self._board.pending.get(app.id)):
+            return []
+        if (key := shape(self._board, app)) not in self._standing:
+            found = [obstacle for request in requests for obstacle in self._examiner.standing(app, request)]
+            self._standing[key] = sorted(found, key=lambda obstacle: obstacle.cause not in LASTING)
+        passed_over = None if self._standing[key] else self._examiner.passed_over(app, requests[0])
+        return [passed_over] if passed_over else self._standing[key]
+
+    def _from_numbers(self, app: Application, obstacles: list[Obstacle]) -> Verdict:
+        # An application that holds something may be its own limit's only holder, which the sentence says.
+        key = (shape(self._board, app), app.id if app.held or obstacles[0].cause == Cause.OUTRANKED else None)
+        if key in self._readings:
+            return self._readings[key]
+        board, policy, (binding, *behind) = self._board, self._policy, obstacles
+        finding = describe(board, policy, app, binding)
+        further = {(o.cause, summary): None for o in behind if (summary := describe(board, policy, app, o).summary) != finding.summary}
+        limits = [limit for limit in policy.limits(board, app, binding.request) if limit.cap]
+        if isinstance(binding.stopper, Limit):
+            limits = [binding.stopper, *(limit for limit in limits if limit.key != binding.stopper.key)]
+        self._readings[key] = Verdict(
+            cause=binding.cause,
+            summary=finding.summary,
+            basis=Basis.INFERRED,
+            fault=finding.fault,
+            facts=_request_facts(app, binding.request) | finding.facts,
+            blocker=finding.blocker,
+            holders=self._largest_holders(finding),
+            holder_count=len(finding.holders),
+            further=tuple(Further(cause, summary) for cause, summary in further),
+            evidence=(Evidence("numbers", "The queues, nodes and applications of the latest poll."),),
+            limits=tuple(map(gauge, limits)) if binding.cause != Cause.NODE_UNAVAILABLE else (),
+            funnel=funnel(board, policy, binding.request),
+            assumptions=policy.assumptions(app),
+        )
+        return self._readings[key]
+
+    def _largest_holders(self, finding: Finding) -> tuple[Holder, ...]:
+        if finding.blocker not in self._holders:
+            held = finding.holders
+            largest = heapq.nsmallest(MOST_HOLDERS, held, key=lambda id_: (-held[id_].get(MEMORY, 0), len(id_), id_))
+            apps = (self._board.applications[id_] for id_ in largest)
+            self._holders[finding.blocker] = tuple(
+                Holder(app.id, app.user, app.name, resources.positive(held[app.id]), app.started or app.submitted)
+                for app in apps
+            )
+        return self._holders[finding.blocker]
+
+    def _with_fixes(self, app: Application, binding: Obstacle, verdict: Verdict, effort: Effort) -> Verdict:
+        if not binding.request.sized:
+            return replace(verdict, next_step="Its request is hidden from the collector, so no fix can be checked.")
+        if effort.left <= 0:
+            return replace(verdict, fixes_deferred=True)
+        # The obstacle may be that of another application of its shape, whose count of containers differs.
+        own = next(r for r in self._board.pending[app.id] if request_shape(r) == request_shape(binding.request))
+        fixes = find_fixes(self._board, self._policy, app, Obstacle(binding.cause, binding.stopper, own), effort)
+        next_step = "" if fixes else NEXT_STEPS.get(verdict.cause, "No change that was tried starts it before those ahead of it.")
+        return replace(verdict, fixes=fixes, fixes_deferred=effort.left < 0, next_step=next_step)
+
+    def _without_numbers(self, app: Application, testimonies: list[Testimony]) -> Verdict:
+        requests = self._board.pending.get(app.id, ())
+        facts = _request_facts(app, requests[0]) if requests else {"queue": app.queue}
+        if refused := self._catalogue.match(app.refusal):
+            return self._refused(app, refused, as_evidence(testimonies, [refused.rule.cause]))
+        if app.state == State.RUNNING and not requests:
+            return FINE
+        if believed := next((t.match for t in testimonies if self._believable(t, bool(requests))), None):
+            verdict = from_match(believed, facts, as_evidence(testimonies, [believed.rule.cause]))
+            return self._launching(app, verdict) if verdict.cause == Cause.LAUNCHING else verdict
+        evidence = as_evidence(testimonies, [])
+        if app.held and not requests:
+            summary = "Its master has a container, and has not registered yet."
+            return self._launching(app, Verdict(cause=Cause.LAUNCHING, summary=summary, basis=Basis.INFERRED, evidence=evidence))
+        if requests:
+            summary = "It waits, although it passes every limit that can be seen and a node has room for it."
+            next_step = "That is usual for a few seconds after asking. If it lasts, read its allocation attempts."
+        else:
+            summary = f"It is {app.scheduler_state}, and the scheduler shows neither a request nor a reason."
+            next_step = "If it lasts, read the scheduler's log for this application."
+        return Verdict(
+            cause=Cause.AWAITING_RESOURCES,
+            summary=summary,
+            basis=Basis.UNKNOWN,
+            next_step=next_step,
+            facts=facts,
+            evidence=evidence,
+            funnel=funnel(self._board, self._policy, requests[0]) if requests else (),
+            assumptions=self._policy.assumptions(app) if requests else (),
+        )
+
+    def _believable(self, testimony: Testimony, has_numbers: bool) -> bool:
+        if not testimony.match or not testimony.cause or testimony.cause == Cause.INVALID_REQUEST:
+            return False
+        if testimony.source == "activities":
+            fresh = testimony.statement.at and testimony.statement.at >= self._board.snapshot.at - ACTIVITY_SLACK
+            return bool(fresh) and testimony.match.rule.level in WHOLE_REQUEST_LEVELS
+        return testimony.statement.current or not has_numbers
+
+    def _launching(self, app: Application, verdict: Verdict) -> Verdict:
+        node = app.runs[-1].node.partition(":")[0] if app.runs else ""
+        advice = Fix(f"Read the master's log{' on ' + node if node else ''}: no setting of the scheduler holds it back.", command=self._policy.logs_command(app))
+        return replace(verdict, fixes=(advice,), facts={**verdict.facts, **({"node": node} if node else {})})
+
+    def _refused(self, app: Application, match: Match, evidence: tuple[Evidence, ...]) -> Verdict:
+        verdict = from_match(match, {"queue": app.queue}, evidence)
+        allowed = {
+            name.removeprefix("maximum_"): most
+            for name, most in match.facts.items()
+            if name.startswith("maximum_") and not isinstance(most, str)
+            and isinstance(asked := match.facts.get(name.replace("maximum", "requested")), int | float) and asked > most
+        }
+        fix = Fix(f"Ask for at most {wording.amounts(allowed)} in one container.", ({"request": allowed},))
+        return replace(verdict, fixes=(fix,)) if allowed else verdict
+
+
+def _request_facts(app: Application, request: Request) -> dict[str, Fact]:
+    facts = prefixed("requested", request.size) if request.sized else {}
+    return facts | {"queue": app.queue} | ({"partition": request.partition} if request.partition else {})

@@ -1,0 +1,43 @@
+"""Snapshots as they are stored with their polls: compressed, and thinned with age."""
+
+import zlib
+from datetime import datetime, timedelta
+
+import msgspec
+
+from scheduler_insight.domain.snapshot import Snapshot
+
+from .models import Cluster, Poll
+
+FORMAT = b"1"
+KEPT_FOR = {Poll.Tier.NONE: timedelta(hours=1), Poll.Tier.TEN_MINUTES: timedelta(days=7)}
+
+
+def pack(snapshot: Snapshot) -> bytes:
+    return FORMAT + zlib.compress(msgspec.json.encode(snapshot), 1)
+
+
+def unpack(stored: bytes) -> Snapshot:
+    if stored[:1] != FORMAT:
+        raise ValueError("This database was written by a later release of Scheduler Insight.")
+    return msgspec.json.decode(zlib.decompress(stored[1:]), type=Snapshot)
+
+
+def latest_snapshot(cluster: Cluster) -> Snapshot | None:
+    stored = Poll.objects.filter(pk=cluster.latest_id).values_list("snapshot", flat=True).first()
+    return unpack(bytes(stored)) if stored else None
+
+
+def tier_of(at: datetime, previous: datetime | None) -> Poll.Tier:
+    for tier, seconds in ((Poll.Tier.HOUR, 3600), (Poll.Tier.TEN_MINUTES, 600)):
+        if previous is None or at.timestamp() // seconds != previous.timestamp() // seconds:
+            return tier
+    return Poll.Tier.NONE
+
+
+def expiry(at: datetime, tier: Poll.Tier) -> datetime | None:
+    return at + KEPT_FOR[tier] if tier in KEPT_FOR else None
+
+
+def thin(cluster: Cluster, at: datetime) -> None:
+    cluster.polls.filter(snapshot_expires_at__lt=at).update(snapshot=None, snapshot_expires_at=None)

@@ -1,0 +1,71 @@
+"""Recording a cluster, and loading a recording as one."""
+
+import math
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from django.db import transaction
+
+from scheduler_insight.history.models import Cluster, Poll
+from scheduler_insight.schedulers import SCHEDULERS
+from scheduler_insight.sources.base import SourceError
+from scheduler_insight.sources.recording import Frame, RecordingError, RecordingSource, ReplaySource, read_frames
+
+from .poll import poll, source_of
+
+STATED = "stated-settings"
+LEAST_INTERVAL_S = 15
+
+
+def capture(cluster: Cluster, count: int, every_s: float) -> Iterator[Frame]:
+    """Starts from nothing, as a replay will. A frame whose reading failed is kept, with the reason as its note."""
+    before = None
+    with source_of(cluster) as source:
+        for number in range(count):
+            recorder = RecordingSource(source, cluster.scheduler.redact)
+            try:
+                before = cluster.scheduler.collect(recorder, before, cluster.stated)
+            except SourceError as error:
+                recorder.frame.note = str(error)
+            if cluster.stated:
+                recorder.frame.files[STATED] = cluster.stated
+            yield recorder.frame
+            if number + 1 < count:
+                source.wait(every_s - (source.now() - recorder.frame.at).total_seconds())
+
+
+@dataclass(frozen=True)
+class Replay:
+    path: Path
+    cluster: Cluster
+    frames: int
+
+    def polls(self) -> Iterator[Poll | None]:
+        for frame in read_frames(self.path):
+            stated = frame.files.get(STATED)
+            self.cluster.stated = {name: str(value) for name, value in stated.items()} if isinstance(stated, dict) else {}
+            yield poll(self.cluster, ReplaySource(frame, self.cluster.scheduler.stand_in))
+
+
+def open_replay(path: Path, name: str) -> Replay:
+    """Reads the whole file before anything changes. An earlier recording of that name is replaced.
+
+    Raises `RecordingError`, or `ValidationError` for the name.
+    """
+    moments, kind = [], ""
+    for frame in read_frames(path):
+        moments.append(frame.at)
+        kind = kind or next((scheduler.kind for scheduler in SCHEDULERS.values() if scheduler.recognises(frame)), "")
+    if not kind:
+        known = ", ".join(scheduler.title for scheduler in SCHEDULERS.values())
+        raise RecordingError(f"{path} holds nothing from a scheduler that can be read ({known}); check the file.")
+    spacing = statistics.median([(b - a).total_seconds() for a, b in pairwise(moments)] or [0])
+    cluster = Cluster(name=name, kind=kind, recording=True, interval_s=min(max(math.ceil(spacing), LEAST_INTERVAL_S), 86400))
+    with transaction.atomic():
+        Cluster.objects.filter(name=name, recording=True).delete()
+        cluster.full_clean()
+        cluster.save()
+    return Replay(path, cluster, len(moments))

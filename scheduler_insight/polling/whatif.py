@@ -1,0 +1,102 @@
+"""A what-if as typed by a person or sent by a script, checked field by field."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from django.core.exceptions import ValidationError
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.board import Changes
+from scheduler_insight.domain.limits import BadSetting, Policy
+from scheduler_insight.domain.resources import Resources
+from scheduler_insight.domain.snapshot import Request, Snapshot
+from scheduler_insight.explain.whatif import Answer, Question, what_if
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.snapshots import latest_snapshot
+
+from .catalogues import catalogue_for
+
+MOST_CONTAINERS = 10_000
+MOST_MEMORY_MB = 2**30
+MOST_CORES = 100_000
+MOST_SETTINGS = 100
+MOST_DRAINED = 5_000
+SIZE = re.compile(r"(\d{1,10}(?:\.\d{1,6})?) *(?:([mgt])i?b?)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Asked:
+    queue: str = ""
+    user: str = ""
+    # Of one container. Empty when no request is asked about.
+    size: Resources = field(default_factory=dict)
+    containers: int = 1
+    partition: str = ""
+    master: bool = False
+    settings: Mapping[str, str] = field(default_factory=dict)
+    drain: tuple[str, ...] = ()
+
+
+def megabytes(typed: str) -> float:
+    """From 4096, 4 GB or 4g."""
+    found = SIZE.fullmatch(typed.strip())
+    size = float(found[1]) * 1024 ** "mgt".index((found[2] or "m").lower()) if found else 0
+    if not 1 <= size <= MOST_MEMORY_MB:
+        raise ValidationError("Give a size such as 4 GB, or megabytes such as 4096, with a point for decimals.")
+    return round(size)
+
+
+def answer(cluster: Cluster, asked: Asked) -> Answer:
+    """Raises `ValidationError`, with a message for each field that is wrong."""
+    if not (snapshot := latest_snapshot(cluster)):
+        raise ValidationError("This cluster has not been read yet; try again after its first poll.")
+    if not (asked.size or asked.queue or asked.settings or asked.drain):
+        raise ValidationError("Describe a request, or name a setting to change or a node to drain.")
+    policy = cluster.scheduler.policy(snapshot)
+    queue, errors = _request_errors(snapshot, asked)
+    drained = {name: [n.id for n in snapshot.nodes.values() if name in (n.id, n.host)] for name in asked.drain[:MOST_DRAINED]}
+    if len(asked.drain) > MOST_DRAINED:
+        errors["drain"] = [f"At most {MOST_DRAINED} nodes can be drained at once."]
+    elif unknown := [name for name, ids in drained.items() if not ids]:
+        errors["drain"] = [f"There is no node called {name}." for name in unknown[:5]]
+    if bad := _setting_errors(policy, asked.settings):
+        errors["settings"] = bad
+    if errors:
+        raise ValidationError(errors)
+
+    request = Request(size=resources.positive(asked.size), count=asked.containers, partition=asked.partition, master=asked.master)
+    changes = Changes(settings=asked.settings, drain=tuple(id_ for ids in drained.values() for id_ in ids))
+    question = Question(changes, queue, asked.user or "a new user", request if asked.size else None)
+    return what_if(snapshot, policy, catalogue_for(cluster), question)
+
+
+def _request_errors(snapshot: Snapshot, asked: Asked) -> tuple[str, dict[str, list[str]]]:
+    if not (asked.size or asked.queue):
+        return "", {}
+    errors = {}
+    leaves = [queue.path for queue in snapshot.queues.values() if queue.leaf]
+    named = [path for path in leaves if asked.queue in (path, path.rpartition(".")[2])]
+    if len(named) != 1:
+        problem = "Several queues have that name" if named else "Name a leaf queue"
+        errors["queue"] = [f"{problem}; use a full path such as {(named or leaves or ['root.default'])[0]}."]
+    if not asked.size:
+        errors["memory_mb"] = ["Say how much memory one container needs."]
+    partitions = {node.partition for node in snapshot.nodes.values()} | {p for q in snapshot.queues.values() for p in q.shares}
+    if asked.partition not in partitions | {""}:
+        errors["partition"] = [f"There is no partition called {asked.partition}."]
+    if asked.master and asked.containers != 1:
+        errors["containers"] = ["A new application starts with one container, its master."]
+    return named[0] if named else "", errors
+
+
+def _setting_errors(policy: Policy, settings: Mapping[str, str]) -> list[str]:
+    if len(settings) > MOST_SETTINGS:
+        return [f"At most {MOST_SETTINGS} settings can be changed at once."]
+    errors = []
+    for name, value in settings.items():
+        try:
+            policy.check_setting(name, value)
+        except BadSetting as error:
+            errors.append(str(error))
+    return errors

@@ -1,0 +1,34 @@
+"""Hadoop YARN, through the ResourceManager's REST API."""
+
+from pathlib import Path
+
+from scheduler_insight.domain.limits import Policy
+from scheduler_insight.domain.snapshot import Snapshot
+from scheduler_insight.schedulers.base import Scheduler
+
+from . import collect, recorded, stated
+from .limits.capacity import CapacityPolicy
+from .limits.common import YarnPolicy
+from .limits.fair import FairPolicy
+
+POLICIES: dict[str, type[YarnPolicy]] = {"capacity": CapacityPolicy, "fair": FairPolicy}
+
+
+def policy(snapshot: Snapshot) -> Policy:
+    return POLICIES.get(snapshot.flavour, YarnPolicy)(snapshot)
+
+
+YARN = Scheduler(
+    kind="yarn",
+    title="YARN",
+    collect=collect.collect,
+    call_budget=collect.CALL_BUDGET,
+    probe=collect.probe,
+    policy=policy,
+    rules_file=Path(__file__).with_name("rules.yaml"),
+    read_settings=stated.read_xml,
+    check_stated=stated.check,
+    recognises=recorded.recognises,
+    stand_in=recorded.stand_in,
+    redact=recorded.redact,
+)

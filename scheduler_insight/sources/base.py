@@ -1,0 +1,50 @@
+"""The only door to the outside. Nothing that takes a Source opens a socket or reads the clock."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import Protocol
+
+from msgspec import Struct, field
+
+JSON = "application/json"
+
+
+class Trouble(StrEnum):
+    UNREACHABLE = "unreachable"
+    NOT_AUTHORISED = "not-authorised"
+    NOT_FOUND = "not-found"
+    STANDBY = "standby"
+    UNREADABLE = "unreadable"
+    TOO_LARGE = "too-large"
+    TOO_SLOW = "too-slow"
+    NOT_OBSERVED = "not-observed"
+    INTERNAL = "internal"
+
+
+class SourceError(Exception):
+    """Its message is one sentence with the cause and the next step."""
+
+    def __init__(self, trouble: Trouble, message: str) -> None:
+        super().__init__(message)
+        self.trouble = trouble
+
+
+class Reply(Struct, frozen=True, omit_defaults=True):
+    status: int
+    type: str = ""
+    body: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class Source(Protocol):
+    @property
+    def endpoints(self) -> Sequence[str]:
+        """The managers that may answer."""
+
+    def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
+        """Raises `SourceError` when there is no reply at all. An error status is a reply."""
+
+    def now(self) -> datetime: ...
+
+    def wait(self, seconds: float) -> None: ...

@@ -1,0 +1,124 @@
+"""Read-only HTTP calls, with a deadline and a size cap."""
+
+import os
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import requests
+import urllib3
+from msgspec import Struct
+
+from .base import JSON, Reply, SourceError, Trouble
+
+CONNECT_S = 5
+CHUNK_BYTES = 1 << 20
+KEPT_HEADERS = ("Location", "WWW-Authenticate")
+
+
+class HttpOptions(Struct, frozen=True, omit_defaults=True):
+    """A password is never stored: only where to find it."""
+
+    user_name: str = ""
+    basic_user: str = ""
+    password_file: str = ""
+    password_env: str = ""
+    ca_file: str = ""
+    timeout_s: float = 30
+    max_reply_mb: float = 256
+
+
+class HttpSource:
+    def __init__(self, endpoints: Sequence[str], options: HttpOptions) -> None:
+        self.endpoints = endpoints
+        self._options = options
+        self._session = requests.Session()
+        # Proxy variables and ~/.netrc would send calls and credentials where the operator did not say.
+        self._session.trust_env = False
+        self._session.verify = options.ca_file or True
+        if options.user_name:
+            self._session.params = {"user.name": options.user_name}
+
+    def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
+        options = self._options
+        deadline = time.monotonic() + options.timeout_s
+        try:
+            with self._session.get(
+                endpoint + path,
+                headers={"Accept": accept},
+                auth=(options.basic_user.encode(), self._password().encode()) if options.basic_user else None,
+                timeout=(min(CONNECT_S, options.timeout_s), options.timeout_s),
+                allow_redirects=False,
+                stream=True,
+            ) as response:
+                body = self._read(endpoint, response, deadline)
+        except requests.exceptions.SSLError as error:
+            raise SourceError(Trouble.UNREACHABLE, _tls_failure(endpoint, str(error))) from error
+        except (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError) as error:
+            raise self._too_slow(endpoint) from error
+        except requests.RequestException as error:
+            message = f"Cannot connect to {endpoint} ({_reason(error)}); check the URL and that the scheduler is up."
+            raise SourceError(Trouble.UNREACHABLE, message) from error
+        except urllib3.exceptions.HTTPError as error:
+            message = f"The reply from {endpoint} broke off; if that persists, check the scheduler and any proxy."
+            raise SourceError(Trouble.UNREADABLE, message) from error
+        except OSError as error:
+            message = f"Cannot read the CA file {options.ca_file}; name another with --ca-file."
+            raise SourceError(Trouble.UNREACHABLE, message) from error
+        headers = {name: response.headers[name] for name in KEPT_HEADERS if name in response.headers}
+        return Reply(response.status_code, response.headers.get("Content-Type", ""), body, headers)
+
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def wait(self, seconds: float) -> None:
+        time.sleep(max(seconds, 0))
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _read(self, endpoint: str, response: requests.Response, deadline: float) -> str:
+        body = bytearray()
+        # Unlike iter_content, read1 returns as soon as anything arrives, so a trickle meets the deadline.
+        while chunk := response.raw.read1(CHUNK_BYTES, decode_content=True):
+            body += chunk
+            if len(body) > self._options.max_reply_mb * 2**20:
+                raise SourceError(
+                    Trouble.TOO_LARGE,
+                    f"A reply from {endpoint} passed the cap of {self._options.max_reply_mb:g} MB; "
+                    "if the cluster is that large, raise it with --max-reply-mb.",
+                )
+            if time.monotonic() > deadline:
+                raise self._too_slow(endpoint)
+        return body.decode(errors="replace")
+
+    def _too_slow(self, endpoint: str) -> SourceError:
+        return SourceError(
+            Trouble.TOO_SLOW,
+            f"{endpoint} did not finish its reply within {self._options.timeout_s:g} s; "
+            "check the scheduler's load, or allow more with --timeout.",
+        )
+
+    def _password(self) -> str:
+        file, variable = self._options.password_file, self._options.password_env
+        try:
+            return Path(file).read_text("utf-8-sig").strip("\r\n") if file else os.environ[variable]
+        except (OSError, KeyError, UnicodeError) as error:
+            place = f"the UTF-8 file {file}" if file else f"the environment variable {variable}"
+            message = f"Cannot read the password from {place}; make it available to the process that polls."
+            raise SourceError(Trouble.NOT_AUTHORISED, message) from error
+
+
+def _tls_failure(endpoint: str, detail: str) -> str:
+    if "CERTIFICATE_VERIFY_FAILED" in detail:
+        return f"The certificate of {endpoint} is not trusted for that name; give its CA with --ca-file."
+    return f"TLS with {endpoint} failed; check whether the URL should start with http://, and the CA file."
+
+
+def _reason(error: BaseException) -> str:
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    if isinstance(error, TimeoutError):
+        return "timed out"
+    return error.strerror.lower() if isinstance(error, OSError) and error.strerror else "no HTTP answer"

@@ -1,0 +1,6 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("api/v1/", include("scheduler_insight.api.urls")),
+    path("", include("scheduler_insight.web.urls")),
+]
