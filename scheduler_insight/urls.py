@@ -4,3 +4,4 @@ urlpatterns = [
     path("api/v1/", include("scheduler_insight.api.urls")),
     path("", include("scheduler_insight.web.urls")),
 ]
+handler404 = "scheduler_insight.web.views.common.not_found"

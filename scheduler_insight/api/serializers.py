@@ -4,7 +4,20 @@ import msgspec
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from scheduler_insight.history.models import AllocationAttempt, Application, Cluster, ExitState, Node, Poll, Queue, Run, SettingsVersion, StateSpan, Usage, VerdictSpan
+from scheduler_insight.history.models import (
+    AllocationAttempt,
+    Application,
+    Cluster,
+    ExitState,
+    Node,
+    Poll,
+    Queue,
+    Run,
+    SettingsVersion,
+    StateSpan,
+    Usage,
+    VerdictSpan,
+)
 from scheduler_insight.history.verdicts import DatedVerdict, verdict_of
 from scheduler_insight.polling.questions import full_verdict
 
@@ -27,7 +40,19 @@ class PollSerializer(serializers.ModelSerializer[Poll]):
 
     class Meta:
         model = Poll
-        fields = ("at", "ok", "trouble", "error", "endpoint", "duration_ms", "call_count", "calls", "changes", "gap_since", "totals")
+        fields = (
+            "at",
+            "ok",
+            "trouble",
+            "error",
+            "endpoint",
+            "duration_ms",
+            "call_count",
+            "calls",
+            "changes",
+            "gap_since",
+            "totals",
+        )
 
 
 class QueueSerializer(serializers.ModelSerializer[Queue]):
@@ -120,7 +145,18 @@ class StateSpanSerializer(serializers.ModelSerializer[StateSpan]):
 class VerdictSpanSerializer(serializers.ModelSerializer[VerdictSpan]):
     class Meta:
         model = VerdictSpan
-        fields = ("state", "cause", "basis", "rule", "summary", "facts", "blocker", "catalogue_version", "started_at", "ended_at")
+        fields = (
+            "state",
+            "cause",
+            "basis",
+            "rule",
+            "summary",
+            "facts",
+            "blocker",
+            "catalogue_version",
+            "started_at",
+            "ended_at",
+        )
 
 
 class UsageSerializer(serializers.ModelSerializer[Usage]):

@@ -23,7 +23,9 @@ class StrictSerializer(serializers.Serializer[Any]):
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, dict) and (unknown := data.keys() - self.fields.keys()):
-            raise serializers.ValidationError({name: [f"Unknown field; there are {', '.join(self.fields)}."] for name in unknown})
+            raise serializers.ValidationError(
+                {name: [f"Unknown field; there are {', '.join(self.fields)}."] for name in unknown}
+            )
         return super().to_internal_value(data)
 
 
@@ -35,13 +37,17 @@ class WhatIfRequestSerializer(StrictSerializer):
     gpus = serializers.IntegerField(min_value=0, max_value=whatif.MOST_CORES, default=0)
     containers = serializers.IntegerField(min_value=1, max_value=whatif.MOST_CONTAINERS, default=1)
     partition = serializers.CharField(max_length=255, allow_blank=True, default="")
-    master = serializers.BooleanField(default=False, help_text="A new application's master, rather than more containers.")
+    master = serializers.BooleanField(
+        default=False, help_text="A new application's master, rather than more containers."
+    )
 
 
 class WhatIfSerializer(StrictSerializer):
     request = WhatIfRequestSerializer(required=False)
     settings = serializers.DictField(child=serializers.CharField(max_length=1000), default=dict)
-    drain = serializers.ListField(child=serializers.CharField(max_length=300), default=list, max_length=whatif.MOST_DRAINED)
+    drain = serializers.ListField(
+        child=serializers.CharField(max_length=300), default=list, max_length=whatif.MOST_DRAINED
+    )
 
 
 class WhatIf(InCluster, APIView):
@@ -52,11 +58,15 @@ class WhatIf(InCluster, APIView):
         form.is_valid(raise_exception=True)
         wanted = dict(form.validated_data.get("request", {}))
         size = {name: wanted.pop(name) for name in (MEMORY, VCORES, GPUS) if name in wanted}
-        asked = whatif.Asked(size=size, settings=form.validated_data["settings"], drain=tuple(form.validated_data["drain"]), **wanted)
+        asked = whatif.Asked(
+            size=size, settings=form.validated_data["settings"], drain=tuple(form.validated_data["drain"]), **wanted
+        )
         try:
             return Response(msgspec.to_builtins(whatif.answer(cluster, asked)))
         except ValidationError as error:
             found = get_error_detail(error)
             by_field: dict[str, Any] = dict(found) if isinstance(found, dict) else {"non_field_errors": found}
-            in_request = {name: by_field.pop(name) for name in list(by_field) if name in WhatIfRequestSerializer().fields}
+            in_request = {
+                name: by_field.pop(name) for name in list(by_field) if name in WhatIfRequestSerializer().fields
+            }
             raise serializers.ValidationError(by_field | ({"request": in_request} if in_request else {})) from error

@@ -16,7 +16,14 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 class Command(BaseCommand):
     requires_system_checks = ()
-    suppressed_base_arguments = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--no-color",
+        "--force-color",
+    }
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
@@ -41,7 +48,9 @@ def named_cluster(name: str) -> Cluster:
     if cluster := Cluster.objects.filter(name=name).first():
         return cluster
     known = ", ".join(Cluster.objects.values_list("name", flat=True))
-    raise CommandError(f"There is no cluster called {name}; {f'there is {known}' if known else 'add one with: cluster add'}.")
+    raise CommandError(
+        f"There is no cluster called {name}; {f'there is {known}' if known else 'add one with: cluster add'}."
+    )
 
 
 def live_cluster(name: str) -> Cluster:

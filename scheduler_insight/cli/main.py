@@ -25,7 +25,16 @@ usage: scheduler-insight COMMAND [--help]
 
 Django's own commands work too; "scheduler-insight help --commands" lists them.
 """
-NEED_NO_DATABASE = {"check", "collectstatic", "help", "makemigrations", "migrate", "showmigrations", "spectacular", "sqlmigrate"}
+NEED_NO_DATABASE = {
+    "check",
+    "collectstatic",
+    "help",
+    "makemigrations",
+    "migrate",
+    "showmigrations",
+    "spectacular",
+    "sqlmigrate",
+}
 
 
 def main() -> None:
@@ -39,7 +48,9 @@ def main() -> None:
     with ExitStack() as stack:
         if arguments[0] == "demo":
             os.environ.update(
-                SCHEDULER_INSIGHT_HOME=stack.enter_context(tempfile.TemporaryDirectory(prefix="scheduler-insight-demo-")),
+                SCHEDULER_INSIGHT_HOME=stack.enter_context(
+                    tempfile.TemporaryDirectory(prefix="scheduler-insight-demo-")
+                ),
                 DJANGO_SETTINGS_MODULE="scheduler_insight.demo.settings",
                 DATABASE_URL="",
                 REDIS_URL="",
@@ -60,7 +71,11 @@ def _run(arguments: list[str]) -> None:
     from django.db import DatabaseError
 
     django.setup()
-    if arguments[0] in get_commands() and arguments[0] not in NEED_NO_DATABASE and not {"-h", "--help"} & set(arguments):
+    if (
+        arguments[0] in get_commands()
+        and arguments[0] not in NEED_NO_DATABASE
+        and not {"-h", "--help"} & set(arguments)
+    ):
         try:
             _migrate()
         except DatabaseError as error:

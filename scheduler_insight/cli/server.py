@@ -12,7 +12,12 @@ def listen(host: str, port: int) -> tuple[Any, str]:
     """A server that is bound and not yet running, and its address."""
     try:
         server = create_server(
-            get_wsgi_application(), host=host, port=port, threads=THREADS, max_request_body_size=MAX_REQUEST_BYTES, ident=""
+            get_wsgi_application(),
+            host=host,
+            port=port,
+            threads=THREADS,
+            max_request_body_size=MAX_REQUEST_BYTES,
+            ident="",
         )
     except (OSError, ValueError) as error:
         raise CommandError(f"Cannot listen on {host}:{port} ({error}); choose another --port.") from error

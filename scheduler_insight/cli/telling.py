@@ -43,7 +43,11 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
     yield from _section("Held by", iter([*holders, *more]))
     if verdict.funnel:
         yield from _section("Nodes", iter([" > ".join(f"{step.nodes} {step.step}" for step in verdict.funnel)]))
-    fixes = (line for fix in verdict.fixes for line in (f"- {fix.summary}", *(f"    {part}" for part in fix.to_copy.splitlines())))
+    fixes = (
+        line
+        for fix in verdict.fixes
+        for line in (f"- {fix.summary}", *(f"    {part}" for part in fix.to_copy.splitlines()))
+    )
     yield from _section("Fixes, smallest first", fixes)
     yield from _section("Next step", filter(None, [verdict.next_step]))
     yield from _section("Also in the way", (further.summary for further in verdict.further))

@@ -56,9 +56,7 @@ def arrival(application: Application) -> tuple[int, datetime, int, str]:
 class Board:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self.applications = {
-            app.id: app for app in sorted(snapshot.applications.values(), key=arrival) if app.live
-        }
+        self.applications = {app.id: app for app in sorted(snapshot.applications.values(), key=arrival) if app.live}
         self.waiters: dict[str, list[Application]] = {}
         for app in self.applications.values():
             if app.requests:

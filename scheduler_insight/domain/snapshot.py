@@ -21,7 +21,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Frozen data that leaves its defaults out when stored."""
 
 
-class Statement(Record, kw_only=True):
+class Statement(Record, frozen=True, kw_only=True):
     """What the scheduler wrote about an application or run, without the job's own output."""
 
     families: tuple[str, ...]
@@ -35,7 +35,7 @@ class Statement(Record, kw_only=True):
     output: str = ""
 
 
-class Attempt(Record, kw_only=True):
+class Attempt(Record, frozen=True, kw_only=True):
     """One try by the scheduler to place a request."""
 
     at: datetime
@@ -52,7 +52,7 @@ class Attempt(Record, kw_only=True):
         return self.text.partition("\n")[0]
 
 
-class Request(Record, kw_only=True):
+class Request(Record, frozen=True, kw_only=True):
     """Like containers that are asked for and not yet granted."""
 
     size: Resources
@@ -69,7 +69,7 @@ class Request(Record, kw_only=True):
     sized: bool = True
 
 
-class Run(Record, kw_only=True):
+class Run(Record, frozen=True, kw_only=True):
     number: int
     id: str = ""
     node: str = ""
@@ -81,7 +81,7 @@ class Run(Record, kw_only=True):
     statement: Statement | None = None
 
 
-class Application(Record, kw_only=True):
+class Application(Record, frozen=True, kw_only=True):
     id: str
     state: State
     incarnation: str = ""
@@ -142,7 +142,7 @@ class Application(Record, kw_only=True):
         return total({n: a * r.count for n, a in r.size.items()} for r in self.requests if r.sized)
 
 
-class Share(Record, kw_only=True):
+class Share(Record, frozen=True, kw_only=True):
     """A queue's or a user's part of one partition. `used` is as the scheduler counts it against `maximum`."""
 
     guaranteed: Resources = field(default_factory=dict)
@@ -155,7 +155,7 @@ class Share(Record, kw_only=True):
     master_cap: Resources | None = None
 
 
-class Queue(Record, kw_only=True):
+class Queue(Record, frozen=True, kw_only=True):
     path: str
     parent: str = ""
     leaf: bool = True
@@ -167,7 +167,7 @@ class Queue(Record, kw_only=True):
     unadmitted: int | None = None
 
 
-class Node(Record, kw_only=True):
+class Node(Record, frozen=True, kw_only=True):
     id: str
     host: str
     up: bool
@@ -183,7 +183,7 @@ class Node(Record, kw_only=True):
     tags: Mapping[str, int] = field(default_factory=dict)
 
 
-class Snapshot(Record, kw_only=True):
+class Snapshot(Record, frozen=True, kw_only=True):
     at: datetime
     kind: str
     flavour: str = ""

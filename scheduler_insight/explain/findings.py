@@ -90,12 +90,18 @@ def _never_under(policy: Policy, limit: Limit, request: Request) -> Finding:
     """`limit` is as it would be on an empty cluster, where only the application's own master uses it."""
     cap = wording.amounts(limit.cap, limit.short) if resources.positive(limit.cap) else "nothing"
     room = resources.only(resources.subtract(limit.cap, limit.used), limit.short)
-    largest = {name: max(left // policy.step(name) * policy.step(name), 0) for name, left in room.items() if name != JOBS}
+    largest = {
+        name: max(left // policy.step(name) * policy.step(name), 0) for name, left in room.items() if name != JOBS
+    }
     own = f", its own master takes {wording.amounts(limit.used, limit.short)}" if resources.positive(limit.used) else ""
     needs = f", and this one needs {wording.amounts(request.size, limit.short)}" if largest and cap != "nothing" else ""
     summary = f"{_allows(limit, cap)}{own}{needs}, so waiting will not help."
-    facts = {name: fact for name, fact in _limit_facts(limit).items() if "used" not in name and name != "application_count"}
-    return Finding(summary, Fault.CONFIGURATION, f"{Cause.NEVER_FITS}|{limit.key}", facts | prefixed("maximum", largest))
+    facts = {
+        name: fact for name, fact in _limit_facts(limit).items() if "used" not in name and name != "application_count"
+    }
+    return Finding(
+        summary, Fault.CONFIGURATION, f"{Cause.NEVER_FITS}|{limit.key}", facts | prefixed("maximum", largest)
+    )
 
 
 def _kept(board: Board, kept: Kept) -> Finding:
@@ -112,13 +118,17 @@ def _kept(board: Board, kept: Kept) -> Finding:
 
 def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, request: Request) -> Finding:
     if room.cause == Cause.OUTRANKED:
-        owners = sorted({board.reserved_nodes[node.id] for node in room.eligible if node.id in board.reserved_nodes} - {app.id})
+        owners = sorted(
+            {board.reserved_nodes[node.id] for node in room.eligible if node.id in board.reserved_nodes} - {app.id}
+        )
         amount = resources.total(part for owner in owners for part in board.reserved[owner].values())
         return _kept(board, Kept(tuple(owners), amount, "holds a reservation on it"))
     where = wording.listing(request.places) if request.places else wording.partition_name(request.partition)
     size = demand(policy, request)
     blocker = "|".join((room.cause, request.partition, *room.short, *request.places[:4], str(len(room.eligible))))
-    facts: dict[str, Fact] = {"node": request.places[0]} if len(request.places) == 1 and request.places[0][0] != "/" else {}
+    facts: dict[str, Fact] = (
+        {"node": request.places[0]} if len(request.places) == 1 and request.places[0][0] != "/" else {}
+    )
     if room.cause == Cause.NODE_UNAVAILABLE:
         return Finding(_unavailable(room, request, where), Fault.CLUSTER, blocker, facts)
     needs = wording.amounts(size, room.short)
@@ -132,7 +142,7 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
     holders = holders_on(board, room, request)
     if room.cause == Cause.PLACEMENT:
         if request.places and room.eligible:
-            summary = f"It may run only on {where}, where at most {wording.amounts(most)} is free of the {needs} that it needs."
+            summary = f"It needs {needs} and may run only on {where}, where {wording.amounts(most)} is free."
         else:
             ruled_out = wording.counted(len(request.barred), "node")
             rest = "the rest are full" if room.eligible else "no other would serve"
@@ -141,12 +151,17 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
     if resources.lacking(resources.only(size, room.short), free):
         lacks = wording.listing([wording.resource_name(name) for name in room.short])
         wanted = f" and this one needs {needs}" if request.sized else ""
-        subject = "The nodes that are large enough are" if len(room.eligible) < _up(room) else f"{where[0].upper()}{where[1:]} is"
+        subject = (
+            "The nodes that are large enough are"
+            if len(room.eligible) < _up(room)
+            else f"{where[0].upper()}{where[1:]} is"
+        )
         summary = f"{subject} out of {lacks}: {wording.amounts(free)} is free{wanted}."
     else:
         facts |= prefixed("stranded", free)
+        spread = wording.counted(sum(map(bool, frees)), "node")
         summary = (
-            f"No node has {needs} free: {wording.amounts(free)} is stranded on {wording.counted(sum(map(bool, frees)), 'node')} "
+            f"No node has {needs} free: {wording.amounts(free)} is stranded on {spread} "
             f"in {where}, at most {wording.amounts(most)} on one."
         )
     return Finding(summary, Fault.CONTENTION, blocker, facts, holders)
@@ -161,7 +176,11 @@ def _unavailable(room: NoRoom, request: Request, where: str) -> str:
     if not found.in_partition:
         return f"There is no node in {wording.partition_name(request.partition)}."
     serving = any(node.up for node in found.large)
-    down = [f"{node.host} ({node.scheduler_state.lower()})" for node in (found.in_partition if serving else found.large) if not node.up]
+    down = [
+        f"{node.host} ({node.scheduler_state.lower()})"
+        for node in (found.in_partition if serving else found.large)
+        if not node.up
+    ]
     if serving:
         return f"Its queue's share of {where} is too small for it while nodes are down: {wording.listing(down)}."
     return f"Every node that could take it is down: {wording.listing(down)}."

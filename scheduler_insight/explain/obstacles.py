@@ -69,7 +69,9 @@ class Examiner:
             board.keep_master(app)
         # A user's limit lets the last container overshoot and moves with demand, so it is never called lasting.
         return [
-            limit for limit in self.policy.limits(board, app, request) if limit.short and limit.cause != Cause.USER_LIMIT
+            limit
+            for limit in self.policy.limits(board, app, request)
+            if limit.short and limit.cause != Cause.USER_LIMIT
         ]
 
     def _unplaced_reservations(self, app: Application, request: Request) -> Kept | None:

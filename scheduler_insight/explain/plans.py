@@ -98,7 +98,9 @@ class Planner:
             return
         down = [node for node in stopper.candidates.in_place if not node.up and node.total]
         down.sort(key=lambda node: -node.total.get(MEMORY, 0))
-        batches = [Plan(restore=tuple(node.id for node in down[:n])) for n in range(1, len(down[:MOST_NODES_TRIED]) + 1)]
+        batches = [
+            Plan(restore=tuple(node.id for node in down[:n])) for n in range(1, len(down[:MOST_NODES_TRIED]) + 1)
+        ]
         batches += [Plan(restore=tuple(node.id for node in down))] * (len(down) > MOST_NODES_TRIED)
         if enough := next(filter(self._serves, batches), None):
             yield enough
@@ -109,7 +111,10 @@ class Planner:
             idle = [
                 node
                 for node in self._board.nodes.values()
-                if node.up and not node.used and node.partition != request.partition and resources.fits(size, node.total)
+                if node.up
+                and not node.used
+                and node.partition != request.partition
+                and resources.fits(size, node.total)
             ]
             if idle:
                 smallest = min(idle, key=lambda node: node.total.get(MEMORY, 0))
@@ -228,7 +233,9 @@ class Planner:
                 if node in on_node:
                     on_node[node][app.id] = amount
         hopeful = [
-            node for node, held in on_node.items() if resources.fits(size, resources.total([board.free[node], *held.values()]))
+            node
+            for node, held in on_node.items()
+            if resources.fits(size, resources.total([board.free[node], *held.values()]))
         ]
         hopeful.sort(key=lambda node: -board.free[node].get(room.short[0], 0))
         return list(

@@ -18,5 +18,3 @@ def from_match(match: Match, facts: Facts, evidence: tuple[Evidence, ...]) -> Ve
         facts=match.facts,
         evidence=evidence,
     )
-
-

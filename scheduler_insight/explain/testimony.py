@@ -39,7 +39,9 @@ class Witness:
     def hear(self, app: Application) -> list[Testimony]:
         """The application's own text, then the newest allocation attempt for each reason."""
         said = [("diagnostics", app.statement)] if app.statement else []
-        newest = {attempt.reason: attempt for attempt in sorted(app.heard, key=lambda a: (a.at, a.node)) if attempt.text}
+        newest = {
+            attempt.reason: attempt for attempt in sorted(app.heard, key=lambda a: (a.at, a.node)) if attempt.text
+        }
         said += [("activities", Statement(families=("attempt",), text=a.text, at=a.at)) for a in newest.values()]
         return [Testimony(source, statement, self._match(statement)) for source, statement in said]
 
@@ -57,7 +59,12 @@ def as_evidence(testimonies: Iterable[Testimony], found: Iterable[Cause]) -> tup
     """The application's text is marked stale if it names a cause that the numbers do not show."""
     standing = {agreeing for cause in found for agreeing in (cause, *AGREES.get(cause, ()))}
     evidence = [
-        Evidence(t.source, t.statement.text, t.statement.at, stale=t.source == "diagnostics" and t.cause not in (None, *standing))
+        Evidence(
+            t.source,
+            t.statement.text,
+            t.statement.at,
+            stale=t.source == "diagnostics" and t.cause not in (None, *standing),
+        )
         for t in testimonies
         if t.source == "diagnostics" or t.cause or not t.match
     ]

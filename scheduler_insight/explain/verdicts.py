@@ -16,10 +16,10 @@ EFFORT_PER_APPLICATION = 3_000
 EFFORT_ON_DEMAND = 40_000
 
 
-def explain(snapshot: Snapshot, policy: Policy, catalogue: Catalogue) -> dict[str, Verdict]:
+def explain(snapshot: Snapshot, policy: Policy, catalogue: Catalogue, *, with_fixes: bool = True) -> dict[str, Verdict]:
     """Those that have waited longest get their fixes first."""
     board = Board(snapshot)
-    waits, left = WaitExplainer(board, policy, catalogue), EFFORT_PER_POLL
+    waits, left = WaitExplainer(board, policy, catalogue), EFFORT_PER_POLL if with_fixes else 0
     verdicts = {app.id: explain_ending(app, catalogue) for app in snapshot.applications.values() if not app.live}
     for app in board.applications.values():
         effort = Effort(allowed := min(left, EFFORT_PER_APPLICATION))
@@ -30,4 +30,6 @@ def explain(snapshot: Snapshot, policy: Policy, catalogue: Catalogue) -> dict[st
 
 def explain_one(snapshot: Snapshot, policy: Policy, catalogue: Catalogue, id_: str) -> Verdict:
     """A live application, with the effort for fixes that a poll may not have had."""
-    return WaitExplainer(Board(snapshot), policy, catalogue).explain(snapshot.applications[id_], Effort(EFFORT_ON_DEMAND))
+    return WaitExplainer(Board(snapshot), policy, catalogue).explain(
+        snapshot.applications[id_], Effort(EFFORT_ON_DEMAND)
+    )

@@ -1,4 +1,4 @@
-"""The verdict on a live application. Numbers decide; the scheduler's words confirm, or stand in where there are none."""
+"""The verdict on a live application. Numbers decide; the scheduler's words confirm, or stand in for them."""
 
 import heapq
 from datetime import timedelta
@@ -55,7 +55,9 @@ class WaitExplainer:
             return self._without_numbers(app, testimonies)
         verdict = self._from_numbers(app, obstacles)
         if match := confirming(testimonies, verdict.cause):
-            verdict = replace(verdict, basis=Basis.REPORTED, rule=match.rule.key, facts={**match.facts, **verdict.facts})
+            verdict = replace(
+                verdict, basis=Basis.REPORTED, rule=match.rule.key, facts={**match.facts, **verdict.facts}
+            )
         if refused := self._catalogue.match(app.refusal):
             verdict = replace(verdict, further=(*verdict.further, Further(refused.rule.cause, refused.summary)))
         causes = [verdict.cause, *(further.cause for further in verdict.further)]
@@ -78,7 +80,11 @@ class WaitExplainer:
             return self._readings[key]
         board, policy, (binding, *behind) = self._board, self._policy, obstacles
         finding = describe(board, policy, app, binding)
-        further = {(o.cause, summary): None for o in behind if (summary := describe(board, policy, app, o).summary) != finding.summary}
+        further = {
+            (o.cause, summary): None
+            for o in behind
+            if (summary := describe(board, policy, app, o).summary) != finding.summary
+        }
         limits = [limit for limit in policy.limits(board, app, binding.request) if limit.cap]
         if isinstance(binding.stopper, Limit):
             limits = [binding.stopper, *(limit for limit in limits if limit.key != binding.stopper.key)]
@@ -118,7 +124,11 @@ class WaitExplainer:
         # The obstacle may be that of another application of its shape, whose count of containers differs.
         own = next(r for r in self._board.pending[app.id] if request_shape(r) == request_shape(binding.request))
         fixes = find_fixes(self._board, self._policy, app, Obstacle(binding.cause, binding.stopper, own), effort)
-        next_step = "" if fixes else NEXT_STEPS.get(verdict.cause, "No change that was tried starts it before those ahead of it.")
+        next_step = (
+            ""
+            if fixes
+            else NEXT_STEPS.get(verdict.cause, "No change that was tried starts it before those ahead of it.")
+        )
         return replace(verdict, fixes=fixes, fixes_deferred=effort.left < 0, next_step=next_step)
 
     def _without_numbers(self, app: Application, testimonies: list[Testimony]) -> Verdict:
@@ -134,7 +144,9 @@ class WaitExplainer:
         evidence = as_evidence(testimonies, [])
         if app.held and not requests:
             summary = "Its master has a container, and has not registered yet."
-            return self._launching(app, Verdict(cause=Cause.LAUNCHING, summary=summary, basis=Basis.INFERRED, evidence=evidence))
+            return self._launching(
+                app, Verdict(cause=Cause.LAUNCHING, summary=summary, basis=Basis.INFERRED, evidence=evidence)
+            )
         if requests:
             summary = "It waits, although it passes every limit that can be seen and a node has room for it."
             next_step = "That is usual for a few seconds after asking. If it lasts, read its allocation attempts."
@@ -162,7 +174,10 @@ class WaitExplainer:
 
     def _launching(self, app: Application, verdict: Verdict) -> Verdict:
         node = app.runs[-1].node.partition(":")[0] if app.runs else ""
-        advice = Fix(f"Read the master's log{' on ' + node if node else ''}: no setting of the scheduler holds it back.", command=self._policy.logs_command(app))
+        advice = Fix(
+            f"Read the master's log{' on ' + node if node else ''}: no setting of the scheduler holds it back.",
+            command=self._policy.logs_command(app),
+        )
         return replace(verdict, fixes=(advice,), facts={**verdict.facts, **({"node": node} if node else {})})
 
     def _refused(self, app: Application, match: Match, evidence: tuple[Evidence, ...]) -> Verdict:
@@ -170,8 +185,10 @@ class WaitExplainer:
         allowed = {
             name.removeprefix("maximum_"): most
             for name, most in match.facts.items()
-            if name.startswith("maximum_") and not isinstance(most, str)
-            and isinstance(asked := match.facts.get(name.replace("maximum", "requested")), int | float) and asked > most
+            if name.startswith("maximum_")
+            and not isinstance(most, str)
+            and isinstance(asked := match.facts.get(name.replace("maximum", "requested")), int | float)
+            and asked > most
         }
         fix = Fix(f"Ask for at most {wording.amounts(allowed)} in one container.", ({"request": allowed},))
         return replace(verdict, fixes=(fix,)) if allowed else verdict

@@ -70,13 +70,18 @@ def what_if(snapshot: Snapshot, policy: Policy, catalogue: Catalogue, question: 
     for app in waiters:
         asked, left = _containers(seen, app), _containers(after, app)
         if left < _containers(anyway, app):
-            gets = f"Gets {asked - left} of the {asked} containers that it waits for." if left else "Gets all that it waits for."
+            gets = (
+                f"Gets {asked - left} of the {asked} containers that it waits for."
+                if left
+                else "Gets all that it waits for."
+            )
             start.append(_affected(app, gets))
     before, now = WaitExplainer(seen, policy, catalogue), WaitExplainer(changed, policy, catalogue)
     impossible = [
         _affected(app, describe(changed, policy, app, found[0]).summary)
         for app in waiters
-        if (found := now.obstacles(app)) and found[0].cause in LASTING
+        if (found := now.obstacles(app))
+        and found[0].cause in LASTING
         and not any(obstacle.cause in LASTING for obstacle in before.obstacles(app))
     ]
     return Answer(
@@ -125,7 +130,9 @@ def _prospect(board: Board, policy: Policy, catalogue: Catalogue, question: Ques
     after, _ = _played(joined, policy, [waiter for line in joined.waiters.values() for waiter in line])
     if not after.pending[app.id]:
         summary = "It would start now: it passes every limit, and there is room for it."
-        return Prospect("now", Verdict(cause=Cause.NONE, summary=summary, basis=Basis.INFERRED, assumptions=policy.assumptions(app)))
+        return Prospect(
+            "now", Verdict(cause=Cause.NONE, summary=summary, basis=Basis.INFERRED, assumptions=policy.assumptions(app))
+        )
     verdict = WaitExplainer(after.changed(Changes()), policy, catalogue).explain(app, Effort(EFFORT_ON_DEMAND))
     if got := asked.count - _containers(after, app):
         verdict = replace(verdict, summary=f"It would get {got} of {asked.count} containers now. {verdict.summary}")

@@ -24,6 +24,8 @@ def unpack(stored: bytes) -> Snapshot:
 
 
 def latest_snapshot(cluster: Cluster) -> Snapshot | None:
+    if cluster.latest_id is None:
+        return None
     stored = Poll.objects.filter(pk=cluster.latest_id).values_list("snapshot", flat=True).first()
     return unpack(bytes(stored)) if stored else None
 

@@ -45,4 +45,4 @@ def verdict_of(row: Application) -> DatedVerdict:
 def dated(verdict: Verdict, row: Application) -> DatedVerdict:
     as_of = (row.live and row.cluster.read_at) or row.changed_at
     evidence = tuple(item if item.at else replace(item, at=as_of) for item in verdict.evidence)
-    return DatedVerdict(**asdict(verdict) | {"evidence": evidence}, since=row.since, as_of=as_of)
+    return DatedVerdict(**asdict(replace(verdict, evidence=evidence)), since=row.since, as_of=as_of)

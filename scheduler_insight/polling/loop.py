@@ -29,14 +29,18 @@ class PollLoop:
         """Polls under way are abandoned, and their clusters freed for the next start."""
         self._stopping.set()
         self._ticker.join()
-        Cluster.objects.filter(pk__in=[pk for pk, poll in self._polls.items() if poll.is_alive()]).update(leased_until=None)
+        Cluster.objects.filter(pk__in=[pk for pk, poll in self._polls.items() if poll.is_alive()]).update(
+            leased_until=None
+        )
 
     def _run(self) -> None:
         while not self._stopping.wait(TICK_S):
             try:
                 for pk in due().values_list("pk", flat=True):
                     if pk not in self._polls or not self._polls[pk].is_alive():
-                        self._polls[pk] = threading.Thread(target=self._poll, args=(pk,), name=f"poll-{pk}", daemon=True)
+                        self._polls[pk] = threading.Thread(
+                            target=self._poll, args=(pk,), name=f"poll-{pk}", daemon=True
+                        )
                         self._polls[pk].start()
             except Exception:
                 log.exception("Cannot look up which clusters are due")

@@ -2,8 +2,6 @@
 
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 
 import msgspec
 from django.db import transaction
@@ -13,18 +11,12 @@ from scheduler_insight.history.models import Cluster, Poll
 from scheduler_insight.history.record import record, record_failure
 from scheduler_insight.history.snapshots import latest_snapshot, pack
 from scheduler_insight.sources.base import Source, SourceError, Trouble
-from scheduler_insight.sources.http import HttpOptions, HttpSource
 from scheduler_insight.sources.metered import MeteredSource
 
 from .catalogues import catalogue_for
+from .sources import source_of
 
 log = logging.getLogger(__name__)
-
-
-@contextmanager
-def source_of(cluster: Cluster) -> Iterator[Source]:
-    with closing(HttpSource(cluster.urls, msgspec.convert(cluster.options, HttpOptions))) as source:
-        yield source
 
 
 def poll_now(cluster: Cluster) -> Poll | None:
@@ -32,7 +24,7 @@ def poll_now(cluster: Cluster) -> Poll | None:
         return poll(cluster, source)
 
 
-def poll(cluster: Cluster, source: Source) -> Poll | None:
+def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True) -> Poll | None:
     """Reads and explains first, then writes in one transaction.
 
     At most one poll builds on each snapshot: one that another has overtaken is dropped, and gives None.
@@ -46,7 +38,7 @@ def poll(cluster: Cluster, source: Source) -> Poll | None:
     try:
         snapshot = cluster.scheduler.collect(metered, latest_snapshot(cluster), cluster.stated)
         catalogue = catalogue_for(cluster)
-        verdicts = explain(snapshot, cluster.scheduler.policy(snapshot), catalogue)
+        verdicts = explain(snapshot, cluster.scheduler.policy(snapshot), catalogue, with_fixes=with_fixes)
         result.at, result.endpoint, result.snapshot = snapshot.at, snapshot.endpoint, pack(snapshot)
         note_cost()
         with transaction.atomic():

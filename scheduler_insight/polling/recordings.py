@@ -14,7 +14,8 @@ from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources.base import SourceError
 from scheduler_insight.sources.recording import Frame, RecordingError, RecordingSource, ReplaySource, read_frames
 
-from .poll import poll, source_of
+from .poll import poll
+from .sources import source_of
 
 STATED = "stated-settings"
 LEAST_INTERVAL_S = 15
@@ -43,11 +44,15 @@ class Replay:
     cluster: Cluster
     frames: int
 
-    def polls(self) -> Iterator[Poll | None]:
-        for frame in read_frames(self.path):
+    def polls(self, *, each_is_read: bool = False) -> Iterator[Poll | None]:
+        """Fixes are replaced at each poll, so they are searched for only where somebody reads them."""
+        for number, frame in enumerate(read_frames(self.path), 1):
             stated = frame.files.get(STATED)
-            self.cluster.stated = {name: str(value) for name, value in stated.items()} if isinstance(stated, dict) else {}
-            yield poll(self.cluster, ReplaySource(frame, self.cluster.scheduler.stand_in))
+            self.cluster.stated = (
+                {name: str(value) for name, value in stated.items()} if isinstance(stated, dict) else {}
+            )
+            source = ReplaySource(frame, self.cluster.scheduler.stand_in)
+            yield poll(self.cluster, source, with_fixes=each_is_read or number == self.frames)
 
 
 def open_replay(path: Path, name: str) -> Replay:
@@ -63,7 +68,9 @@ def open_replay(path: Path, name: str) -> Replay:
         known = ", ".join(scheduler.title for scheduler in SCHEDULERS.values())
         raise RecordingError(f"{path} holds nothing from a scheduler that can be read ({known}); check the file.")
     spacing = statistics.median([(b - a).total_seconds() for a, b in pairwise(moments)] or [0])
-    cluster = Cluster(name=name, kind=kind, recording=True, interval_s=min(max(math.ceil(spacing), LEAST_INTERVAL_S), 86400))
+    cluster = Cluster(
+        name=name, kind=kind, recording=True, interval_s=min(max(math.ceil(spacing), LEAST_INTERVAL_S), 86400)
+    )
     with transaction.atomic():
         Cluster.objects.filter(name=name, recording=True).delete()
         cluster.full_clean()

@@ -12,7 +12,7 @@ from .poll import poll_now
 
 log = logging.getLogger(__name__)
 
-# How long a cluster is left alone after its poller died. The lease only saves work: `poll` itself keeps writes in order.
+# How long a cluster is left alone after its poller died. The lease only saves work: `poll` keeps writes in order.
 LEASE = timedelta(minutes=2)
 
 
@@ -25,7 +25,9 @@ def due() -> QuerySet[Cluster]:
 def poll_if_due(pk: int) -> None:
     """Safe to call any number of times from anywhere: one caller wins the lease, and the others do nothing."""
     began = timezone.now()
-    if not due().filter(pk=pk).update(leased_until=began + LEASE) or not (cluster := Cluster.objects.filter(pk=pk).first()):
+    if not due().filter(pk=pk).update(leased_until=began + LEASE) or not (
+        cluster := Cluster.objects.filter(pk=pk).first()
+    ):
         return
     try:
         earlier = cluster.error

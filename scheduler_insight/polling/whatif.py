@@ -55,7 +55,9 @@ def answer(cluster: Cluster, asked: Asked) -> Answer:
         raise ValidationError("Describe a request, or name a setting to change or a node to drain.")
     policy = cluster.scheduler.policy(snapshot)
     queue, errors = _request_errors(snapshot, asked)
-    drained = {name: [n.id for n in snapshot.nodes.values() if name in (n.id, n.host)] for name in asked.drain[:MOST_DRAINED]}
+    drained = {
+        name: [n.id for n in snapshot.nodes.values() if name in (n.id, n.host)] for name in asked.drain[:MOST_DRAINED]
+    }
     if len(asked.drain) > MOST_DRAINED:
         errors["drain"] = [f"At most {MOST_DRAINED} nodes can be drained at once."]
     elif unknown := [name for name, ids in drained.items() if not ids]:
@@ -65,7 +67,9 @@ def answer(cluster: Cluster, asked: Asked) -> Answer:
     if errors:
         raise ValidationError(errors)
 
-    request = Request(size=resources.positive(asked.size), count=asked.containers, partition=asked.partition, master=asked.master)
+    request = Request(
+        size=resources.positive(asked.size), count=asked.containers, partition=asked.partition, master=asked.master
+    )
     changes = Changes(settings=asked.settings, drain=tuple(id_ for ids in drained.values() for id_ in ids))
     question = Question(changes, queue, asked.user or "a new user", request if asked.size else None)
     return what_if(snapshot, policy, catalogue_for(cluster), question)
@@ -82,7 +86,9 @@ def _request_errors(snapshot: Snapshot, asked: Asked) -> tuple[str, dict[str, li
         errors["queue"] = [f"{problem}; use a full path such as {(named or leaves or ['root.default'])[0]}."]
     if not asked.size:
         errors["memory_mb"] = ["Say how much memory one container needs."]
-    partitions = {node.partition for node in snapshot.nodes.values()} | {p for q in snapshot.queues.values() for p in q.shares}
+    partitions = {node.partition for node in snapshot.nodes.values()} | {
+        p for q in snapshot.queues.values() for p in q.shares
+    }
     if asked.partition not in partitions | {""}:
         errors["partition"] = [f"There is no partition called {asked.partition}."]
     if asked.master and asked.containers != 1:

@@ -9,6 +9,7 @@ from pathlib import Path
 import requests
 import urllib3
 from msgspec import Struct
+from requests.auth import HTTPBasicAuth
 
 from .base import JSON, Reply, SourceError, Trouble
 
@@ -47,7 +48,9 @@ class HttpSource:
             with self._session.get(
                 endpoint + path,
                 headers={"Accept": accept},
-                auth=(options.basic_user.encode(), self._password().encode()) if options.basic_user else None,
+                auth=HTTPBasicAuth(options.basic_user.encode(), self._password().encode())
+                if options.basic_user
+                else None,
                 timeout=(min(CONNECT_S, options.timeout_s), options.timeout_s),
                 allow_redirects=False,
                 stream=True,

@@ -35,8 +35,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
     """The frames of a recording, plain or packed with xz."""
     number, last = 0, None
     try:
-        with path.open("rb") as raw:
-            lines = lzma.LZMAFile(raw) if raw.peek().startswith(XZ_MAGIC) else raw
+        with path.open("rb") as raw, lzma.LZMAFile(raw) if raw.peek().startswith(XZ_MAGIC) else raw as lines:
             while line := lines.readline(MAX_FRAME_MB << 20):
                 number += 1
                 if len(line) == MAX_FRAME_MB << 20:

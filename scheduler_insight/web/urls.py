@@ -1,1 +1,23 @@
-urlpatterns = []
+from django.contrib.auth.views import LogoutView
+from django.urls import include, path
+
+from .views import applications, clusters, nodes, queues, signin, whatif
+
+in_cluster = [
+    path("", clusters.overview, name="overview"),
+    path("applications/", applications.applications, name="applications"),
+    path("applications/<path:id_>/", applications.application, name="application"),
+    path("queues/", queues.queues, name="queues"),
+    path("queues/<path:id_>/", queues.queue, name="queue"),
+    path("nodes/", nodes.nodes, name="nodes"),
+    path("nodes/<path:id_>/", nodes.node, name="node"),
+    path("what-if/", whatif.what_if, name="what-if"),
+    path("health/", clusters.health, name="health"),
+]
+
+urlpatterns = [
+    path("", clusters.clusters, name="clusters"),
+    path("login/", signin.SignIn.as_view(), name="login"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+    path("clusters/<str:name>/", include(in_cluster)),
+]

@@ -60,7 +60,9 @@ class Application(models.Model):
     digest = models.CharField(max_length=16)
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=("cluster", "scheduler_id", "incarnation"), name="application_id"),)
+        constraints = (
+            models.UniqueConstraint(fields=("cluster", "scheduler_id", "incarnation"), name="application_id"),
+        )
         indexes = (
             models.Index(fields=("cluster", "state", "cause")),
             models.Index(fields=("cluster", "since")),

@@ -61,6 +61,10 @@ class Cluster(models.Model):
         return self.read_at if self.recording and self.read_at else timezone.now()
 
     @property
+    def age_s(self) -> int | None:
+        return round((self.now - self.read_at).total_seconds()) if self.read_at else None
+
+    @property
     def stale(self) -> bool:
         return self.has_gap_until(self.now)
 
@@ -108,7 +112,9 @@ class Poll(models.Model):
                 condition=models.Q(snapshot_expires_at__isnull=False),
                 name="poll_expiring_snapshots",
             ),
-            models.Index(fields=("cluster", "gap_since"), condition=models.Q(gap_since__isnull=False), name="poll_gaps"),
+            models.Index(
+                fields=("cluster", "gap_since"), condition=models.Q(gap_since__isnull=False), name="poll_gaps"
+            ),
         )
 
     def __str__(self) -> str:

@@ -1,6 +1,8 @@
 from django.db import models
 from django.urls import reverse
 
+from scheduler_insight.domain.resources import MEMORY
+
 from .clusters import Cluster
 
 GONE = "GONE"
@@ -50,6 +52,10 @@ class Node(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("node", args=[self.cluster.name, self.scheduler_id])
+
+    @property
+    def free_memory_mb(self) -> float:
+        return float(self.total.get(MEMORY, 0) - self.used.get(MEMORY, 0))
 
 
 class StateSpan(models.Model):

@@ -61,7 +61,11 @@ def record_applications(
     _record_spans(moved, verdicts, catalogue)
     _record_runs(rows, apps, catalogue)
     Usage.objects.bulk_create(
-        Usage(application=row, at=snapshot.at if row.live else row.since, amounts={"used": row.held, "pending": row.asking})
+        Usage(
+            application=row,
+            at=snapshot.at if row.live else row.since,
+            amounts={"used": row.held, "pending": row.asking},
+        )
         for row in resized
     )
     cluster.blockers.filter(waiters=None).delete()
@@ -114,7 +118,12 @@ def _record_blockers(cluster: Cluster, verdicts: Mapping[str, Verdict]) -> dict[
     stored = {blocker.key: blocker for blocker in cluster.blockers.all()}
     current = {verdict.blocker: verdict for verdict in verdicts.values() if verdict.blocker}
     rows = [
-        Blocker(cluster=cluster, key=key, holders=msgspec.to_builtins(list(verdict.holders)), holder_count=verdict.holder_count)
+        Blocker(
+            cluster=cluster,
+            key=key,
+            holders=msgspec.to_builtins(list(verdict.holders)),
+            holder_count=verdict.holder_count,
+        )
         for key, verdict in current.items()
     ]
     changed = [

@@ -18,26 +18,35 @@ def record_attempts(cluster: Cluster, snapshot: Snapshot) -> int:
         return 0
     apps: dict[str, int] = {}
     for batch in batches({attempt.application for attempt in snapshot.attempts}):
-        apps |= dict(cluster.applications.filter(scheduler_id__in=batch).order_by("pk").values_list("scheduler_id", "pk"))
+        apps |= dict(
+            cluster.applications.filter(scheduler_id__in=batch).order_by("pk").values_list("scheduler_id", "pk")
+        )
     queues = dict(cluster.queues.values_list("path", "pk"))
     nodes = dict(cluster.nodes.values_list("scheduler_id", "pk"))
     groups: defaultdict[tuple[Any, ...], list[Attempt]] = defaultdict(list)
     for a in snapshot.attempts:
         if not a.application or a.application in apps:
-            groups[apps.get(a.application), queues.get(a.queue), nodes.get(a.node), a.level, a.outcome, a.reason].append(a)
+            groups[
+                apps.get(a.application), queues.get(a.queue), nodes.get(a.node), a.level, a.outcome, a.reason
+            ].append(a)
 
     scopes = [Q(application__in=batch) for batch in batches(apps.values())]
     scopes += [Q(application=None, node=node) for node in {key[2] for key in groups if key[0] is None}]
     stored = {
-        tuple(getattr(row, name) for name in ALIKE): row for scope in scopes for row in cluster.allocation_attempts.filter(scope)
+        tuple(getattr(row, name) for name in ALIKE): row
+        for scope in scopes
+        for row in cluster.allocation_attempts.filter(scope)
     }
-    new, grown = [], []
+    new: list[AllocationAttempt] = []
+    grown: list[AllocationAttempt] = []
     for key, attempts in groups.items():
         row = stored.get(key)
         # A reply that is delivered again adds nothing.
         if fresh := sorted((a for a in attempts if not row or a.at > row.last_at), key=lambda a: a.at):
             if row is None:
-                row = AllocationAttempt(cluster=cluster, count=0, first_at=fresh[0].at, **dict(zip(ALIKE, key, strict=True)))
+                row = AllocationAttempt(
+                    cluster=cluster, count=0, first_at=fresh[0].at, **dict(zip(ALIKE, key, strict=True))
+                )
             row.count, row.last_at, row.text = row.count + len(fresh), fresh[-1].at, fresh[-1].text
             (grown if row.pk else new).append(row)
     AllocationAttempt.objects.bulk_create(new)

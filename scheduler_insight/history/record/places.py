@@ -75,7 +75,9 @@ def _record(
     of = model.__name__.lower()
     stored = {getattr(row, key): row for row in model.objects.filter(cluster=cluster)}
     kept = [field.name for field in model._meta.concrete_fields if field.name not in ("id", "cluster", key)]
-    wanted = {id_: {name: getattr(row, name) for name in kept} | dict(gone) for id_, row in stored.items() if id_ not in seen}
+    wanted = {
+        id_: {name: getattr(row, name) for name in kept} | dict(gone) for id_, row in stored.items() if id_ not in seen
+    }
     changed = [
         model(cluster=cluster, **{key: id_}, **values)
         for id_, values in {**wanted, **seen}.items()
@@ -90,5 +92,7 @@ def _record(
     moved = [row for row, old in pairs if not old or (old.state, detail(old)) != (row.state, detail(row))]
     for batch in batches(moved):
         StateSpan.objects.filter(**{f"{of}__in": batch}, ended_at=None).update(ended_at=at)
-    StateSpan.objects.bulk_create(StateSpan(state=row.state, detail=detail(row), started_at=at, **{of: row}) for row in moved)
+    StateSpan.objects.bulk_create(
+        StateSpan(state=row.state, detail=detail(row), started_at=at, **{of: row}) for row in moved
+    )
     return len(changed)

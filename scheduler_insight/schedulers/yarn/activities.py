@@ -30,7 +30,11 @@ HEARD_FOR = timedelta(minutes=5)
 
 VIEW = f"{API}/scheduler/app-activities"
 QUEUE_TEXTS = ("Queue hits max-capacity limit", "Hit queue max-capacity limit")
-RULED_OUT = {"unsatisfied PC expression": "", "Node is blacklisted": "a blacklist", "Skip black listed node": "a blacklist"}
+RULED_OUT = {
+    "unsatisfied PC expression": "",
+    "Node is blacklisted": "a blacklist",
+    "Skip black listed node": "a blacklist",
+}
 
 
 class Listener:
@@ -84,7 +88,9 @@ class Listener:
                 if (at := moment(record.get("timestamp"))) and armed_at and at >= armed_at
             ]
         for at, record in dated[:RECORDS_PER_APPLICATION]:
-            yield from read_allocation(record, Attempt(at=at, level="application", outcome="", application=app.id, queue=app.queue))
+            yield from read_allocation(
+                record, Attempt(at=at, level="application", outcome="", application=app.id, queue=app.queue)
+            )
 
     def _nodes_to_view(self, armed: list[Application]) -> list[str]:
         """Only the node view shows what happens at queue level. A queue's turn comes when it starts to wait."""
@@ -145,10 +151,15 @@ class Listener:
         for attempt in newest.values():
             for words, constraint in RULED_OUT.items():
                 if words in attempt.text and attempt.node not in first.barred:
-                    first = replace(first, barred=(*first.barred, attempt.node), constraint=first.constraint or constraint)
+                    first = replace(
+                        first, barred=(*first.barred, attempt.node), constraint=first.constraint or constraint
+                    )
         reserved = {a.node for a in newest.values() if a.outcome in ("reserved", "re-reserved") and app.reserved}
         return replace(
-            app, heard=tuple(newest.values()), requests=(first, *app.requests[1:]), reserved_nodes=tuple(sorted(reserved))
+            app,
+            heard=tuple(newest.values()),
+            requests=(first, *app.requests[1:]),
+            reserved_nodes=tuple(sorted(reserved)),
         )
 
 

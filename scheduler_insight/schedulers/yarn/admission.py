@@ -57,7 +57,10 @@ def with_admission(snapshot: Snapshot, learnt: Mapping[str, int]) -> Snapshot:
     }
     return replace(
         snapshot,
-        applications={**snapshot.applications, **{app.id: replace(app, admitted=False, master={}) for app in held_back}},
+        applications={
+            **snapshot.applications,
+            **{app.id: replace(app, admitted=False, master={}) for app in held_back},
+        },
         settings={**snapshot.settings, **user_caps},
         assumed={**snapshot.assumed, **dict.fromkeys(user_caps, "inferred from how many this user runs")},
         cursor={**snapshot.cursor, "user_caps": learnt},

@@ -152,7 +152,9 @@ class ApplicationReader:
             master=(masters or _remembered_master(before, held if alone else {})) if counted else {},
         )
 
-    def _hidden_requests(self, pending: Mapping[str, Resources], masters: Mapping[str, Resources]) -> tuple[Request, ...]:
+    def _hidden_requests(
+        self, pending: Mapping[str, Resources], masters: Mapping[str, Resources]
+    ) -> tuple[Request, ...]:
         """A caller without rights still sees what is pending in sum, and the master's size."""
         return tuple(
             Request(size=masters.get(at, self._smallest), partition=at, master=at in masters, sized=at in masters)

@@ -14,6 +14,7 @@ from . import activities, containers, runs, settings
 from .admission import with_admission
 from .applications import LIVE, ApplicationReader
 from .manager import API, Manager
+from .master_attempts import master_attempts
 from .nodes import read_metrics, read_nodes, read_shared_partitions
 from .payload import Payload, items, mapping, text, whole
 from .queues import flavour_of, read_tree
@@ -76,7 +77,9 @@ def _active(manager: Manager) -> Payload:
 def _scheduler(manager: Manager) -> Payload:
     info = mapping(manager.require("/scheduler", "scheduler").get("schedulerInfo"))
     if not flavour_of(info):
-        message = f"{manager.endpoint} shows no Capacity, Fair or FIFO scheduler; behind a router, add each sub-cluster."
+        message = (
+            f"{manager.endpoint} shows no Capacity, Fair or FIFO scheduler; behind a router, add each sub-cluster."
+        )
         raise SourceError(Trouble.UNREADABLE, message)
     return info
 
@@ -122,10 +125,13 @@ def _collect(manager: Manager, before: Snapshot | None, stated: Mapping[str, str
     snapshot = settings.with_hidden_settings(with_admission(snapshot, cursor.get("user_caps", {})), before)
     if capacity:
         snapshot = activities.Listener(manager, snapshot).listen(before)
-    return replace(snapshot, notices=_notices(snapshot, before, manager))
+    attempts = (*snapshot.attempts, *master_attempts(apps, known))
+    return replace(snapshot, attempts=attempts, notices=_notices(snapshot, before, manager))
 
 
-def _application_reports(manager: Manager, cursor: dict[str, Any], known: Mapping[str, Application]) -> dict[str, Payload]:
+def _application_reports(
+    manager: Manager, cursor: dict[str, Any], known: Mapping[str, Application]
+) -> dict[str, Payload]:
     """Live ones first, so that one which ends between the two calls is seen twice rather than not at all."""
 
     def read(path: str) -> dict[str, Payload]:
@@ -175,8 +181,8 @@ def _notices(snapshot: Snapshot, before: Snapshot | None, manager: Manager) -> t
     # Replies are not simultaneous, so a difference counts once it has lasted two polls.
     if before and min(_unlisted(snapshot), _unlisted(before)) > 0:
         notices.append(
-            f"The ResourceManager counts {wording.counted(_unlisted(snapshot), 'running application')} that it does not "
-            "list for this caller; add a user to yarn.admin.acl and name it with --user-name."
+            f"The ResourceManager counts {wording.counted(_unlisted(snapshot), 'running application')} that it "
+            "does not list for this caller; add a user to yarn.admin.acl and name it with --user-name."
         )
     if manager.gave_up:
         notices.append(f"Some details were not read: {manager.gave_up}")

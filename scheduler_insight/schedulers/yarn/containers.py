@@ -1,4 +1,4 @@
-"""Which nodes an application's containers are on. It takes a call for each, so it is read only while something waits."""
+"""Which nodes an application's containers are on. Each takes a call, so they are read only while something waits."""
 
 from collections.abc import Mapping
 

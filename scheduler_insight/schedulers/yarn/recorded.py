@@ -40,7 +40,7 @@ def _split(path: str) -> tuple[str, dict[str, str]]:
 
 
 def _filtered(replies: list[Reply], query: dict[str, str]) -> Reply:
-    reports = {}
+    reports: dict[str, Payload] = {}
     for reply in replies:
         try:
             payload = decode(reply.body, keep_repeats=True)

@@ -24,8 +24,16 @@ def read_requests(report: Payload, nodes: Mapping[str, Node], *, master: bool, l
         anywhere = next((row for row in rows if row.get("resourceName", "*") == "*"), None)
         if anywhere and (size := resource(anywhere.get("capability"))):
             places = _places(anywhere, rows)
-            like = (*size.items(), places, *(text(anywhere.get(k)) for k in ("nodeLabelExpression", "placementConstraint")))
-            counts[like] = anywhere, places, whole(anywhere["numContainers"]) + (counts[like][2] if like in counts else 0)
+            like = (
+                *size.items(),
+                places,
+                *(text(anywhere.get(k)) for k in ("nodeLabelExpression", "placementConstraint")),
+            )
+            counts[like] = (
+                anywhere,
+                places,
+                whole(anywhere["numContainers"]) + (counts[like][2] if like in counts else 0),
+            )
     return tuple(
         Request(
             size=resource(row["capability"]),

@@ -58,7 +58,9 @@ def with_hidden_settings(snapshot: Snapshot, before: Snapshot | None) -> Snapsho
     if snapshot.flavour == "capacity" and names.CALCULATOR not in snapshot.settings:
         hidden[names.CALCULATOR] = _calculator(snapshot, before)
     if snapshot.flavour == "fair":
-        waiting = {app.queue for app in snapshot.applications.values() if app.admitted and app.requests and not app.master}
+        waiting = {
+            app.queue for app in snapshot.applications.values() if app.admitted and app.requests and not app.master
+        }
         for queue in snapshot.queues.values():
             if queue.leaf and (found := _am_share(snapshot, before, queue, tested=queue.path in waiting)):
                 hidden[f"{queue.path}.maxAMShare"] = found

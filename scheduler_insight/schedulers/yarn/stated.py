@@ -18,7 +18,9 @@ NUMBER = re.compile(r"-?(\d{1,12}\.?\d*|\.\d+)f?")
 
 def check(name: str, value: str) -> None:
     if not (allowed(name) or FAIR_SETTING.fullmatch(name)):
-        raise BadSetting(f"{name} is not a scheduler setting that can be stated; use its full name, as in {names.CALCULATOR}.")
+        raise BadSetting(
+            f"{name} is not a scheduler setting that can be stated; use its full name, as in {names.CALCULATOR}."
+        )
     if name == names.CALCULATOR and not value.endswith(("DefaultResourceCalculator", "DominantResourceCalculator")):
         raise BadSetting(f"{name} must be DefaultResourceCalculator or DominantResourceCalculator, not {value!r}.")
     if NUMERIC.search(name) and not NUMBER.fullmatch(value):
@@ -41,7 +43,11 @@ def read_xml(content: bytes) -> dict[str, str]:
         raise BadSetting(f"it is not well-formed XML ({error}).") from error
     found = {name: value for name, value in pairs if value and (allowed(name) or FAIR_SETTING.fullmatch(name))}
     # Hadoop fills in ${...} from settings that this file does not have.
-    found = {name: value.removesuffix("f") if NUMERIC.search(name) else value for name, value in found.items() if "${" not in value}
+    found = {
+        name: value.removesuffix("f") if NUMERIC.search(name) else value
+        for name, value in found.items()
+        if "${" not in value
+    }
     for name, value in found.items():
         check(name, value)
     return found

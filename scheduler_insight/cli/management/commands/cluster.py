@@ -10,7 +10,7 @@ from scheduler_insight.cli import base
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.limits import BadSetting
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.polling.poll import source_of
+from scheduler_insight.polling.sources import source_of
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources.http import HttpOptions
 
@@ -38,10 +38,16 @@ class Command(base.Command):
             password.add_argument("--password-file", metavar="FILE", help="holds the password; read at each poll")
             password.add_argument("--password-env", metavar="NAME", help="the variable that holds the password")
             action.add_argument("--ca-file", metavar="FILE", help="PEM certificates of a private CA")
-            action.add_argument("--timeout", dest="timeout_s", type=base.between(1, 600), metavar="SECONDS", help="for one reply (30)")
+            action.add_argument(
+                "--timeout", dest="timeout_s", type=base.between(1, 600), metavar="SECONDS", help="for one reply (30)"
+            )
             action.add_argument("--max-reply-mb", type=base.between(1, 4096), metavar="MB", help="for one reply (256)")
-            action.add_argument("--scheduler-xml", type=Path, metavar="FILE", help="read hidden settings from this file now")
-            action.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="state a hidden setting")
+            action.add_argument(
+                "--scheduler-xml", type=Path, metavar="FILE", help="read hidden settings from this file now"
+            )
+            action.add_argument(
+                "--set", action="append", default=[], metavar="NAME=VALUE", help="state a hidden setting"
+            )
         pausing = edit.add_mutually_exclusive_group()
         pausing.add_argument("--pause", action="store_const", const=True, dest="paused", help="stop polling it")
         pausing.add_argument("--resume", action="store_const", const=False, dest="paused")
@@ -68,9 +74,19 @@ class Command(base.Command):
 
     def _list(self) -> None:
         for cluster in Cluster.objects.all():
-            read = f"read {wording.duration((cluster.now - cluster.read_at).total_seconds())} ago" if cluster.read_at else "not read yet"
-            status = "recording" if cluster.recording else f"{'paused' if cluster.paused else f'every {cluster.interval_s} s'}, {read}"
-            self.say("\t".join(filter(None, [cluster.name, cluster.kind, ",".join(cluster.urls), status, cluster.error])))
+            read = (
+                f"read {wording.duration((cluster.now - cluster.read_at).total_seconds())} ago"
+                if cluster.read_at
+                else "not read yet"
+            )
+            status = (
+                "recording"
+                if cluster.recording
+                else f"{'paused' if cluster.paused else f'every {cluster.interval_s} s'}, {read}"
+            )
+            self.say(
+                "\t".join(filter(None, [cluster.name, cluster.kind, ",".join(cluster.urls), status, cluster.error]))
+            )
         if not Cluster.objects.exists():
             self.warn("There are no clusters; add one with: cluster add NAME --kind yarn --url URL")
 

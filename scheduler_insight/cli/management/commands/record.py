@@ -17,7 +17,9 @@ class Command(base.Command):
         parser.add_argument("name", help="the cluster")
         parser.add_argument("file", type=Path, help="a new file; packed if it ends in .xz")
         parser.add_argument("--frames", type=base.between(1, 100_000), default=1, help="default: %(default)s")
-        parser.add_argument("--every", type=base.between(0, 86400), metavar="SECONDS", help="default: the poll interval")
+        parser.add_argument(
+            "--every", type=base.between(0, 86400), metavar="SECONDS", help="default: the poll interval"
+        )
 
     def handle(self, *args: Any, name: str, file: Path, frames: int, every: int | None, **options: Any) -> None:
         cluster = base.live_cluster(name)
@@ -26,7 +28,9 @@ class Command(base.Command):
 
         def noting_failures() -> Iterator[Frame]:
             nonlocal answered
-            for frame in base.progress(capture(cluster, frames, cluster.interval_s if every is None else every), frames, "Recording"):
+            for frame in base.progress(
+                capture(cluster, frames, cluster.interval_s if every is None else every), frames, "Recording"
+            ):
                 answered |= bool(frame.replies)
                 failures.extend(filter(None, [frame.note]))
                 yield frame
@@ -34,7 +38,9 @@ class Command(base.Command):
         try:
             write_frames(file, noting_failures())
         except OSError as error:
-            raise CommandError(f"Cannot write {file} ({error.strerror}); name a new file in a folder that exists.") from error
+            raise CommandError(
+                f"Cannot write {file} ({error.strerror}); name a new file in a folder that exists."
+            ) from error
         if not answered:
             file.unlink()
         if len(failures) == frames:

@@ -16,13 +16,17 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
-        parser.add_argument("--name", required=True, help="for the cluster; an earlier recording of that name is replaced")
-        parser.add_argument("--json", action="store_true", dest="as_json", help="print every application after each frame")
+        parser.add_argument(
+            "--name", required=True, help="for the cluster; an earlier recording of that name is replaced"
+        )
+        parser.add_argument(
+            "--json", action="store_true", dest="as_json", help="print every application after each frame"
+        )
 
     def handle(self, *args: Any, file: Path, name: str, as_json: bool, **options: Any) -> None:
         replay = open_replay(file, name)
         cluster = replay.cluster
-        for number, result in enumerate(base.progress(replay.polls(), replay.frames, "Replaying")):
+        for number, result in enumerate(base.progress(replay.polls(each_is_read=as_json), replay.frames, "Replaying")):
             if result and not result.ok:
                 self.warn(f"Frame {number}: {result.error}")
             if as_json:
@@ -31,4 +35,5 @@ class Command(base.Command):
         if not cluster.read_at:
             raise CommandError(f"No frame of {file} could be read; record the cluster again while it answers.")
         if not as_json:
-            self.say(f"Loaded {counted(replay.frames, 'frame')} as {name}, with {counted(cluster.applications.count(), 'application')}.")
+            known = counted(cluster.applications.count(), "application")
+            self.say(f"Loaded {counted(replay.frames, 'frame')} as {name}, with {known}.")

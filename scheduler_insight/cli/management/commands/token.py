@@ -11,7 +11,9 @@ class Command(base.Command):
     help = "Create an API token."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        create = parser.add_subparsers(dest="action", required=True).add_parser("create", help="print a new token, once")
+        create = parser.add_subparsers(dest="action", required=True).add_parser(
+            "create", help="print a new token, once"
+        )
         create.add_argument("user")
 
     def handle(self, *args: Any, user: str, **options: Any) -> None:

@@ -14,7 +14,9 @@ class Command(base.Command):
     help = "Add a user."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add = parser.add_subparsers(dest="action", required=True).add_parser("add", help="asks for a password on a terminal")
+        add = parser.add_subparsers(dest="action", required=True).add_parser(
+            "add", help="asks for a password on a terminal"
+        )
         add.add_argument("name")
         add.add_argument("--role", choices=Role.values, required=True)
         add.add_argument("--password-stdin", action="store_true", help="read the password from standard input")

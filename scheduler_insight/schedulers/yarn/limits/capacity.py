@@ -41,7 +41,7 @@ class CapacityPolicy(YarnPolicy):
         if request.master and application.id not in board.activated:
             found += self._master_shares(board, application, request)
         maxima = list(self._maxima(board, application, request))
-        # A queue that has reached its maximum is refused before its users are looked at; one that is nearly there, after.
+        # A queue at its maximum is refused before its users are looked at; one that is nearly there, after.
         reached = [limit for limit in maxima if limit.short and not resources.fits(self._steps, self._left(limit))]
         nearly = [limit for limit in maxima if limit not in reached]
         return [*found, *reached, self._user_limit(board, application, request), *nearly]
@@ -81,7 +81,7 @@ class CapacityPolicy(YarnPolicy):
     # Queue maxima
 
     def _maxima(self, board: Board, app: Application, request: Request) -> Iterator[Limit]:
-        """From the top down, and only where a queue allows less than its parent: otherwise it is no limit of its own."""
+        """From the top down, and only where a queue allows less than its parent does."""
         partition = request.partition
         *below_root, root = board.lineage(app.queue)
         above = shares.maximum(board, root, partition)
@@ -131,7 +131,8 @@ class CapacityPolicy(YarnPolicy):
                 capacity_key(path, names.USER_FACTOR),
             ),
         )
-        for whose, cap, title, setting in caps:
+        # A user's share that equals the queue's is no limit of its own.
+        for whose, cap, title, setting in caps[: 1 if resources.fits(queue_cap, caps[1][1]) else 2]:
             yield measured(
                 board,
                 Cause.AM_LIMIT,
@@ -170,7 +171,9 @@ class CapacityPolicy(YarnPolicy):
         users = len({waiter.user for waiter in board.waiting_in(path) if waiter.id in board.admitted} | {app.user})
         part = max(self._number(board, path, names.USER_PERCENT) / 100, 1 / users)
         times = 1 if factor == -1 else factor * min(part * self._weight(board, path, app.user), 1)
-        cap = resources.scale(shares.guarantee(board, path, partition), self._am_percent(board, path, partition) * times)
+        cap = resources.scale(
+            shares.guarantee(board, path, partition), self._am_percent(board, path, partition) * times
+        )
         return self._pick(min, board, partition, self._rounded(cap, math.ceil), queue_cap)
 
     def _am_percent(self, board: Board, path: str, partition: str) -> float:
@@ -233,7 +236,7 @@ class CapacityPolicy(YarnPolicy):
         return Kept(tuple(owners), resources.total(owners.values()), "holds a reservation on it")
 
     def _blocked_line(self, board: Board, app: Application, request: Request) -> Kept | None:
-        """A request too large for its queue's headroom stops those behind it, and that headroom is kept from siblings."""
+        """A request too large for its queue's headroom stops those behind it, and keeps that room from siblings."""
         partition, asked = request.partition, resources.only(request.size, self.counted)
         reason = "is ahead in line with a request that does not fit yet"
         head = self._stuck_head(board, app.queue, partition)
@@ -249,7 +252,9 @@ class CapacityPolicy(YarnPolicy):
                 if self._fullness(board, branch, partition) < self._fullness(board, own, partition):
                     withheld = resources.add(withheld, resources.positive(self._headroom(board, leaf, partition)))
                     heads.append(head)
-            if heads and not resources.fits(asked, resources.subtract(self._headroom(board, parent, partition), withheld)):
+            if heads and not resources.fits(
+                asked, resources.subtract(self._headroom(board, parent, partition), withheld)
+            ):
                 return self._kept_for(heads, board, withheld, reason)
         return None
 

@@ -21,7 +21,10 @@ PERCENT = r"100(\.0*)?|\d?\d(\.\d+)?"
 ABSOLUTE = r"\[memory=\d{1,15}(Mi|Gi|Ti)?(, ?[\w./-]+=\d{1,15})*\]"
 POSITIVE = r"\d{1,6}(\.\d+)?|\.\d+"
 FORMS: dict[str, Form] = {
-    "capacity": (re.compile(rf"{PERCENT}|{ABSOLUTE}|({POSITIVE})w"), "a percentage, a weight such as 2w, or [memory=...]"),
+    "capacity": (
+        re.compile(rf"{PERCENT}|{ABSOLUTE}|({POSITIVE})w"),
+        "a percentage, a weight such as 2w, or [memory=...]",
+    ),
     "maximum-capacity": (re.compile(rf"{PERCENT}|{ABSOLUTE}|-1"), "a percentage from 0 to 100, or [memory=...]"),
     names.AM_PERCENT: FRACTION,
     names.USER_FACTOR: (re.compile(rf"{POSITIVE}|-1"), "a positive number, or -1"),
@@ -48,7 +51,9 @@ def knobs(board: Board, limit: Limit, steps: Mapping[str, float]) -> list[Knob]:
     if limit.cause == Cause.QUEUE_LIMIT:
         return [_maximum(board, limit, steps)]
     if limit.cause == Cause.USER_LIMIT:
-        return sorted(_of_users(board, path, partition), key=lambda knob: not any(limit.setting in s for s in knob.steps))
+        return sorted(
+            _of_users(board, path, partition), key=lambda knob: not any(limit.setting in s for s in knob.steps)
+        )
     if limit.cause == Cause.AM_LIMIT:
         setting = capacity_key(path, names.AM_PERCENT, partition)
         current = number(board.setting(setting) or board.setting(capacity_key(path, names.AM_PERCENT)), 0.1)
@@ -83,7 +88,7 @@ def _maximum(board: Board, limit: Limit, steps: Mapping[str, float]) -> Knob:
 
 
 def _open_partition(board: Board, leaf: str, partition: str) -> Knob:
-    """No queue has a capacity on the partition. The capacities of siblings must add up to 100, so one branch gets all."""
+    """No queue has a capacity on the partition. Siblings' capacities must add up to 100, so one branch gets all."""
     settings: dict[str, str] = {}
     for path in reversed(board.lineage(leaf)):
         weighted = (board.setting(capacity_key(path, "capacity")) or "").endswith("w") and "." in path

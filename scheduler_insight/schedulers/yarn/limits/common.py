@@ -53,7 +53,9 @@ class YarnPolicy:
 
     def largest_request(self, board: Board, application: Application) -> Limit:
         """The least of the cluster's setting, the queue's setting and the largest node."""
-        options = [({name: number(value)}, key) for name, key in names.MAXIMUM.items() if (value := board.setting(key))]
+        options: list[tuple[Resources, str]] = [
+            ({name: number(value)}, key) for name, key in names.MAXIMUM.items() if (value := board.setting(key))
+        ]
         options += self.queue_request_caps(board, application.queue)
         if sizes := [node.total for node in board.nodes.values() if node.up]:
             options.append(({name: max(size.get(name, 0) for size in sizes) for name in (MEMORY, VCORES)}, ""))
@@ -77,7 +79,12 @@ class YarnPolicy:
     def assumptions(self, application: Application) -> tuple[str, ...]:
         snapshot = self.snapshot
         own = (f"{application.queue}.maxAMShare",) if application.requests and application.requests[0].master else ()
-        relevant = (names.CALCULATOR, names.MINIMUM[MEMORY], names.user_cap_key(snapshot.flavour, application.user), *own)
+        relevant = (
+            names.CALCULATOR,
+            names.MINIMUM[MEMORY],
+            names.user_cap_key(snapshot.flavour, application.user),
+            *own,
+        )
         return tuple(
             f"{name} is {snapshot.settings[name].removeprefix(names.CALCULATORS)}: {snapshot.assumed[name]}."
             for name in relevant
@@ -180,8 +187,10 @@ def above(current: float, top: float, step: float) -> list[float]:
     return [n * step for n in range(math.floor(current / step + 1e-6) + 1, math.ceil(top / step - 1e-6) + 1)]
 
 
-def widening(current: Resources, ceiling: Resources, short: tuple[str, ...], step: Mapping[str, float]) -> list[Resources]:
-    """Amounts from just above `current` to `ceiling`. Other resources keep their proportion to the one that is short."""
+def widening(
+    current: Resources, ceiling: Resources, short: tuple[str, ...], step: Mapping[str, float]
+) -> list[Resources]:
+    """Amounts from just above `current` to `ceiling`. Other resources keep their proportion to the short one."""
     lead = short[0] if short else MEMORY
     base = current if current.get(lead) else ceiling
     if not base.get(lead):

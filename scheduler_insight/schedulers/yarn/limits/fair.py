@@ -83,7 +83,9 @@ class FairPolicy(YarnPolicy):
         for path in board.lineage(app.queue):
             if cap := self._own_maximum(board, path):
                 account, setting = Account(HELD, path), f"{path}.maxResources"
-                yield measured(board, Cause.QUEUE_LIMIT, account, cap, request.size, title="Queue maximum", setting=setting)
+                yield measured(
+                    board, Cause.QUEUE_LIMIT, account, cap, request.size, title="Queue maximum", setting=setting
+                )
 
     def _own_maximum(self, board: Board, path: str) -> Resources:
         """Only the resources in which the queue allows less than the cluster has."""

@@ -1,0 +1,105 @@
+"""The data of step charts, which static/charts.js draws."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from scheduler_insight.domain import wording
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.resources import MEMORY
+from scheduler_insight.history.models import Poll, Usage
+
+from .window import Window
+
+Point = tuple[datetime, Mapping[str, float]]
+MOST_POINTS = 1500
+EVERY_POLL_UP_TO = timedelta(hours=6)
+STACK_COLOURS = ("warn", "info", "violet", "teal", "bad")
+# Label, colour, and whether it is a line rather than a stacked area.
+MEASURES = {
+    "used": ("Held", "calm", False),
+    "pending": ("Asked for", "warn", False),
+    "guaranteed": ("Guaranteed", "info", True),
+    "maximum": ("Maximum", "ink", True),
+}
+
+
+def step_chart(
+    window: Window, points: Iterable[Point], series: Mapping[str, tuple[str, str, bool]], unit: str = ""
+) -> dict[str, Any] | None:
+    """Each point holds until the next. Series that are zero throughout are left out, and None stands for no chart."""
+    steps = sorted(points, key=lambda point: point[0])
+    steps = steps[:: len(steps) // MOST_POINTS + 1] + steps[-1:]
+    shown = {key: look for key, look in series.items() if any(values.get(key) for _, values in steps)}
+    if not shown or window.end <= window.start:
+        return None
+    by_time = {min(max(at, window.start), window.end).timestamp(): values for at, values in steps}
+    by_time.setdefault(window.end.timestamp(), steps[-1][1])
+    return {
+        "x": list(by_time),
+        "range": [window.start.timestamp(), window.end.timestamp()],
+        "gaps": [[start.timestamp(), end.timestamp()] for start, end in window.gaps],
+        "unit": unit,
+        "series": [
+            {
+                "label": label,
+                "colour": colour,
+                "line": line,
+                "values": [round(v.get(key, 0), 3) for v in by_time.values()],
+            }
+            for key, (label, colour, line) in shown.items()
+        ],
+    }
+
+
+def usage_chart(request: HttpRequest, window: Window, usage: QuerySet[Usage]) -> dict[str, Any]:
+    rows = [
+        *usage.filter(at__lt=window.start).order_by("-at", "-pk")[:1],
+        *usage.filter(at__gte=window.start).order_by("at", "pk"),
+    ]
+    names = sorted(
+        {name for row in rows for amounts in row.amounts.values() for name in amounts}, key=lambda n: (n != MEMORY, n)
+    )
+    resource = chosen if (chosen := request.GET.get("resource", "")) in names else MEMORY
+    unit, divisor = ("GB", 1024) if resource == MEMORY else (wording.resource_name(resource), 1)
+    points = ((row.at, {key: part.get(resource, 0) / divisor for key, part in row.amounts.items()}) for row in rows)
+    return {
+        "data": step_chart(window, points, MEASURES, unit),
+        "resource": resource,
+        "resources": names,
+        "window": window,
+    }
+
+
+def good_polls(window: Window) -> QuerySet[Poll]:
+    polls = window.cluster.polls.filter(ok=True, at__gte=window.start)
+    return polls if window.end - window.start <= EVERY_POLL_UP_TO else polls.filter(tier__gt=Poll.Tier.NONE)
+
+
+def cluster_charts(window: Window) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Waiting applications by cause, and memory."""
+    totals = list(good_polls(window).values_list("at", "totals"))
+    weight: dict[str, int] = {}
+    for _, total in totals:
+        for cause, count in total["waiting"].items():
+            weight[cause] = weight.get(cause, 0) + count
+    leading = sorted(weight, key=lambda cause: -weight[cause])[: len(STACK_COLOURS)]
+    series = {cause: (Cause(cause).label, colour, False) for cause, colour in zip(leading, STACK_COLOURS, strict=False)}
+    waiting = (
+        (at, {**total["waiting"], "rest": sum(n for cause, n in total["waiting"].items() if cause not in leading)})
+        for at, total in totals
+    )
+    memory = (
+        (at, {"used": t["used"].get(MEMORY, 0) / 1024, "maximum": t["total"].get(MEMORY, 0) / 1024}) for at, t in totals
+    )
+    return (
+        {"data": step_chart(window, waiting, {**series, "rest": ("Other causes", "calm", False)}), "window": window},
+        {
+            "data": step_chart(
+                window, memory, {"used": MEASURES["used"], "maximum": ("All nodes that are up", "ink", True)}, "GB"
+            )
+        },
+    )

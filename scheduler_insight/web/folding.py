@@ -1,0 +1,62 @@
+"""Like things folded into one row with a count."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, Min, QuerySet
+
+from scheduler_insight.domain.snapshot import Statement
+from scheduler_insight.history.models import AllocationAttempt, Application
+from scheduler_insight.polling.catalogues import catalogue_for
+
+from .strips import Segment, between
+from .tones import tone
+from .window import Window
+
+MOST_WAIT_GROUPS = 12
+MOST_ATTEMPT_ROWS = 2000
+MOST_ATTEMPT_GROUPS = 25
+
+
+@dataclass
+class AttemptGroup:
+    newest: AllocationAttempt
+    first_at: datetime
+    meaning: str
+    tone: str
+    count: int = 0
+    nodes: dict[str, None] = field(default_factory=dict)
+    applications: dict[str, str] = field(default_factory=dict)
+    segment: Segment | None = None
+
+
+def wait_groups(waiting: QuerySet[Application]) -> list[dict[str, Any]]:
+    """By cause and blocker, the largest first, each with its oldest application as the example."""
+    grouped = waiting.values("cause", "blocker__key").annotate(
+        count=Count("pk"), users=Count("user", distinct=True), began=Min("since"), oldest=Min("pk")
+    )
+    groups = [dict(group) for group in grouped.order_by("-count", "began", "oldest")[:MOST_WAIT_GROUPS]]
+    examples = Application.objects.defer("diagnostics").in_bulk([group["oldest"] for group in groups])
+    return [group | {"example": examples[group["oldest"]]} for group in groups]
+
+
+def attempt_groups(window: Window, attempts: QuerySet[AllocationAttempt]) -> list[AttemptGroup]:
+    catalogue = catalogue_for(window.cluster)
+    rows = attempts.filter(last_at__gte=window.start).select_related("node", "application")
+    rows = rows.defer("application__verdict", "application__diagnostics", "application__ending")
+    groups: dict[tuple[str, str, str], AttemptGroup] = {}
+    for row in rows.order_by("-last_at", "pk")[:MOST_ATTEMPT_ROWS]:
+        if not (group := groups.get(key := (row.level, row.outcome, row.reason))):
+            match = catalogue.match(Statement(families=("attempt", "wait"), text=row.text)) if row.text else None
+            colour = tone(match.rule.cause) if match and match.rule.blocks else "calm"
+            group = groups[key] = AttemptGroup(row, row.first_at, match.rule.meaning if match else "", colour)
+        group.count += row.count
+        group.first_at = min(group.first_at, row.first_at)
+        if row.node:
+            group.nodes[row.node.scheduler_id] = None
+        if row.application:
+            group.applications[row.application.scheduler_id] = str(row.application)
+    for group in groups.values():
+        group.segment = between(window, group.first_at, group.newest.last_at, group.tone, "")
+    return sorted(groups.values(), key=lambda group: group.tone == "calm")[:MOST_ATTEMPT_GROUPS]

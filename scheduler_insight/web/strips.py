@@ -1,0 +1,103 @@
+"""Horizontal strips of labelled segments: timelines, and a limit with its holders."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from scheduler_insight.domain import wording
+from scheduler_insight.domain.causes import LIVE_STATES, Cause, State
+from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.history.models import StateSpan, VerdictSpan
+
+from .tones import tone
+from .window import Window
+
+THINNEST = 0.6
+MOST_HOLDERS = 8
+MOST_SPANS = 200
+
+
+@dataclass(frozen=True)
+class Segment:
+    """In percent of the strip."""
+
+    x: float
+    width: float
+    tone: str
+    label: str
+
+
+@dataclass(frozen=True)
+class LimitStrip:
+    segments: list[Segment]
+    cap_at: float
+    cap: str
+
+
+def between(window: Window, start: datetime, end: datetime | None, colour: str, label: str) -> Segment:
+    left = min(window.percent(start), 100 - THINNEST)
+    return Segment(round(left, 2), round(max(window.percent(end or window.end) - left, THINNEST), 2), colour, label)
+
+
+def _with_gaps(window: Window, segments: Iterable[Segment]) -> list[Segment]:
+    return [*segments, *(between(window, start, end, "gap", "Not observed") for start, end in window.gaps)]
+
+
+def verdict_timeline(window: Window, spans: list[VerdictSpan]) -> list[Segment]:
+    def label(span: VerdictSpan) -> str:
+        if span.cause == Cause.NONE:
+            return "Running"
+        return f"Running, {Cause(span.cause).label}" if span.state == State.RUNNING else Cause(span.cause).label
+
+    unseen = [between(window, window.start, spans[0].started_at, "gap", "Before it was first seen")] if spans else []
+    seen = (
+        between(window, s.started_at, s.ended_at if s.state in LIVE_STATES else s.started_at, tone(s.cause), label(s))
+        for s in spans
+    )
+    return _with_gaps(window, [*unseen, *seen])
+
+
+def spans_within(window: Window, spans: QuerySet[StateSpan]) -> list[StateSpan]:
+    return list(spans.filter(Q(ended_at=None) | Q(ended_at__gt=window.start)).order_by("-pk")[:MOST_SPANS])
+
+
+def state_timeline(window: Window, spans: list[StateSpan]) -> list[Segment]:
+    return _with_gaps(
+        window,
+        (
+            between(
+                window,
+                s.started_at,
+                s.ended_at,
+                "calm" if s.state in ("RUNNING", "") else "bad",
+                s.state.capitalize() or "Present",
+            )
+            for s in reversed(spans)
+        ),
+    )
+
+
+def limit_strip(verdict: Verdict, own_id: str = "") -> LimitStrip | None:
+    if not verdict.limits or not (gauge := verdict.limits[0]).blocks:
+        return None
+    name = gauge.resource
+
+    def sized(label: str, size: float) -> str:
+        return label if name == "jobs" else f"{wording.amount(name, size)} · {label}"
+
+    parts = [
+        (size, "calm", sized("this application" if holder.id == own_id else holder.name or holder.id, size))
+        for holder in verdict.holders[:MOST_HOLDERS]
+        if (size := holder.resources.get(name, 0))
+    ]
+    if (rest := gauge.used - sum(size for size, _, _ in parts)) > 0:
+        parts.append((rest, "calm", sized("others" if parts else "in use", rest)))
+    parts.append((gauge.asked, tone(verdict.cause), sized("this request", gauge.asked)))
+    whole = max(sum(size for size, _, _ in parts), gauge.cap) or 1
+    segments, left = [], 0.0
+    for size, colour, label in parts:
+        segments.append(Segment(round(100 * left / whole, 2), round(100 * size / whole, 2), colour, label))
+        left += size
+    return LimitStrip(segments, round(100 * gauge.cap / whole, 2), wording.amount(name, gauge.cap))

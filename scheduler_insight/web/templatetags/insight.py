@@ -1,0 +1,133 @@
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+from urllib.parse import urlencode
+
+from django import template
+from django.template import Context
+from django.urls import reverse
+from django.utils.html import format_html
+
+from scheduler_insight.domain import wording
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.resources import JOBS, Resources
+from scheduler_insight.domain.verdict import Gauge
+from scheduler_insight.web import tones
+
+register = template.Library()
+register.filter("tone", tones.tone)
+register.filter("resource_name", wording.resource_name)
+register.filter("partition_name", wording.partition_name)
+
+
+@register.filter
+def cause_label(cause: str) -> str:
+    return Cause(cause).label
+
+
+@register.filter
+def cause_badge(cause: str) -> str:
+    return format_html('<span class="badge {}">{}</span>', tones.tone(cause), Cause(cause).label)
+
+
+@register.filter
+def amounts(resources: Resources | None) -> str:
+    return ", ".join(wording.amount(name, value) for name, value in (resources or {}).items() if value)
+
+
+@register.filter
+def amount(value: float, resource: str) -> str:
+    return wording.amount(resource, value or 0)
+
+
+@register.filter
+def of_cap(gauge: Gauge) -> str:
+    if gauge.resource == JOBS:
+        return f"{wording.number(gauge.used)} of {wording.number(gauge.cap)}"
+    return f"{wording.amount(gauge.resource, gauge.used)} of {wording.amount(gauge.resource, gauge.cap)}"
+
+
+@register.filter
+def lines(items: Iterable[str]) -> str:
+    return "\n".join(items)
+
+
+@register.filter
+def get(mapping: Mapping[str, Any], key: str) -> Any:
+    return mapping.get(key)
+
+
+@register.filter
+def host(node_id: str) -> str:
+    return node_id.rpartition(":")[0] or node_id
+
+
+@register.filter
+def web_address(url: str) -> str:
+    """A job chooses its own tracking address, so any other scheme is dropped."""
+    return url if url.startswith(("http://", "https://")) else ""
+
+
+@register.filter
+def when(moment: datetime | None, style: str = "") -> str:
+    """The browser rewrites it into the reader's zone."""
+    if not moment:
+        return ""
+    return format_html(
+        '<time datetime="{}" class="{}">{}</time>', moment.isoformat(), style, f"{moment:%d %b %H:%M:%S} UTC"
+    )
+
+
+@register.filter
+def until(start: datetime | None, end: datetime | None) -> str:
+    return wording.duration((end - start).total_seconds()) if start and end else ""
+
+
+@register.simple_tag(takes_context=True)
+def link(context: Context, page: str, id_: str, label: str = "") -> str:
+    """To an application, queue or node of the page's cluster."""
+    if not id_:
+        return ""
+    return format_html('<a href="{}">{}</a>', reverse(page, args=[context["cluster"].name, id_]), label or id_)
+
+
+@register.simple_tag(takes_context=True)
+def listing_url(context: Context, page: str, **filters: Any) -> str:
+    query = urlencode({name: value for name, value in filters.items() if value is not None})
+    return f"{reverse(page, args=[context['cluster'].name])}?{query}"
+
+
+@register.simple_tag(takes_context=True)
+def user_link(context: Context, user: str) -> str:
+    return format_html('<a href="{}">{}</a>', listing_url(context, "applications", user=user), user) if user else ""
+
+
+@register.simple_tag
+def meter(value: float, whole: float, tone: str = "calm", mark: float | None = None) -> str:
+    """Drawn with SVG attributes, since the content security policy allows no inline style."""
+
+    def percent(part: float) -> str:
+        return f"{min(max(100 * (part or 0) / whole, 0), 100) if whole else 0:.1f}%"
+
+    tick = format_html('<line x1="{0}" x2="{0}" y1="-3" y2="13"/>', percent(mark)) if mark else ""
+    return format_html(
+        '<svg class="meter" aria-hidden="true"><rect class="track" width="100%" height="10" rx="2"/>'
+        '<rect class="{}" width="{}" height="10" rx="2"/>{}</svg>',
+        tone,
+        percent(value),
+        tick,
+    )
+
+
+@register.inclusion_tag("parts/_heading.html", takes_context=True)
+def heading(context: Context, key: str, label: str, css: str = "") -> dict[str, Any]:
+    current = context["sort"]
+    order = {key: "ascending", f"-{key}": "descending"}.get(current)
+    return {
+        "request": context["request"],
+        "key": key,
+        "label": label,
+        "css": css,
+        "order": order,
+        "next": f"-{key}" if current == key else key,
+    }

@@ -1,0 +1,81 @@
+import re
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
+from scheduler_insight.history.models.places import GONE
+from scheduler_insight.polling import whatif
+from scheduler_insight.web import strips
+
+from .common import cluster_named
+
+MOST_LISTED = 200
+
+
+class WhatIfForm(forms.Form):
+    queue = forms.CharField(required=False, widget=forms.TextInput({"list": "leaves"}))
+    user = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "a new user"}))
+    memory_mb = forms.CharField(required=False, label="Memory", widget=forms.TextInput({"placeholder": "such as 4 GB"}))
+    vcores = forms.IntegerField(required=False, min_value=1, max_value=whatif.MOST_CORES, initial=1)
+    gpus = forms.IntegerField(required=False, min_value=0, max_value=whatif.MOST_CORES, label="GPUs")
+    containers = forms.IntegerField(required=False, min_value=1, max_value=whatif.MOST_CONTAINERS, initial=1)
+    partition = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "the default one"}))
+    master = forms.BooleanField(required=False, label="It is a new application's master")
+    settings = forms.CharField(
+        required=False, help_text="One NAME=VALUE on each line.", widget=forms.Textarea({"rows": 3})
+    )
+    drain = forms.CharField(
+        required=False, label="Nodes to drain", help_text="Host names, with spaces or commas between them."
+    )
+
+    def clean_memory_mb(self) -> float:
+        return whatif.megabytes(typed) if (typed := self.cleaned_data["memory_mb"]) else 0
+
+    def clean_settings(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for number, line in enumerate(self.cleaned_data["settings"].splitlines(), 1):
+            name, _, value = (part.strip() for part in line.partition("="))
+            if line.strip() and not name.startswith("#"):
+                if not (name and value):
+                    raise ValidationError(f"Line {number} is not NAME=VALUE.")
+                if found.setdefault(name, value) != value:
+                    raise ValidationError(f"Line {number} gives {name} a second value.")
+        return found
+
+    def asked(self) -> whatif.Asked:
+        data = self.cleaned_data
+        size = {MEMORY: data["memory_mb"], VCORES: data["vcores"] or 1, GPUS: data["gpus"] or 0}
+        return whatif.Asked(
+            size=size if data["memory_mb"] else {},
+            containers=data["containers"] or 1,
+            drain=tuple(re.findall(r"[^\s,;]+", data["drain"])),
+            **{name: data[name] for name in ("queue", "user", "partition", "master", "settings")},
+        )
+
+
+def what_if(request: HttpRequest, name: str) -> HttpResponse:
+    cluster = cluster_named(name)
+    form = WhatIfForm(request.GET or None, label_suffix="")
+    context: dict[str, Any] = {
+        "cluster": cluster,
+        "form": form,
+        "leaves": cluster.queues.filter(leaf=True).exclude(state=GONE),
+    }
+    if form.is_valid():
+        try:
+            answer = whatif.answer(cluster, form.asked())
+        except ValidationError as error:
+            form.add_error(None, error)
+        else:
+            context |= {
+                "answer": answer,
+                "start": answer.start[:MOST_LISTED],
+                "impossible": answer.impossible[:MOST_LISTED],
+            }
+            if answer.request:
+                context |= {"verdict": answer.request.verdict, "strip": strips.limit_strip(answer.request.verdict)}
+    return render(request, "what_if.html", context, status=400 if form.errors else 200)

@@ -1,0 +1,80 @@
+// Draws the step charts whose data web/charts.py puts in each .chart.
+(() => {
+  const HEIGHT = 175;
+  const TIME_LABELS = [
+    [86400, "{D} {MMM}", null, null, null, null, null, null, 1],
+    [60, "{HH}:{mm}", null, null, "\n{D} {MMM}", null, null, null, 1],
+    [0.001, "{HH}:{mm}:{ss}", null, null, null, null, null, null, 1],
+  ];
+  const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  const rounded = (value) => value.toLocaleString(undefined, { maximumFractionDigits: 2 });
+  let plots = [];
+
+  function drawGaps(plot, gaps) {
+    const { ctx, bbox } = plot;
+    ctx.save();
+    ctx.font = `${11 * devicePixelRatio}px system-ui`;
+    ctx.textAlign = "center";
+    for (const gap of gaps) {
+      const [left, right] = gap.map((moment) => plot.valToPos(moment, "x", true));
+      ctx.fillStyle = colour("track");
+      ctx.fillRect(left, bbox.top - 1, right - left, bbox.height + 1);
+      ctx.fillStyle = colour("soft");
+      if (right - left > 44 * devicePixelRatio) ctx.fillText("no data", (left + right) / 2, bbox.top + bbox.height / 2);
+    }
+    ctx.restore();
+  }
+
+  function draw(box) {
+    const chart = JSON.parse(box.querySelector("script").textContent);
+    const withUnit = (value) => `${rounded(value)} ${chart.unit}`.trim();
+    const observed = (n) => !chart.gaps.some(([from, to]) => chart.x[n] >= from && chart.x[n] < to);
+    let below = chart.x.map(() => 0);
+    const stacked = chart.series.map((series) => ({
+      ...series,
+      tops: series.line ? series.values : (below = below.map((sum, n) => sum + series.values[n])),
+    }));
+    // Each area is painted from the axis, so the tallest goes first.
+    const painted = [...stacked.filter((series) => !series.line).reverse(), ...stacked.filter((series) => series.line)];
+    const axis = { stroke: colour("soft"), font: "11px system-ui", ticks: { show: false } };
+    const whole = chart.series.every((series) => series.values.every(Number.isInteger));
+    const options = {
+      width: box.clientWidth,
+      height: HEIGHT,
+      padding: [8, 24, 0, 0],
+      scales: { x: { range: chart.range }, y: { range: (_, __, most) => [0, (most || 1) * 1.05] } },
+      cursor: { y: false, points: { show: false }, drag: { x: false } },
+      legend: { markers: { width: 0, fill: (_, n) => (n ? colour(painted[n - 1].colour) : null) } },
+      axes: [
+        { ...axis, grid: { show: false }, size: 36, space: 80, values: TIME_LABELS },
+        {
+          ...axis,
+          grid: { stroke: colour("line"), width: 1 },
+          size: chart.unit ? 70 : 40,
+          values: (_, ticks) => ticks.map((tick) => (whole && tick % 1 ? "" : withUnit(tick))),
+        },
+      ],
+      series: [
+        { value: (_, moment) => (moment == null ? "" : new Date(moment * 1000).toLocaleString()) },
+        ...painted.map((series) => ({
+          label: series.label,
+          paths: uPlot.paths.stepped({ align: 1 }),
+          points: { show: false },
+          stroke: colour(series.colour),
+          ...(series.line ? { width: 1.5, dash: [5, 4] } : { width: 0, fill: colour(series.colour) }),
+          value: (_, __, ___, n) => (n == null ? "" : observed(n) ? withUnit(series.values[n]) : "no data"),
+        })),
+      ],
+      hooks: { draw: [(plot) => drawGaps(plot, chart.gaps)] },
+    };
+    return new uPlot(options, [chart.x, ...painted.map((series) => series.tops)], box);
+  }
+
+  window.drawCharts = () => {
+    plots.forEach((plot) => plot.destroy());
+    plots = [...document.querySelectorAll(".chart")].map(draw);
+  };
+  window.drawCharts();
+  addEventListener("resize", window.drawCharts);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", window.drawCharts);
+})();

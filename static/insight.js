@@ -1,0 +1,109 @@
+// Local times, the data's age, copy buttons, and a refresh that keeps the reader's place.
+(() => {
+  const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+  const clock = new Intl.DateTimeFormat(undefined, CLOCK);
+  const dated = new Intl.DateTimeFormat(undefined, { ...CLOCK, day: "numeric", month: "short" });
+  const full = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "long" });
+  const FOCUSABLE = "a, button, summary, input";
+  const live = () => document.getElementById("live");
+  let loadedAt = performance.now();
+  let place = null;
+
+  function localise() {
+    const today = new Date().toDateString();
+    for (const time of document.querySelectorAll("time")) {
+      const moment = new Date(time.dateTime);
+      const plain = moment.toDateString() === today && !time.classList.contains("dated");
+      time.textContent = (plain ? clock : dated).format(moment);
+      time.title = full.format(moment);
+    }
+  }
+
+  function duration(seconds) {
+    const [unit, size] = [["d", 86400], ["h", 3600], ["min", 60]].find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
+    return `${Math.round(seconds / size)} ${unit}`;
+  }
+
+  // Counted from the server's figure, so a wrong clock in the browser does no harm.
+  function age() {
+    for (const span of document.querySelectorAll("[data-age]")) {
+      span.textContent = duration(Number(span.dataset.age) + (performance.now() - loadedAt) / 1000);
+    }
+  }
+
+  function notePlace() {
+    const region = live();
+    const focused = region.contains(document.activeElement) ? document.activeElement : null;
+    return {
+      open: new Map([...region.querySelectorAll("details[id]")].map((details) => [details.id, details.open])),
+      scrolls: [...region.querySelectorAll(".scroll")].map((box) => [box.scrollLeft, box.scrollTop]),
+      page: [scrollX, scrollY],
+      focused,
+      index: [...region.querySelectorAll(FOCUSABLE)].indexOf(focused),
+    };
+  }
+
+  function restorePlace({ open, scrolls, page, focused, index }) {
+    const region = live();
+    for (const details of region.querySelectorAll("details[id]")) details.open = open.get(details.id) ?? details.open;
+    region.querySelectorAll(".scroll").forEach((box, n) => box.scrollTo(...(scrolls[n] ?? [0, 0])));
+    if (focused) {
+      const controls = [...region.querySelectorAll(FOCUSABLE)];
+      const alike = controls.filter((control) => control.href && control.href === focused.href);
+      (alike.includes(controls[index]) ? controls[index] : alike[0] ?? controls[index])?.focus({ preventScroll: true });
+    }
+    scrollTo(...page);
+  }
+
+  function refresh() {
+    const selecting = !getSelection().isCollapsed && live().contains(getSelection().anchorNode);
+    if (!document.hidden && !selecting && !document.querySelector(".htmx-request")) htmx.trigger(live(), "refresh");
+  }
+
+  async function copy(button) {
+    try {
+      await navigator.clipboard.writeText(button.dataset.copy);
+      button.textContent = "Copied";
+    } catch {
+      // The clipboard is closed to pages that are served without TLS.
+      getSelection().selectAllChildren(button.closest(".row").querySelector("pre"));
+      button.textContent = "Press Ctrl+C";
+    }
+  }
+
+  document.addEventListener("htmx:beforeSwap", (event) => {
+    if (event.detail.target.id === "live") place = notePlace();
+  });
+  document.addEventListener("htmx:afterSwap", (event) => {
+    localise();
+    window.drawCharts();
+    if (!place) return;
+    loadedAt = performance.now();
+    restorePlace(place);
+    place = null;
+    if (event.detail.requestConfig.elt.tagName === "FORM") {
+      document.getElementById("announcer").textContent = document.querySelector("[data-announce]")?.textContent ?? "";
+    }
+  });
+  document.addEventListener("htmx:afterRequest", (event) => {
+    if (event.detail.successful) document.getElementById("offline").hidden = true;
+  });
+  for (const failure of ["htmx:sendError", "htmx:responseError", "htmx:timeout"]) {
+    document.addEventListener(failure, () => (document.getElementById("offline").hidden = false));
+  }
+  document.addEventListener("click", (event) => {
+    if (event.target.dataset?.copy) copy(event.target);
+    for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
+  });
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+  });
+
+  document.getElementById("zone").textContent = `Times are in ${clock.resolvedOptions().timeZone}`;
+  localise();
+  setInterval(age, 1000);
+  if (live()?.dataset.refresh) {
+    setInterval(refresh, 1000 * live().dataset.refresh);
+    document.addEventListener("visibilitychange", refresh);
+  }
+})();

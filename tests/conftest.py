@@ -1,0 +1,77 @@
+import io
+import os
+import shutil
+
+import pytest
+from django.core.management import call_command
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from scheduler_insight.accounts.models import Role
+from scheduler_insight.accounts.tokens import create_token
+from scheduler_insight.accounts.users import add_user
+from scheduler_insight.sources.http import HttpSource
+
+from .support.processes import Installation
+from .support.server import RecordedServer
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def viewer(db):
+    return add_user("vera", Role.VIEWER, "a long password")
+
+
+@pytest.fixture
+def reader(client, viewer):
+    """A browser session."""
+    client.force_login(viewer)
+    return client
+
+
+@pytest.fixture
+def api(client, viewer):
+    client.defaults["HTTP_AUTHORIZATION"] = f"Token {create_token(viewer)}"
+    return client
+
+
+@pytest.fixture
+def command(db):
+    """Runs a command in this process, and gives what it printed."""
+
+    def run(*args):
+        printed = io.StringIO()
+        call_command(*map(str, args), stdout=printed, stderr=printed)
+        return printed.getvalue()
+
+    return run
+
+
+@pytest.fixture
+def scheduler(monkeypatch):
+    """Starts loopback servers that answer from a frame."""
+    monkeypatch.setattr(HttpSource, "wait", lambda self, seconds: None)
+    servers = []
+
+    def start(frame, **options):
+        servers.append(RecordedServer(frame, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def installation(tmp_path):
+    return Installation(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args(browser_type_launch_args):
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    return browser_type_launch_args | ({"executable_path": chromium} if chromium else {})

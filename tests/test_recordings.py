@@ -1,0 +1,32 @@
+"""Every recording is read as its truth.json says. A new recording needs no new test."""
+
+import json
+
+import pytest
+
+from scheduler_insight.history.verdicts import verdict_of
+from scheduler_insight.polling.recordings import open_replay
+
+from .support.recordings import RECORDINGS
+
+TRUTHS = sorted(RECORDINGS.rglob("truth.json"))
+
+
+def test_the_recordings_are_there():
+    assert len(TRUTHS) >= 60
+
+
+@pytest.mark.parametrize("truth", TRUTHS, ids=lambda path: "/".join(path.parts[-4:-1]))
+def test_state_cause_facts_and_holders_are_as_staged(db, truth):
+    expected = json.loads(truth.read_text())["expect"]
+    replay = open_replay(truth.with_name("frames.jsonl.xz"), "lab")
+    for number, poll in enumerate(replay.polls()):
+        assert poll.trouble != "internal"
+        for case in (case for case in expected if case["frame"] == number):
+            app = replay.cluster.applications.filter(scheduler_id=case["id"]).latest("pk")
+            verdict = verdict_of(app)
+            assert app.state == case["state"], case
+            assert verdict.cause in (case["cause"], *case["also"]), case
+            assert {name: verdict.facts.get(name) for name in case["facts"]} == pytest.approx(case["facts"]), case
+            if case["holders"]:
+                assert {holder.id for holder in verdict.holders} - {case["id"]} == set(case["holders"]) - {case["id"]}
