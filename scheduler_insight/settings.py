@@ -22,6 +22,8 @@ SECRET_KEY = env.str("SCHEDULER_INSIGHT_SECRET_KEY", "") or secret_key(HOME)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SCHEDULER_INSIGHT_HOSTS", default=[])]
 CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in env.list("SCHEDULER_INSIGHT_HOSTS", default=[])]
 REFRESH_S = 10
+# A paste of 5 MB grows when it is escaped for a form or for JSON.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 << 20
 
 DATABASES: dict[str, Any] = {
     "default": env.db_url("DATABASE_URL")
@@ -53,6 +55,7 @@ CELERY_BEAT_SCHEDULE = {
 INSTALLED_APPS = [
     "scheduler_insight.accounts",
     "scheduler_insight.history",
+    "scheduler_insight.catalogue",
     "scheduler_insight.polling",
     "scheduler_insight.web",
     "scheduler_insight.api",
@@ -60,6 +63,7 @@ INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
+    "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_filters",
@@ -76,6 +80,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "scheduler_insight.accounts.middleware.SignInMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -94,6 +99,7 @@ TEMPLATES = [
             ],
             "context_processors": [
                 "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
                 "django.template.context_processors.request",
                 "scheduler_insight.web.context.site",
             ],

@@ -34,6 +34,7 @@ in_cluster = [
 urlpatterns = [
     path("clusters/", views.Clusters.as_view(), name="clusters"),
     path("clusters/<str:name>/", include(in_cluster)),
+    path("", include("scheduler_insight.api.catalogue.urls")),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
 ]

@@ -1,8 +1,9 @@
 """What a scheduler's message means. Rules are data, and the first one that matches decides."""
 
 import hashlib
+import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +19,12 @@ PLACEHOLDER = re.compile(r"\{(\w+)\}")
 QUANTITY = re.compile(r"(-?\d{1,18}(?:[.,]\d{1,9})?) ?([KMGTP]?B)?")
 MEGABYTES = {"B": 1024**-2, "KB": 1024**-1, "MB": 1, "GB": 1024, "TB": 1024**2, "PB": 1024**3}
 # A queue or a user may well be called 2026.
-NAME_FACTS = {"queue", "partition", "user", "node", "host", "role", "rule", "resource", "deleted_by"}
+NAME_FACTS = {
+    *("queue", "partition", "user", "node", "host", "role", "rule", "resource"),
+    *("deleted_by", "project", "parallel_environment", "path"),
+}
+CONDITION = re.compile(r"(\w+) *(<=|>=|!=|=|<|>) *([\w.+/-]+)")
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -27,9 +33,11 @@ class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
     family: str
     cause: Cause
     fault: Fault = Fault.NONE
-    # Both must hold where both are given. Named groups become facts.
+    # All three must hold, where they are given. Named groups become facts.
     pattern: str = ""
     exit_codes: tuple[int, ...] = ()
+    # Tests of facts, such as "used_memory_mb >= limit_memory_mb".
+    when: tuple[str, ...] = ()
     # Further patterns, tried for their facts alone.
     captures: tuple[str, ...] = ()
     facts: Facts = field(default_factory=dict)
@@ -40,6 +48,9 @@ class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
     # Stands in for `meaning` when every {fact} in it is known.
     summary: str = ""
     next_step: str = ""
+    # A site's own words, and the address of its runbook.
+    advice: str = ""
+    runbook: str = ""
     examples: tuple[str, ...] = ()
 
 
@@ -61,24 +72,36 @@ class Catalogue:
         self.version = hashlib.sha256(msgspec.json.encode(self.rules)).hexdigest()[:12]
 
     def match(self, statement: Statement | None) -> Match | None:
-        if statement is None:
-            return None
+        return next(self.matches(statement), None) if statement else None
+
+    def matches(self, statement: Statement) -> Iterator[Match]:
         for rule in self.rules:
             if rule.family in statement.families and (facts := read_with(rule, statement)) is not None:
-                return Match(rule, facts)
-        return None
+                yield Match(rule, facts)
 
 
 def read_with(rule: Rule, statement: Statement) -> Facts | None:
     """The facts that the rule finds in the statement, or None if it does not match."""
     if rule.exit_codes and statement.exit_code not in rule.exit_codes:
         return None
-    if not (found := compiled(rule.pattern).search(statement.text)):
+    if rule.pattern and not compiled(rule.pattern).search(statement.text):
         return None
     facts = {**statement.facts, **rule.facts}
-    for match in filter(None, [found, *(compiled(pattern).search(statement.text) for pattern in rule.captures)]):
-        facts |= captured(match.groupdict())
-    return facts
+    for pattern in filter(None, (rule.pattern, *rule.captures)):
+        if found := compiled(pattern).search(statement.text):
+            facts |= captured(found.groupdict())
+    return facts if all(holds(condition, facts) for condition in rule.when) else None
+
+
+def holds(condition: str, facts: Facts) -> bool:
+    """The right side is another fact, or else a value. Nothing holds of a fact that is not known."""
+    if not (parts := CONDITION.fullmatch(condition)) or parts[1] not in facts:
+        return False
+    name, test, other = parts.groups()
+    left, right = facts[name], facts.get(other, as_fact(name, other))
+    if test not in ORDERINGS:
+        return (left == right) == (test == "=")
+    return not isinstance(left, str) and not isinstance(right, str) and ORDERINGS[test](left, right)
 
 
 @lru_cache(maxsize=4096)
@@ -90,7 +113,16 @@ def compiled(pattern: str) -> Any:
 
 
 def captured(groups: Mapping[str, str | None]) -> dict[str, Fact]:
-    return {name: as_fact(name, text) for name, text in groups.items() if text}
+    return {
+        fact_name(name): as_fact(name, f"{text}B" if name.endswith("_bytes") else text)
+        for name, text in groups.items()
+        if text
+    }
+
+
+def fact_name(group: str) -> str:
+    """Sizes are kept in MB."""
+    return f"{group.removesuffix('_bytes')}_mb" if group.endswith("_bytes") else group
 
 
 def as_fact(name: str, text: str) -> Fact:
@@ -103,4 +135,12 @@ def as_fact(name: str, text: str) -> Fact:
 
 
 def spoken(name: str, value: Fact) -> str:
-    return wording.memory(value) if name.endswith("_mb") and not isinstance(value, str) else str(value)
+    if isinstance(value, str):
+        return value
+    return (
+        wording.memory(value)
+        if name.endswith("_mb")
+        else wording.duration(value)
+        if name.endswith("_s")
+        else str(value)
+    )

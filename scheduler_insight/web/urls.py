@@ -20,4 +20,5 @@ urlpatterns = [
     path("login/", signin.SignIn.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("clusters/<str:name>/", include(in_cluster)),
+    path("", include("scheduler_insight.web.catalogue.urls")),
 ]
