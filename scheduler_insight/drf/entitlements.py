@@ -82,7 +82,7 @@ class _Tree:
             self._levels[above] = level[::-1]
 
     def divide(self, budget: float, above: str | None = None) -> dict[str, float]:
-        shares = {}
+        shares: dict[str, float] = {}
         for (name, subtree), cap, part in self._levels[above]:
             given = min(cap, budget * part)
             budget -= given
