@@ -74,8 +74,9 @@ class Board:
         self.reserved_nodes = {node: app.id for app in self.applications.values() for node in app.reserved_nodes}
         self.granted: dict[str, Resources] = {}
         self.accounts = self._opening_accounts()
-        # For what holds for the life of this board, and for what holds while the nodes stay the same.
+        # For what holds for the life of this board, until its next grant, and while the nodes stay the same.
         self.memo: dict[Any, Any] = {}
+        self.use_memo: dict[Any, Any] = {}
         self.node_memo: dict[Any, Any] = {}
         self._holdings: dict[Account, dict[str, Resources]] = {}
 
@@ -106,7 +107,7 @@ class Board:
         board = copy(self)
         for name in ("free", "pending", "admitted", "activated", "reserved", "reserved_nodes", "granted", "accounts"):
             setattr(board, name, copy(getattr(self, name)))
-        board.changes, board.memo = self.changes.then(changes), {}
+        board.changes, board.memo, board.use_memo = self.changes.then(changes), {}, {}
         board.pending |= changes.requests
         for ended in changes.end:
             board._end(self.applications[ended])
@@ -191,6 +192,7 @@ class Board:
         yield Account(meter, "", app.user, partition)
 
     def _charge(self, meter: str, app: Application, partition: str, amount: Resources, times: int = 1) -> None:
+        self.use_memo.clear()
         for account in self._accounts_of(meter, app, partition):
             self.accounts[account] = resources.add(self.used(account), amount, times)
 

@@ -66,6 +66,10 @@ def _limit_facts(limit: Limit) -> dict[str, Fact]:
     return facts | {name: value for name, value in whose.items() if value}
 
 
+def _verb(amounts: Resources, names: tuple[str, ...]) -> str:
+    return "is" if len(names) == 1 and (names[0] == MEMORY or amounts.get(names[0]) == 1) else "are"
+
+
 def _allows(limit: Limit, cap: str) -> str:
     queue, user, partition = limit.account.queue, limit.account.user, limit.account.partition
     where = f"in partition {partition}" if partition else ""
@@ -82,7 +86,7 @@ def _limit(board: Board, app: Application, limit: Limit, request: Request) -> Fi
         summary = f"{_allows(limit, cap)}, and {holder} {used} already."
     else:
         needs = f" and this one needs {asked}" if request.sized else ""
-        summary = f"{_allows(limit, cap)}; {used} is in use{needs}."
+        summary = f"{_allows(limit, cap)}; {used} {_verb(limit.used, limit.short)} in use{needs}."
     return Finding(summary, Fault.CONFIGURATION, limit.key, _limit_facts(limit), holders)
 
 
@@ -142,7 +146,8 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
     holders = holders_on(board, room, request)
     if room.cause == Cause.PLACEMENT:
         if request.places and room.eligible:
-            summary = f"It needs {needs} and may run only on {where}, where {wording.amounts(most)} is free."
+            left = f"{wording.amounts(most)} {_verb(most, room.short)} free"
+            summary = f"It needs {needs} and may run only on {where}, where {left}."
         else:
             ruled_out = wording.counted(len(request.barred), "node")
             rest = "the rest are full" if room.eligible else "no other would serve"
@@ -156,12 +161,12 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
             if len(room.eligible) < _up(room)
             else f"{where[0].upper()}{where[1:]} is"
         )
-        summary = f"{subject} out of {lacks}: {wording.amounts(free)} is free{wanted}."
+        summary = f"{subject} out of {lacks}: {wording.amounts(free)} {_verb(free, room.short)} free{wanted}."
     else:
         facts |= prefixed("stranded", free)
         spread = wording.counted(sum(map(bool, frees)), "node")
         summary = (
-            f"No node has {needs} free: {wording.amounts(free)} is stranded on {spread} "
+            f"No node has {needs} free: {wording.amounts(free)} {_verb(free, room.short)} stranded on {spread} "
             f"in {where}, at most {wording.amounts(most)} on one."
         )
     return Finding(summary, Fault.CONTENTION, blocker, facts, holders)

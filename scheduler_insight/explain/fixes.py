@@ -6,6 +6,7 @@ from typing import Any
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.board import Board
+from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.limits import Policy
 from scheduler_insight.domain.snapshot import Application, Request
 from scheduler_insight.domain.verdict import Fix
@@ -42,7 +43,8 @@ def _weight(plan: Plan, asked: Request) -> tuple[int, ...]:
 
 def _as_fix(board: Board, policy: Policy, plan: Plan, asked: Request) -> Fix:
     parts = list(_parts(board, plan, asked))
-    sentence = ", and ".join(words for words, _ in parts)
+    *first, last = (words for words, _ in parts or [("", [])])
+    sentence = ", and ".join(filter(None, [", ".join(first), last]))
     commands = [policy.move_command(board.nodes[node].host, partition) for node, partition in plan.move.items()]
     return Fix(
         summary=f"{sentence[:1].upper()}{sentence[1:]}.",
@@ -60,14 +62,24 @@ def _parts(board: Board, plan: Plan, asked: Request) -> Iterator[tuple[str, list
         yield words, [{"node": host, "action": "move", "partition": partition}]
     for knob, step in plan.turns:
         settings = knob.steps[step]
-        words = f"raise {knob.title} from {knob.current} to {list(settings.values())[-1]}"
+        value = list(settings.values())[-1]
+        # -1 stands for no limit.
+        words = f"{'change' if '-1' in (knob.current, value) else 'raise'} {knob.title} from {knob.current} to {value}"
         yield words, [{"setting": name, "value": value} for name, value in settings.items()]
     if plan.instead:
         yield _request_part(plan.instead, asked)
     if plan.end:
-        holders = [board.applications[id_] for id_ in plan.end]
-        names = wording.listing([f"{app.name or app.id} ({app.user})" for app in holders])
-        yield f"wait for {names} to end", [{"end": sorted(plan.end)}]
+        yield _ending_words([board.applications[id_] for id_ in plan.end]), [{"end": sorted(plan.end)}]
+
+
+def _ending_words(holders: list[Application]) -> str:
+    """One that has not started will not end by itself."""
+
+    def named(state: State) -> str:
+        return wording.listing([f"{app.name or app.id} ({app.user})" for app in holders if app.state == state])
+
+    running, waiting = named(State.RUNNING), named(State.WAITING)
+    return ", and ".join(filter(None, [running and f"wait for {running} to end", waiting and f"withdraw {waiting}"]))
 
 
 def _request_part(instead: Request, asked: Request) -> tuple[str, list[dict[str, Any]]]:

@@ -1,6 +1,7 @@
 """Everything that stands in the way of one request, in the order that decides which is its cause."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.board import Board, Changes
@@ -9,7 +10,7 @@ from scheduler_insight.domain.limits import Kept, Limit, Policy
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.snapshot import Application, Request
 
-from .room import NoRoom, candidates, demand, find_node
+from .room import NoRoom, candidates, demand, find_node, request_shape
 
 Stopper = Limit | NoRoom | Kept
 
@@ -26,10 +27,13 @@ class Examiner:
         self.board = board
         self.policy = policy
         self._emptied: dict[bool, Board] = {}
+        self._rooms: dict[tuple[Any, ...], str | NoRoom] = {}
 
     def standing(self, app: Application, request: Request) -> list[Obstacle]:
         """What is the same for all applications of a shape. What waiting cannot cure comes first."""
-        room = find_node(self.board, self.policy, app, request)
+        if (key := (request_shape(request), app.id if app.id in self.board.reserved else None)) not in self._rooms:
+            self._rooms[key] = find_node(self.board, self.policy, app, request)
+        room = self._rooms[key]
         limits = [limit for limit in self.policy.limits(self.board, app, request) if limit.short]
         no_room = [] if isinstance(room, str) else [Obstacle(room.cause, room, request)]
         if isinstance(room, NoRoom) and room.cause == Cause.NODE_UNAVAILABLE:
@@ -83,7 +87,7 @@ class Examiner:
             for id_, parts in board.reserved.items()
             if id_ != app.id and id_ not in located and request.partition in parts
         }
-        large = candidates(board, self.policy, request).large
+        large = candidates(board, self.policy, request).large if owners else []
         roomy = [board.free[node.id] for node in large if node.up and resources.fits(size, board.free[node.id])]
         promised = resources.total(owners.values())
         if owners and sum(free.get(MEMORY, 0) for free in roomy) < promised.get(MEMORY, 0):

@@ -18,6 +18,7 @@ from scheduler_insight.domain.limits import Kept, Knob, Limit, Policy
 from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.domain.snapshot import Application, Request
 
+from .holders import Holders
 from .obstacles import Obstacle, Stopper
 from .room import NoRoom, candidates, demand
 from .trial import Effort, Trial
@@ -62,9 +63,14 @@ class Planner:
         self._effort = effort
 
     def plans(self) -> Iterator[Plan]:
-        routes = (self._by_settings, self._by_nodes, self._by_request, self._by_ending, self._by_fewer_containers)
-        for route in routes:
-            yield from filter(None, route())
+        usual = (self._by_settings, self._by_nodes, self._by_request, self._by_ending, self._by_fewer_containers)
+        found = False
+        for route in usual:
+            for plan in filter(None, route()):
+                found = True
+                yield plan
+        if not found:
+            yield from filter(None, self._by_last_resorts())
 
     # Routes
 
@@ -120,11 +126,19 @@ class Planner:
                 smallest = min(idle, key=lambda node: node.total.get(MEMORY, 0))
                 yield self._completed(Plan(move={smallest.id: request.partition}))
 
-    def _by_fewer_containers(self) -> Iterator[Plan | None]:
-        """For a request that is more than the cluster has room for: as many containers as settings alone can give."""
+    def _by_last_resorts(self) -> Iterator[Plan | None]:
+        def works_with_settings(plan: Plan) -> bool:
+            return self._grown(plan, turn_knobs=True, end_holders=False)[1].stopper is None
+
+        if smaller := self._largest_that(works_with_settings):
+            yield self._completed(Plan(instead=smaller))
+        yield from self._by_fewer_containers(end_holders=True)
+
+    def _by_fewer_containers(self, *, end_holders: bool = False) -> Iterator[Plan | None]:
+        """For a request that is more than the cluster has room for: as many containers as can be had."""
         if self._request.count < 2 or len(self._board.pending[self._app.id]) > 1:
             return
-        plan, outcome = self._grown(Plan(), turn_knobs=True, end_holders=False)
+        plan, outcome = self._grown(Plan(), turn_knobs=True, end_holders=end_holders)
         if outcome.stopper and (got := self._request.count - outcome.board.pending[outcome.app.id][0].count):
             yield self._completed(replace(plan, instead=structs.replace(self._request, count=got)))
 
@@ -208,42 +222,8 @@ class Planner:
         return [k for k in self._policy.knobs(outcome.board, limit, outcome.app) if k.steps and k.title not in turned]
 
     def _holders(self, outcome: Outcome) -> list[str]:
-        """Those whose ending helps most come first."""
-        board, stopper = outcome.board, outcome.stopper
-        spared = {self._app.id, outcome.app.id, *board.changes.end}
-        if isinstance(stopper, Kept):
-            found = list(stopper.applications)
-        elif isinstance(stopper, Limit):
-            held = {id_: amount.get(stopper.short[0], 0) for id_, amount in board.holders(stopper.account).items()}
-            found = sorted((id_ for id_ in held if held[id_] > 0), key=lambda id_: (-held[id_], id_))
-        elif isinstance(stopper, NoRoom):
-            found = self._holders_of_best_nodes(outcome, stopper, spared)
-        else:
-            found = []
-        return [id_ for id_ in found if id_ not in spared]
-
-    def _holders_of_best_nodes(self, outcome: Outcome, room: NoRoom, spared: set[str]) -> list[str]:
-        board = outcome.board
-        if room.cause == Cause.OUTRANKED:
-            return sorted({board.reserved_nodes[node.id] for node in room.eligible if node.id in board.reserved_nodes})
-        size = demand(self._policy, board.pending[outcome.app.id][0])
-        on_node: dict[str, dict[str, Resources]] = {node.id: {} for node in room.eligible}
-        for app in board.applications.values():
-            for node, amount in (app.placements or {}).items() if app.id not in spared else ():
-                if node in on_node:
-                    on_node[node][app.id] = amount
-        hopeful = [
-            node
-            for node, held in on_node.items()
-            if resources.fits(size, resources.total([board.free[node], *held.values()]))
-        ]
-        hopeful.sort(key=lambda node: -board.free[node].get(room.short[0], 0))
-        return list(
-            dict.fromkeys(
-                id_
-                for node in hopeful[:MOST_NODES_TRIED]
-                for id_, _ in sorted(on_node[node].items(), key=lambda item: -item[1].get(room.short[0], 0))
-            )
+        return Holders(self._board, self._policy, self._effort).worth_ending(
+            outcome.board, outcome.app, outcome.stopper
         )
 
     # Trying
@@ -282,7 +262,7 @@ class Planner:
 def newcomer(board: Board, queue: str, user: str, request: Request) -> Application:
     """An application that asks now. Unless it asks for a master, it is taken to be running already."""
     return Application(
-        id="(new)",
+        id=f"(new {len(board.applications)})",
         state=State.WAITING if request.master else State.RUNNING,
         queue=queue,
         user=user,

@@ -1,6 +1,7 @@
 """Narrows the nodes for one request: up, allowed, large enough, free now."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.board import Board
@@ -30,6 +31,11 @@ class NoRoom:
     # The nodes that would serve if they had room.
     eligible: list[Node]
     short: tuple[str, ...] = ()
+
+
+def request_shape(request: Request) -> tuple[Any, ...]:
+    """Requests of one shape can use the same nodes."""
+    return *request.size.items(), request.partition, request.master, request.places, request.barred, request.sized
 
 
 def demand(policy: Policy, request: Request) -> Resources:

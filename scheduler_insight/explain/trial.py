@@ -12,7 +12,9 @@ from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.snapshot import Application, Request
 
 from .obstacles import Stopper
-from .room import NoRoom, find_node
+from .room import NoRoom, find_node, request_shape
+
+LOOKS_PER_TEST = 20
 
 
 class OutOfEffort(Exception):
@@ -25,14 +27,11 @@ class Effort:
 
     left: int
 
-    def spend(self) -> None:
-        self.left -= 1
+    def spend(self, looked_at: int = 0) -> None:
+        """For one test, and for the nodes or applications that had to be looked at."""
+        self.left -= 1 + looked_at // LOOKS_PER_TEST
         if self.left < 0:
             raise OutOfEffort
-
-
-def request_shape(request: Request) -> tuple[Any, ...]:
-    return *request.size.items(), request.partition, request.master, request.places, request.barred, request.sized
 
 
 def shape(board: Board, app: Application) -> tuple[Any, ...]:
@@ -53,6 +52,7 @@ class Trial:
     def run(self, contenders: Iterable[Application], until_served: str = "") -> None:
         """Grants containers in the scheduler's order, until none can be or the one application has all of its own."""
         waiting = sorted((app for app in contenders if self.board.pending.get(app.id)), key=arrival)
+        self._effort.spend(3 * len(waiting))
         self._open_gates(waiting)
         # A user's limit grows with use, so one that was refused gets another turn after others were served.
         while self._round(waiting, until_served) and not self.served(until_served):
@@ -76,7 +76,11 @@ class Trial:
         if limit := next((limit for limit in self._policy.limits(self.board, app, request) if limit.short), None):
             return limit
         node = find_node(self.board, self._policy, app, request)
-        return self._policy.kept(self.board, app, request) or node if isinstance(node, str) else node
+        if isinstance(node, NoRoom):
+            self._effort.spend(len(node.eligible))
+            return node
+        self._effort.spend(len(self.board.pending) // 4)
+        return self._policy.kept(self.board, app, request) or node
 
     def _open_gates(self, waiting: list[Application]) -> None:
         """Admission and activation go by arrival, and come before any container is placed."""
@@ -117,6 +121,7 @@ class Trial:
                     insort(line, app, key=rank)
             else:
                 refused = shape(board, app)
+                self._effort.spend(len(line) + 4 * len(lines))
                 line[:] = [other for other in line if shape(board, other) != refused]
                 if app.id != until_served:
                     self._reserve(app, request, result)

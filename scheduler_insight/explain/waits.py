@@ -13,15 +13,15 @@ from scheduler_insight.domain.limits import Limit, Policy
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.rules import Catalogue, Match
 from scheduler_insight.domain.snapshot import Application, Fact, Request
-from scheduler_insight.domain.verdict import MOST_HOLDERS, Evidence, Fix, Further, Holder, Verdict
+from scheduler_insight.domain.verdict import MOST_HOLDERS, Evidence, Fix, FunnelStep, Further, Holder, Verdict
 
 from .findings import Finding, describe, gauge, prefixed
 from .fixes import find_fixes
 from .obstacles import Examiner, Obstacle
 from .reported import from_match
-from .room import funnel
+from .room import NoRoom, funnel, request_shape
 from .testimony import Testimony, Witness, as_evidence, confirming
-from .trial import Effort, request_shape, shape
+from .trial import Effort, shape
 
 FINE = Verdict(cause=Cause.NONE, summary="It runs, and asks for nothing more.")
 LASTING = (Cause.NEVER_FITS, Cause.NODE_UNAVAILABLE)
@@ -46,6 +46,9 @@ class WaitExplainer:
         self._witness = Witness(catalogue)
         self._standing: dict[tuple[Any, ...], list[Obstacle]] = {}
         self._readings: dict[tuple[Any, ...], Verdict] = {}
+        # Looking over all nodes is the costly part, and is the same for every queue and user.
+        self._of_rooms: dict[tuple[Any, ...], Finding] = {}
+        self._funnels: dict[tuple[Any, ...], tuple[FunnelStep, ...]] = {}
         self._holders: dict[str, tuple[Holder, ...]] = {}
 
     def explain(self, app: Application, effort: Effort) -> Verdict:
@@ -54,6 +57,8 @@ class WaitExplainer:
         if not obstacles:
             return self._without_numbers(app, testimonies)
         verdict = self._from_numbers(app, obstacles)
+        if overruled := self._overruled(app, verdict, obstacles, testimonies):
+            return overruled
         if match := confirming(testimonies, verdict.cause):
             verdict = replace(
                 verdict, basis=Basis.REPORTED, rule=match.rule.key, facts={**match.facts, **verdict.facts}
@@ -79,11 +84,9 @@ class WaitExplainer:
         if key in self._readings:
             return self._readings[key]
         board, policy, (binding, *behind) = self._board, self._policy, obstacles
-        finding = describe(board, policy, app, binding)
+        finding = self._describe(app, binding)
         further = {
-            (o.cause, summary): None
-            for o in behind
-            if (summary := describe(board, policy, app, o).summary) != finding.summary
+            (o.cause, summary): None for o in behind if (summary := self._describe(app, o).summary) != finding.summary
         }
         limits = [limit for limit in policy.limits(board, app, binding.request) if limit.cap]
         if isinstance(binding.stopper, Limit):
@@ -100,10 +103,36 @@ class WaitExplainer:
             further=tuple(Further(cause, summary) for cause, summary in further),
             evidence=(Evidence("numbers", "The queues, nodes and applications of the latest poll."),),
             limits=tuple(map(gauge, limits)) if binding.cause != Cause.NODE_UNAVAILABLE else (),
-            funnel=funnel(board, policy, binding.request),
+            funnel=self._funnel(binding.request),
             assumptions=policy.assumptions(app),
         )
         return self._readings[key]
+
+    def _describe(self, app: Application, obstacle: Obstacle) -> Finding:
+        if not isinstance(obstacle.stopper, NoRoom) or obstacle.cause == Cause.OUTRANKED:
+            return describe(self._board, self._policy, app, obstacle)
+        key = (obstacle.cause, request_shape(obstacle.request), obstacle.request.constraint)
+        if key not in self._of_rooms:
+            self._of_rooms[key] = describe(self._board, self._policy, app, obstacle)
+        return self._of_rooms[key]
+
+    def _funnel(self, request: Request) -> tuple[FunnelStep, ...]:
+        if (key := request_shape(request)) not in self._funnels:
+            self._funnels[key] = funnel(self._board, self._policy, request)
+        return self._funnels[key]
+
+    def _overruled(
+        self, app: Application, ours: Verdict, obstacles: list[Obstacle], testimonies: list[Testimony]
+    ) -> Verdict | None:
+        """A user's limit is worked out by formula. Where the scheduler has just refused on it, the formula is wrong."""
+        causes = {obstacle.cause for obstacle in obstacles}
+        said = (t for t in testimonies if t.source == "activities" and t.cause == Cause.USER_LIMIT)
+        match = next((t.match for t in said if self._believable(t, has_numbers=True)), None)
+        if not match or causes & {Cause.USER_LIMIT, *LASTING}:
+            return None
+        evidence = as_evidence(testimonies, [Cause.USER_LIMIT, *causes])
+        verdict = from_match(match, _request_facts(app, obstacles[0].request), evidence)
+        return replace(verdict, further=(Further(ours.cause, ours.summary), *ours.further), funnel=ours.funnel)
 
     def _largest_holders(self, finding: Finding) -> tuple[Holder, ...]:
         if finding.blocker not in self._holders:
@@ -160,7 +189,7 @@ class WaitExplainer:
             next_step=next_step,
             facts=facts,
             evidence=evidence,
-            funnel=funnel(self._board, self._policy, requests[0]) if requests else (),
+            funnel=self._funnel(requests[0]) if requests else (),
             assumptions=self._policy.assumptions(app) if requests else (),
         )
 

@@ -16,8 +16,14 @@ def master_attempts(apps: Mapping[str, Application], before: Mapping[str, Applic
         said = app.statement if app.live and (not last or last.diagnostics != app.diagnostics) else None
         if said and said.at and (reason := said.text.partition(f"{NOT_ACTIVATED}.")[2].strip()):
             text = DETAILS.sub("\n", reason)
+            # The text is dated to the second, which can put it before the submission.
             yield Attempt(
-                at=said.at, level="application", outcome="held back", text=text, application=app.id, queue=app.queue
+                at=max(said.at, app.submitted or said.at),
+                level="application",
+                outcome="held back",
+                text=text,
+                application=app.id,
+                queue=app.queue,
             )
         known = {run.number for run in last.runs if run.started} if last else set()
         for run in app.runs:

@@ -51,21 +51,23 @@ def knobs(board: Board, limit: Limit, steps: Mapping[str, float]) -> list[Knob]:
     if limit.cause == Cause.QUEUE_LIMIT:
         return [_maximum(board, limit, steps)]
     if limit.cause == Cause.USER_LIMIT:
-        return sorted(
-            _of_users(board, path, partition), key=lambda knob: not any(limit.setting in s for s in knob.steps)
-        )
+        factor, percent = _of_users(board, path)
+        if factor.current == "-1":
+            return [percent]
+        return [factor, percent] if limit.setting.endswith(names.USER_FACTOR) else [percent, factor]
     if limit.cause == Cause.AM_LIMIT:
         setting = capacity_key(path, names.AM_PERCENT, partition)
         current = number(board.setting(setting) or board.setting(capacity_key(path, names.AM_PERCENT)), 0.1)
         share = ladder(path, f"{path}'s AM share", setting, board, above(current, 1, 0.01))
-        return [*_of_users(board, path, partition), share] if limit.account.user else [share]
+        return [*_of_users(board, path), share] if limit.account.user else [share]
     return []
 
 
-def _of_users(board: Board, path: str, partition: str) -> list[Knob]:
+def _of_users(board: Board, path: str) -> list[Knob]:
     factor_name, percent_name = capacity_key(path, names.USER_FACTOR), capacity_key(path, names.USER_PERCENT)
     factor, percent = number(board.setting(factor_name), 1), number(board.setting(percent_name), 100)
-    factors = above(factor, MOST_USER_FACTOR, 0.1) if factor != -1 else []
+    # -1 lifts a user's limit, yet holds their masters to the queue's guarantee, which a factor above 1 does not.
+    factors = above(1 if factor == -1 else factor, MOST_USER_FACTOR, 0.1)
     return [
         ladder(path, f"{path}'s user-limit-factor", factor_name, board, factors),
         ladder(path, f"{path}'s minimum-user-limit-percent", percent_name, board, above(percent, 100, 1)),

@@ -57,9 +57,9 @@ class YarnPolicy:
             ({name: number(value)}, key) for name, key in names.MAXIMUM.items() if (value := board.setting(key))
         ]
         options += self.queue_request_caps(board, application.queue)
-        if sizes := [node.total for node in board.nodes.values() if node.up]:
-            options.append(({name: max(size.get(name, 0) for size in sizes) for name in (MEMORY, VCORES)}, ""))
         asked = application.requests[0].size
+        if sizes := [node.total for node in board.nodes.values() if node.up]:
+            options.append(({name: max(size.get(name, 0) for size in sizes) for name in asked}, ""))
         caps: dict[str, tuple[float, str]] = {}
         for amounts, setting in options:
             caps |= {name: (cap, setting) for name, cap in amounts.items() if name not in caps or cap < caps[name][0]}

@@ -1,0 +1,78 @@
+"""Whose ending is worth trying, when a trial has been stopped."""
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.board import Account, Board
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.limits import Kept, Limit, Policy
+from scheduler_insight.domain.resources import Resources
+from scheduler_insight.domain.snapshot import Application
+
+from .obstacles import Stopper
+from .room import NoRoom, demand
+from .trial import Effort
+
+MOST_NODES = 4
+
+
+class Holders:
+    def __init__(self, board: Board, policy: Policy, effort: Effort) -> None:
+        """`board` is as it was before any trial."""
+        self._board = board
+        self._policy = policy
+        self._effort = effort
+
+    def worth_ending(self, board: Board, app: Application, stopper: Stopper | None) -> list[str]:
+        """Those whose ending helps most come first."""
+        spared = {app.id, *board.changes.end}
+        if isinstance(stopper, Kept):
+            found = list(stopper.applications)
+        elif isinstance(stopper, Limit):
+            found = self._of_limit(board, stopper)
+        elif isinstance(stopper, NoRoom):
+            found = self._of_best_nodes(board, app, stopper, spared)
+        else:
+            found = []
+        return [id_ for id_ in dict.fromkeys(found) if id_ not in spared]
+
+    def _of_limit(self, board: Board, limit: Limit) -> list[str]:
+        """Its own; then those ahead in line who took what was freed; then other users, on whom a user's limit rests."""
+
+        def largest_first(account: Account) -> list[str]:
+            held = {id_: amount.get(limit.short[0], 0) for id_, amount in board.holders(account).items()}
+            return sorted((id_ for id_ in held if held[id_] > 0), key=lambda id_: (-held[id_], id_))
+
+        queue, user = limit.account.queue, limit.account.user
+        moved = (
+            (board.activated - self._board.activated) | (board.admitted - self._board.admitted) | board.granted.keys()
+        )
+        ahead = [
+            app.id
+            for app in map(board.applications.__getitem__, sorted(moved))
+            if user in ("", app.user) and queue in ("", *board.lineage(app.queue))
+        ]
+        others = largest_first(limit.account._replace(user="")) if queue and user else []
+        return [*largest_first(limit.account), *ahead, *others]
+
+    def _of_best_nodes(self, board: Board, waiter: Application, room: NoRoom, spared: set[str]) -> list[str]:
+        if room.cause == Cause.OUTRANKED:
+            return sorted({board.reserved_nodes[node.id] for node in room.eligible if node.id in board.reserved_nodes})
+        size = demand(self._policy, board.pending[waiter.id][0])
+        self._effort.spend(len(board.applications) + len(room.eligible))
+        on_node: dict[str, dict[str, Resources]] = {node.id: {} for node in room.eligible}
+        for app in board.applications.values():
+            for node, amount in (app.placements or {}).items() if app.id not in spared else ():
+                if node in on_node:
+                    on_node[node][app.id] = amount
+        hopeful = [
+            node
+            for node, held in on_node.items()
+            if resources.fits(size, resources.total([board.free[node], *held.values()]))
+        ]
+        hopeful.sort(key=lambda node: -board.free[node].get(room.short[0], 0))
+        return list(
+            dict.fromkeys(
+                id_
+                for node in hopeful[:MOST_NODES]
+                for id_, _ in sorted(on_node[node].items(), key=lambda item: -item[1].get(room.short[0], 0))
+            )
+        )

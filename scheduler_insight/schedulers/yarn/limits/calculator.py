@@ -1,0 +1,55 @@
+"""How the Capacity Scheduler compares and rounds amounts, and reads a queue's settings."""
+
+import math
+from typing import Any
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.board import HELD, Account, Board
+from scheduler_insight.domain.resources import MEMORY, Resources
+from scheduler_insight.schedulers.yarn import names
+from scheduler_insight.schedulers.yarn.names import capacity_key
+from scheduler_insight.schedulers.yarn.payload import number
+
+from . import shares
+
+DEFAULTS = {names.AM_PERCENT: 0.1, names.USER_FACTOR: 1, names.USER_PERCENT: 100}
+# Keeps a product such as 0.07 x 102400 from being rounded up past the step that it equals.
+ROUNDING = 1e-6
+
+
+class Calculator:
+    def __init__(self, steps: Resources) -> None:
+        """`steps` has the smallest container's amount of each resource that counts."""
+        self.steps = steps
+        self.counted = tuple(steps)
+
+    def size(self, board: Board, partition: str | None, amounts: Resources) -> list[float]:
+        """Amounts compare by their largest share of the partition, or of the whole cluster, then by the next."""
+        if len(self.counted) == 1 and partition is None:
+            return [amounts.get(MEMORY, 0)]
+        total = resources.total(board.totals.values()) if partition is None else board.total(partition)
+        return sorted((amounts.get(name, 0) / (total.get(name) or 1) for name in self.counted), reverse=True)
+
+    def pick(self, choose: Any, board: Board, partition: str, *options: Resources) -> Resources:
+        picked: Resources = choose(options, key=lambda amounts: self.size(board, partition, amounts))
+        return picked
+
+    def rounded(self, amounts: Resources, direction: Any) -> Resources:
+        nudge = ROUNDING if direction is math.floor else -ROUNDING
+        return {name: direction(amounts.get(name, 0) / step + nudge) * step for name, step in self.steps.items()}
+
+    def headroom(self, board: Board, path: str, partition: str) -> Resources:
+        """What a queue may still take before it, an ancestor or the partition is full."""
+        room: Resources = dict.fromkeys(self.counted, math.inf)
+        for above in board.lineage(path):
+            cap = self.rounded(shares.maximum(board, above, partition), math.floor)
+            room = resources.least(room, resources.subtract(cap, board.used(Account(HELD, above, "", partition))))
+        return room
+
+
+def queue_number(board: Board, path: str, name: str) -> float:
+    return number(board.setting(capacity_key(path, name)), DEFAULTS[name])
+
+
+def user_weight(board: Board, path: str, user: str) -> float:
+    return number(board.setting(capacity_key(path, f"user-settings.{user}.weight")), 1)

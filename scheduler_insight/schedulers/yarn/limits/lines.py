@@ -1,0 +1,90 @@
+"""The order in which the Capacity Scheduler serves, and the room that it keeps for those ahead."""
+
+import math
+from typing import Any
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.board import HELD, Account, Board, arrival
+from scheduler_insight.domain.limits import Kept
+from scheduler_insight.domain.resources import MEMORY, NOTHING, Resources
+from scheduler_insight.domain.snapshot import Application, Request
+from scheduler_insight.schedulers.yarn.names import capacity_key
+
+from . import shares
+from .calculator import Calculator
+from .maxima import maxima
+from .users import user_limit
+
+
+def fullness(calc: Calculator, board: Board, path: str, partition: str) -> tuple[float, float, str]:
+    guaranteed = calc.size(board, partition, shares.guarantee(board, path, partition))[0]
+    used = calc.size(board, partition, board.used(Account(HELD, path, "", partition)))[0]
+    return used / guaranteed if guaranteed else math.inf, -guaranteed, path
+
+
+def place_in_line(board: Board, app: Application) -> tuple[Any, ...]:
+    fair = board.setting(capacity_key(app.queue, "ordering-policy")) == "fair"
+    held = app.holding.get(MEMORY, 0) + board.granted.get(app.id, NOTHING).get(MEMORY, 0) if fair else 0
+    return held, arrival(app)
+
+
+def kept_by_reservations(calc: Calculator, board: Board, app: Application, request: Request) -> Kept | None:
+    """A reservation counts as use of the partition, whichever node it is on."""
+    partition = request.partition
+    owners = {id_: parts[partition] for id_, parts in board.reserved.items() if partition in parts}
+    asked = resources.only(request.size, calc.counted)
+    if not owners or resources.fits(asked, calc.headroom(board, board.lineage(app.queue)[-1], partition)):
+        return None
+    return Kept(tuple(owners), resources.total(owners.values()), "holds a reservation on it")
+
+
+def kept_by_blocked_line(calc: Calculator, board: Board, app: Application, request: Request) -> Kept | None:
+    """A request too large for its queue's headroom stops those behind it, and keeps that room from siblings."""
+    partition, asked = request.partition, resources.only(request.size, calc.counted)
+    reason = "is ahead in line with a request that does not fit yet"
+    if (key := ("stuck", partition)) not in board.use_memo:
+        board.use_memo[key] = {
+            leaf: head for leaf in sorted(board.waiters) if (head := _stuck_head(calc, board, leaf, partition))
+        }
+    stuck: dict[str, Application] = board.use_memo[key]
+    head = stuck.get(app.queue)
+    if head and place_in_line(board, head) < place_in_line(board, app):
+        return _kept_for(calc, [head], board, calc.headroom(board, app.queue, partition), reason)
+    lineage = board.lineage(app.queue)
+    withheld: Resources = NOTHING
+    heads: list[Application] = []
+    for parent, own in zip(reversed(lineage), reversed(lineage[:-1]), strict=False):
+        for leaf, head in stuck.items():
+            branch = next((p for p in board.lineage(leaf) if board.snapshot.queues[p].parent == parent), own)
+            if fullness(calc, board, branch, partition) < fullness(calc, board, own, partition):
+                withheld = resources.add(withheld, resources.positive(calc.headroom(board, leaf, partition)))
+                heads.append(head)
+        if heads and not resources.fits(asked, resources.subtract(calc.headroom(board, parent, partition), withheld)):
+            return _kept_for(calc, heads, board, withheld, reason)
+    return None
+
+
+def _kept_for(calc: Calculator, heads: list[Application], board: Board, amount: Resources, reason: str) -> Kept:
+    own_maxima = maxima(calc, board, heads[0], board.pending[heads[0].id][0])
+    return Kept(tuple(head.id for head in heads), amount, reason, next((m for m in own_maxima if m.short), None))
+
+
+def _stuck_head(calc: Calculator, board: Board, leaf: str, partition: str) -> Application | None:
+    if leaf not in board.snapshot.queues:
+        return None
+    room = calc.headroom(board, leaf, partition)
+    if not resources.fits(calc.steps, room):
+        return None
+    stuck = [
+        app
+        for app in board.waiting_in(leaf)
+        if app.id in board.activated
+        and app.id not in board.reserved
+        and (first := board.pending[app.id][0]).partition == partition
+        and not resources.fits(resources.only(first.size, calc.counted), room)
+    ]
+    stuck.sort(key=lambda app: place_in_line(board, app))
+    return next((app for app in stuck if not user_limit(calc, board, app, board.pending[app.id][0]).short), None)
+
+
+# Arithmetic

@@ -1,0 +1,93 @@
+"""The Capacity Scheduler's shares for application masters, of a queue and of one user."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.board import HELD, MASTERS, Account, Board
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.limits import Gate, Limit
+from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
+from scheduler_insight.domain.snapshot import Application, Request
+from scheduler_insight.schedulers.yarn import names
+from scheduler_insight.schedulers.yarn.names import capacity_key
+from scheduler_insight.schedulers.yarn.payload import number
+
+from . import shares
+from .calculator import Calculator, queue_number, user_weight
+from .common import measured
+
+TOLD_USER_CAP = re.compile(r"User's AM resource limit exceeded.*of the queue = <memory:(\d{1,15}), vCores:(\d{1,9})")
+
+
+def master_shares(calc: Calculator, board: Board, app: Application, request: Request) -> Iterator[Limit]:
+    path, partition = app.queue, request.partition
+    account = Account(MASTERS, path, "", partition)
+    queue_cap = _master_cap(calc, board, path, partition)
+    # The first master of a queue is let in, however large.
+    alone = board.used(account).get(MEMORY, 0) <= 0
+    caps = (
+        (account, queue_cap, "AM share", capacity_key(path, names.AM_PERCENT, partition)),
+        (
+            account._replace(user=app.user),
+            _user_master_cap(calc, board, app, partition, queue_cap),
+            f"AM share of {app.user}",
+            capacity_key(path, names.USER_FACTOR),
+        ),
+    )
+    # A user's share that equals the queue's is no limit of its own.
+    for whose, cap, title, setting in caps[: 1 if resources.fits(queue_cap, caps[1][1]) else 2]:
+        yield measured(
+            board,
+            Cause.AM_LIMIT,
+            whose,
+            cap,
+            request.size,
+            title=title,
+            purpose="for application masters",
+            setting=setting,
+            gate=Gate.ACTIVATION,
+            waived=alone,
+        )
+
+
+def _master_cap(calc: Calculator, board: Board, path: str, partition: str) -> Resources:
+    """The scheduler works this out anew only when queues are refreshed, nodes change or the queue's jobs do."""
+    if (key := ("masters", path, partition)) not in board.memo:
+        base = resources.only(shares.guarantee(board, path, partition), calc.counted)
+        if not partition:
+            reach = resources.add(calc.headroom(board, path, ""), board.used(Account(HELD, path)))
+            base = resources.only(reach, calc.counted) if resources.fits(base, reach) else base
+        cap = calc.rounded(resources.scale(base, _am_percent(board, path, partition)), math.ceil)
+        reported = shares.seen(board, path, partition).master_cap
+        if reported is not None and not _recalculated(board):
+            reported = resources.only(reported, calc.counted)
+            cap = resources.least(cap, reported) if board.changes.end else reported
+        board.memo[key] = cap
+    found: Resources = board.memo[key]
+    return found
+
+
+def _user_master_cap(
+    calc: Calculator, board: Board, app: Application, partition: str, queue_cap: Resources
+) -> Resources:
+    path = app.queue
+    told = TOLD_USER_CAP.search(app.diagnostics)
+    if told and not _recalculated(board) and not board.changes.end:
+        return resources.least(queue_cap, {MEMORY: int(told[1]), VCORES: int(told[2])})
+    factor = queue_number(board, path, names.USER_FACTOR)
+    users = len({waiter.user for waiter in board.waiting_in(path) if waiter.id in board.admitted} | {app.user})
+    part = max(queue_number(board, path, names.USER_PERCENT) / 100, 1 / users)
+    times = 1 if factor == -1 else factor * min(part * user_weight(board, path, app.user), 1)
+    cap = resources.scale(shares.guarantee(board, path, partition), _am_percent(board, path, partition) * times)
+    return calc.pick(min, board, partition, calc.rounded(cap, math.ceil), queue_cap)
+
+
+def _am_percent(board: Board, path: str, partition: str) -> float:
+    own = board.setting(capacity_key(path, names.AM_PERCENT, partition))
+    return number(own) if own else queue_number(board, path, names.AM_PERCENT)
+
+
+def _recalculated(board: Board) -> bool:
+    return bool(board.changes.settings) or board.totals != board.seen_totals

@@ -1,0 +1,39 @@
+"""The maximum of a Capacity Scheduler queue and of its ancestors."""
+
+from collections.abc import Iterator
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.board import HELD, Account, Board
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.limits import Limit
+from scheduler_insight.domain.resources import NOTHING
+from scheduler_insight.domain.snapshot import Application, Request
+from scheduler_insight.schedulers.yarn.names import capacity_key
+
+from . import shares
+from .calculator import Calculator
+from .common import measured
+
+
+def maxima(calc: Calculator, board: Board, app: Application, request: Request) -> Iterator[Limit]:
+    """From the top down, and only where a queue allows less than its parent does."""
+    partition = request.partition
+    *below_root, root = board.lineage(app.queue)
+    above = shares.maximum(board, root, partition)
+    if not above:
+        # No queue has a capacity on the partition, which is best said of the application's own.
+        above, below_root = board.total(partition), below_root[:1]
+    for path in reversed(below_root):
+        cap = resources.only(shares.maximum(board, path, partition), calc.counted)
+        if not resources.fits(resources.only(above, calc.counted), cap):
+            yield measured(
+                board,
+                Cause.QUEUE_LIMIT,
+                Account(HELD, path, "", partition),
+                cap,
+                request.size,
+                title="Queue maximum",
+                setting=capacity_key(path, "maximum-capacity", partition),
+                less=board.reserved.get(app.id, {}).get(partition, NOTHING),
+            )
+        above = cap

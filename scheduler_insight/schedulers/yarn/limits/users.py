@@ -1,0 +1,72 @@
+"""The Capacity Scheduler's limit on one user, which moves with who else is asking."""
+
+import math
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.board import HELD, MASTERS, Account, Board
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.limits import Limit
+from scheduler_insight.domain.resources import MEMORY, NOTHING
+from scheduler_insight.domain.snapshot import Application, Request
+from scheduler_insight.schedulers.yarn import names
+from scheduler_insight.schedulers.yarn.names import capacity_key
+
+from . import shares
+from .calculator import ROUNDING, Calculator, queue_number, user_weight
+
+
+def user_limit(calc: Calculator, board: Board, app: Application, request: Request) -> Limit:
+    path, partition = app.queue, request.partition
+    guaranteed = resources.only(shares.guarantee(board, path, partition), calc.counted)
+    base = calc.pick(max, board, partition, guaranteed, calc.steps)
+    consumed = calc.rounded(board.used(Account(HELD, path, "", partition)), math.ceil)
+    below = calc.size(board, partition, consumed) < calc.size(board, partition, base)
+    current = base if below else resources.add(consumed, calc.steps)
+
+    # A user who has any application in line counts as active while any other of theirs asks, even one that is not.
+    if (key := ("active", path, partition)) not in board.use_memo:
+        asking = {waiter.user for waiter in board.waiting_in(path)}
+        board.use_memo[key] = {
+            user for user in asking if board.used(Account(MASTERS, path, user, partition)).get(MEMORY)
+        }
+    active = board.use_memo[key] | {app.user}
+    in_use = resources.total([calc.steps, *(board.used(Account(HELD, path, user, partition)) for user in active)])
+    even = resources.scale(in_use, 1 / (sum(user_weight(board, path, user) for user in active) or 1))
+    floor = resources.scale(current, queue_number(board, path, names.USER_PERCENT) / 100)
+    share = calc.pick(max, board, partition, even, floor)
+
+    factor = queue_number(board, path, names.USER_FACTOR)
+    if factor == -1 or not resources.positive(guaranteed):
+        most = calc.rounded(shares.maximum(board, path, partition), math.floor)
+    else:
+        most = {name: math.floor(amount * factor + ROUNDING) for name, amount in base.items()}
+    limit = calc.pick(min, board, partition, share, most)
+    weighted = resources.scale(calc.rounded(limit, math.ceil), user_weight(board, path, app.user))
+    cap = calc.rounded(weighted, math.floor)
+
+    account = Account(HELD, path, app.user, partition)
+    used = board.used(account)
+    net = resources.subtract(used, board.reserved.get(app.id, {}).get(partition, NOTHING))
+    # Only use above the limit blocks, so the last container can overshoot it.
+    over = calc.size(board, None, net) > calc.size(board, None, cap)
+    beyond = resources.lacking(resources.only(net, calc.counted), cap)
+    over = over or (bool(beyond) and _goes_by_reservation(calc, board, app, request))
+    return Limit(
+        cause=Cause.USER_LIMIT,
+        account=account,
+        title=f"User {app.user}",
+        cap=cap,
+        used=used,
+        asked=request.size,
+        short=beyond if over else (),
+        setting=capacity_key(path, names.USER_FACTOR if limit is most else names.USER_PERCENT),
+    )
+
+
+def _goes_by_reservation(calc: Calculator, board: Board, app: Application, request: Request) -> bool:
+    """To trade a reservation for a container elsewhere, a user must be within the limit in every resource."""
+    if app.id in board.reserved or not board.changes.settings:
+        return app.id in board.reserved
+    size = resources.only(request.size, calc.counted)
+    frees = (board.free[node.id] for node in board.nodes.values() if node.up and node.partition == request.partition)
+    return any(resources.fits(calc.steps, free) and not resources.fits(size, free) for free in frees)
