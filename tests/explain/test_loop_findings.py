@@ -1,0 +1,45 @@
+"""Each recording is a random case in which an earlier first fix did not work on the real scheduler."""
+
+from msgspec.structs import replace
+
+from scheduler_insight.sources.recording import read_frames
+from tests.support.recordings import RECORDINGS, collect, verdicts_of
+
+
+def case(name):
+    return collect(*read_frames(RECORDINGS / "yarn-loop" / f"{name}.jsonl.xz"))
+
+
+def first_fix(verdict):
+    return [change.get("value") or change for change in verdict.fixes[0].changes]
+
+
+def test_a_user_is_active_through_an_application_that_is_not_activated():
+    verdict = verdicts_of(case("user-active-through-inactive-application"))[4]
+    assert (verdict.cause, verdict.facts["limit_memory_mb"]) == ("user-limit", 5120)
+
+
+def test_a_user_limit_that_the_formula_misses_is_taken_from_the_scheduler_and_gets_no_checked_fix():
+    snapshot = case("user-active-through-inactive-application")
+    unweighted = {name: value for name, value in snapshot.settings.items() if not name.endswith(".weight")}
+    verdict = verdicts_of(replace(snapshot, settings=unweighted))[4]
+    assert (verdict.cause, verdict.basis, verdict.fixes) == ("user-limit", "reported", ())
+    assert [further.cause for further in verdict.further] == ["no-node-fits"]
+
+
+def test_where_a_reservation_can_come_first_the_user_limit_must_hold_in_every_resource():
+    # 1.7 passes by dominant share, and leaves the user 6 vcores while holding 9.
+    assert first_fix(verdicts_of(case("reservation-over-user-vcores"))[4]) == ["2.1", {"request": {"containers": 1}}]
+
+
+def test_a_user_limit_factor_of_minus_one_is_replaced_to_lift_the_users_am_share():
+    assert first_fix(verdicts_of(case("user-am-share-with-factor-off"))[3]) == ["7"]
+
+
+def test_a_setting_and_a_smaller_request_are_combined_where_neither_is_enough():
+    assert first_fix(verdicts_of(case("no-single-kind-of-fix"))[1]) == ["7", {"request": {"memory_mb": 2048}}]
+
+
+def test_one_ahead_in_line_that_would_take_what_is_freed_must_end_too():
+    (ending,) = verdicts_of(case("others-ahead-for-the-am-share"))[3].fixes[1].changes
+    assert [id_[-4:] for id_ in ending["end"]] == ["0001", "0002"]
