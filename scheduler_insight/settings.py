@@ -56,6 +56,7 @@ INSTALLED_APPS = [
     "scheduler_insight.accounts",
     "scheduler_insight.history",
     "scheduler_insight.catalogue",
+    "scheduler_insight.ledger",
     "scheduler_insight.polling",
     "scheduler_insight.web",
     "scheduler_insight.api",

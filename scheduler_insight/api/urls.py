@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.urls import URLPattern, include, path
+from django.urls import URLPattern, URLResolver, include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from . import serializers, views
@@ -21,7 +21,7 @@ def routes(of: str, rows: type[views.Rows], history: type[views.Rows], serialize
     ]
 
 
-in_cluster = [
+in_cluster: list[URLPattern | URLResolver] = [
     path("", views.Detail.as_view(serializer_class=serializers.ClusterSerializer), name="cluster"),
     *routes("application", views.Applications, views.Verdicts, serializers.ApplicationDetailSerializer),
     *routes("queue", views.Queues, views.States, serializers.QueueSerializer),
@@ -29,6 +29,7 @@ in_cluster = [
     path("polls/", views.Polls.as_view(), name="polls"),
     path("settings/", views.Settings.as_view(), name="settings"),
     path("what-if/", WhatIf.as_view(), name="what-if"),
+    path("", include("scheduler_insight.api.shares.urls")),
 ]
 
 urlpatterns = [

@@ -10,6 +10,8 @@ from scheduler_insight.explain.verdicts import explain
 from scheduler_insight.history.models import Cluster, Poll
 from scheduler_insight.history.record import record, record_failure
 from scheduler_insight.history.snapshots import latest_snapshot, pack
+from scheduler_insight.ledger.reading import read
+from scheduler_insight.ledger.record import record_ledger
 from scheduler_insight.sources.base import Source, SourceError, Trouble
 from scheduler_insight.sources.metered import MeteredSource
 
@@ -36,15 +38,18 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True) -> Poll |
         result.calls, result.duration_ms = msgspec.to_builtins(metered.calls), round(1000 * (time.monotonic() - began))
 
     try:
-        snapshot = cluster.scheduler.collect(metered, latest_snapshot(cluster), cluster.stated)
-        catalogue = catalogue_for(cluster)
-        verdicts = explain(snapshot, cluster.scheduler.policy(snapshot), catalogue, with_fixes=with_fixes)
+        before = latest_snapshot(cluster)
+        snapshot = cluster.scheduler.collect(metered, before, cluster.stated)
+        catalogue, policy = catalogue_for(cluster), cluster.scheduler.policy(snapshot)
+        verdicts = explain(snapshot, policy, catalogue, with_fixes=with_fixes)
+        reading = read(snapshot, before, verdicts, policy.counted)
         result.at, result.endpoint, result.snapshot = snapshot.at, snapshot.endpoint, pack(snapshot)
         note_cost()
         with transaction.atomic():
             if not _still_current(cluster):
                 return None
             record(result, snapshot, verdicts, catalogue)
+            record_ledger(result, reading)
         return result
     except SourceError as error:
         trouble, message = error.trouble, str(error)

@@ -1,9 +1,9 @@
 from django.contrib.auth.views import LogoutView
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from .views import applications, clusters, nodes, queues, signin, whatif
 
-in_cluster = [
+in_cluster: list[URLPattern | URLResolver] = [
     path("", clusters.overview, name="overview"),
     path("applications/", applications.applications, name="applications"),
     path("applications/<path:id_>/", applications.application, name="application"),
@@ -13,6 +13,7 @@ in_cluster = [
     path("nodes/<path:id_>/", nodes.node, name="node"),
     path("what-if/", whatif.what_if, name="what-if"),
     path("health/", clusters.health, name="health"),
+    path("", include("scheduler_insight.web.shares.urls")),
 ]
 
 urlpatterns = [

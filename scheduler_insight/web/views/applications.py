@@ -2,9 +2,11 @@ from django.http import HttpRequest, HttpResponse
 
 from scheduler_insight.history import queries
 from scheduler_insight.history.filters import ApplicationFilter
+from scheduler_insight.ledger.balances import USER
 from scheduler_insight.polling.questions import full_verdict
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.listing import counts, listing
+from scheduler_insight.web.shares.panels import share_panel
 from scheduler_insight.web.window import lifetime
 
 from .common import cluster_named, found, page
@@ -22,6 +24,8 @@ def applications(request: HttpRequest, name: str) -> HttpResponse:
         "causes": counts(request, filterset, "cause"),
         "applied": [(key, request.GET[key], _without(request, key)) for key in NAMED_FILTERS if request.GET.get(key)],
     }
+    if filterset.is_valid() and (user := filterset.form.cleaned_data["user"]):
+        context["panel"] = share_panel(request, cluster, USER, user)
     return page(request, "applications.html", cluster, context)
 
 

@@ -8,6 +8,7 @@ from scheduler_insight.history.filters import held_back
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.models.places import GONE
 from scheduler_insight.web import charts, folding
+from scheduler_insight.web.shares.panels import largest_shares
 from scheduler_insight.web.window import recent
 
 from .common import cluster_named, page
@@ -46,6 +47,8 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         "waiting_chart": waiting_chart,
         "memory_chart": memory_chart,
         "queues": sorted(leaves, key=lambda row: (-row.used, -row.waiting))[:BUSIEST_QUEUES],
+        "shares": largest_shares(cluster),
+        "open_discrepancies": cluster.discrepancies.filter(ended_at=None).count(),
         "failures": failed.order_by("-since")[:RECENT_FAILURES],
         "nodes": nodes.order_by("up", "host")[:MOST_NODE_TILES],
     }

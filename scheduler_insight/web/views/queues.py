@@ -13,7 +13,9 @@ from scheduler_insight.history import queries
 from scheduler_insight.history.filters import held_back, within
 from scheduler_insight.history.models import Cluster, Queue
 from scheduler_insight.history.models.places import GONE
+from scheduler_insight.ledger.balances import QUEUE
 from scheduler_insight.web import charts, folding, strips
+from scheduler_insight.web.shares.panels import share_panel
 from scheduler_insight.web.window import recent
 
 from .common import cluster_named, found, page
@@ -90,6 +92,7 @@ def queue(request: HttpRequest, name: str, id_: str) -> HttpResponse:
         "timeline": strips.state_timeline(window, strips.spans_within(window, subject.spans.all())),
         "attempts": folding.attempt_groups(window, queries.attempts_of(subject)),
         "chart": charts.usage_chart(request, window, subject.usage.all()),
+        "panel": share_panel(request, cluster, QUEUE, subject.path),
         "settings": _own_settings(subject),
     }
     return page(request, "queue.html", cluster, context)

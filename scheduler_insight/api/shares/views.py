@@ -1,0 +1,148 @@
+from functools import cached_property
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.exceptions import ValidationError
+from rest_framework.pagination import LimitOffsetPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from scheduler_insight.api.views import InCluster, Rows
+from scheduler_insight.ledger import drilldown, statements
+from scheduler_insight.ledger.balances import GROUPINGS
+from scheduler_insight.ledger.denials import denials
+from scheduler_insight.ledger.filters import DiscrepancyFilter, preemptions_in
+from scheduler_insight.ledger.models import Discrepancy, Preemption, Standing
+from scheduler_insight.ledger.periods import MEASURES, Period, Question
+from scheduler_insight.ledger.spans import during
+from scheduler_insight.ledger.tenants import Tenant, tenant_of
+
+from . import serializers
+
+PERIOD = [
+    OpenApiParameter("from", description="A date or time, in UTC unless it says. Default: a day before the end."),
+    OpenApiParameter("to", description="Default: now. A date alone includes that day."),
+    OpenApiParameter("at", description="The moment to read, in place of `to`."),
+]
+TENANTS = [
+    *PERIOD,
+    OpenApiParameter("by", enum=GROUPINGS, default=GROUPINGS[0]),
+    OpenApiParameter("tenant", description="A queue's path or a user's name."),
+    OpenApiParameter("partition"),
+]
+FIGURE = [*TENANTS, OpenApiParameter("resource", description="Default: the first that the scheduler goes by.")]
+
+
+class Ranking(LimitOffsetPagination):
+    default_limit = 100
+    max_limit = 1000
+
+
+class Asked(InCluster):
+    request: Any
+
+    @cached_property
+    def asked(self) -> dict[str, Any]:
+        question = Question(self.request.query_params, self.cluster)
+        if not question.is_valid():
+            raise ValidationError({name: [str(error) for error in found] for name, found in question.errors.items()})
+        return question.cleaned_data
+
+    @property
+    def period(self) -> Period | None:
+        period: Period | None = self.asked["period"]
+        return period
+
+    def tenant(self, partition: str | None = None) -> Tenant:
+        if "tenant" not in self.request.query_params:
+            raise ValidationError({"tenant": ["Name the queue or the user."]})
+        partition = self.asked["partition"] if partition is None else partition
+        return tenant_of(self.cluster, self.asked["by"], self.asked["tenant"], partition)
+
+    @property
+    def resource(self) -> str:
+        names = statements.resources_of(self.period.book, self.asked["partition"]) if self.period else []
+        return str(self.asked["resource"] or next(iter(names), ""))
+
+    def answer(self, serializer: Any, results: Any, following: str | None = None) -> Response:
+        described = (period := self.period) and {
+            "start": period.start,
+            "end": period.end,
+            "gaps": [{"start": start, "end": end} for start, end in period.gaps],
+            "counted": period.book.counted,
+            "complete": period.book.complete,
+        }
+        whole = {"next": following, "period": described, "resource": self.resource, "results": results}
+        return Response(serializer(whole).data)
+
+
+class Shares(Asked, APIView):
+    @extend_schema(parameters=TENANTS, responses=serializers.SharesSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        """Resource-hours used, borrowed and denied in a period, and each tenant's standing at its end."""
+        lines: list[statements.Line] = []
+        if period := self.period:
+            given = request.query_params
+            for partition in [self.asked["partition"]] if "partition" in given else sorted(period.book.resources):
+                if "tenant" not in given:
+                    lines += statements.statement(period, self.asked["by"], partition)
+                elif (line := statements.line_of(period, self.tenant(partition))).active:
+                    lines.append(line)
+        return self.answer(serializers.SharesSerializer, lines)
+
+
+class Applications(Asked, APIView):
+    @extend_schema(
+        parameters=[*FIGURE, OpenApiParameter("measure", enum=MEASURES, default=MEASURES[0])],
+        responses=serializers.PartsSerializer,
+    )
+    def get(self, request: Request, name: str) -> Response:
+        """The applications behind one figure of one tenant, the largest first."""
+        tenant, period, ranking = self.tenant(), self.period, Ranking()
+        rows: Any = (
+            drilldown.hours_by_application(period, tenant, self.asked["measure"], self.resource) if period else []
+        )
+        parts = drilldown.with_applications(ranking.paginate_queryset(rows, request) or [])
+        return self.answer(serializers.PartsSerializer, parts, ranking.get_next_link())
+
+
+class Denials(Asked, APIView):
+    @extend_schema(parameters=FIGURE, responses=serializers.DenialsSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        """Each time that one tenant had less than its entitlement, and who held the excess. Newest first."""
+        tenant, period = self.tenant(), self.period
+        return self.answer(
+            serializers.DenialsSerializer, denials(period, tenant, self.resource)[::-1] if period else []
+        )
+
+
+@extend_schema(parameters=TENANTS)
+class History(Asked, Rows):
+    """Holdings, entitlements and dominant shares over time: one row for each change."""
+
+    model = Standing
+    serializer_class = serializers.StandingSerializer
+
+    def rows(self) -> Any:
+        given = {key: self.asked[key] for key in ("tenant", "partition") if key in self.request.query_params}
+        return during(Standing, self.period, by=self.asked["by"], **given) if self.period else Standing.objects.none()
+
+
+@extend_schema(parameters=PERIOD)
+class Preemptions(Asked, Rows):
+    """Who lost resources to preemption, the work lost, and who is likely to have gained."""
+
+    model = Preemption
+    serializer_class = serializers.PreemptionSerializer
+
+    def rows(self) -> Any:
+        return preemptions_in(self.period) if self.period else Preemption.objects.none()
+
+
+class Discrepancies(Rows):
+    """Where the scheduler's accounts did not add up, poll after poll."""
+
+    model = Discrepancy
+    serializer_class = serializers.DiscrepancySerializer
+    filterset_class = DiscrepancyFilter

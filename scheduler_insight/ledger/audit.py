@@ -1,0 +1,154 @@
+"""Where the accounts of one poll do not add up."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.resources import Resources
+from scheduler_insight.domain.snapshot import Application, Node, Snapshot
+
+# A node that is merely disabled, draining or unreachable may rightly still hold work.
+DEPARTED = {"lost", "gone", "decommissioned", "shutdown", "rebooted"}
+DUST = 0.0005
+
+
+class Kind(StrEnum):
+    APPLICATIONS_QUEUE = "applications-queue"
+    APPLICATIONS_NODES = "applications-nodes"
+    QUEUES_NODES = "queues-nodes"
+    OVER_RELEASE = "over-release"
+    NODE_GONE = "node-gone"
+    OVER_CAPACITY = "over-capacity"
+
+
+class Mismatch(NamedTuple):
+    kind: Kind
+    partition: str
+    resource: str
+    # The two sides, as `wording.SIDES` names them.
+    left: float
+    right: float
+    queue: str = ""
+    node: str = ""
+    applications: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return "|".join((self.kind, self.partition, self.resource, self.queue, self.node))
+
+
+def sees_all(snapshot: Snapshot) -> bool:
+    """Whether the caller is shown every application in full."""
+    live = [app for app in snapshot.applications.values() if app.live]
+    return snapshot.metrics.get("running_applications", 0) <= len(live) and not any(app.redacted for app in live)
+
+
+def audit(snapshot: Snapshot, counted: tuple[str, ...]) -> list[Mismatch]:
+    """Only the resources that the scheduler goes by are checked: it need not keep books on the others."""
+    found = [*_below_zero(snapshot, counted), *_above_capacity(snapshot.nodes.values(), counted)]
+    nodes = _by_partition({node.partition: node.used} for node in snapshot.nodes.values())
+    if not sees_all(snapshot):
+        return [*found, *_queues_against_nodes(snapshot, nodes, counted)]
+    holders = [app for app in snapshot.applications.values() if app.live and (app.held or app.reserved)]
+    held = _by_partition(app.held for app in holders)
+    counted = _stated(counted, held.values())
+    found += _against_queues(snapshot, holders, counted)
+    counted = _stated(counted, nodes.values())
+    found += _differences(Kind.APPLICATIONS_NODES, held, nodes, counted)
+    return [*found, *_against_each_node(snapshot, holders, counted)]
+
+
+def _by_partition(parts: Iterable[Mapping[str, Resources]]) -> dict[str, Resources]:
+    grouped: defaultdict[str, list[Resources]] = defaultdict(list)
+    for part in parts:
+        for partition, amounts in part.items():
+            grouped[partition].append(amounts)
+    return {partition: resources.total(amounts) for partition, amounts in grouped.items()}
+
+
+def _stated(names: tuple[str, ...], side: Iterable[Resources]) -> tuple[str, ...]:
+    """A side that states some resources and never another does not track that one."""
+    stated = {name for amounts in side for name in amounts}
+    return tuple(name for name in names if name in stated) if stated else names
+
+
+def _differences(
+    kind: Kind, left: Mapping[str, Resources], right: Mapping[str, Resources], names: tuple[str, ...], queue: str = ""
+) -> Iterator[Mismatch]:
+    for partition in sorted({*left, *right}):
+        for name in names:
+            one, other = left.get(partition, {}).get(name, 0), right.get(partition, {}).get(name, 0)
+            if abs(one - other) > DUST:
+                yield Mismatch(kind, partition, name, one, other, queue)
+
+
+def _below_zero(snapshot: Snapshot, counted: tuple[str, ...]) -> Iterator[Mismatch]:
+    accounts = [(node.partition, node.used, "", node.id) for node in snapshot.nodes.values()]
+    accounts += [(p, s.used, q.path, "") for q in snapshot.queues.values() if q.leaf for p, s in q.shares.items()]
+    for partition, used, queue, node in accounts:
+        for name in counted:
+            if used.get(name, 0) < -DUST:
+                yield Mismatch(Kind.OVER_RELEASE, partition, name, 0, used[name], queue, node)
+
+
+def _above_capacity(nodes: Iterable[Node], counted: tuple[str, ...]) -> Iterator[Mismatch]:
+    for node in nodes:
+        for name in counted:
+            if node.up and name in node.total and (used := node.used.get(name, 0)) > node.total[name] + DUST:
+                yield Mismatch(Kind.OVER_CAPACITY, node.partition, name, used, node.total[name], node=node.id)
+
+
+def _queues_against_nodes(
+    snapshot: Snapshot, nodes: Mapping[str, Resources], counted: tuple[str, ...]
+) -> Iterator[Mismatch]:
+    queues = _by_partition(
+        {partition: resources.subtract(share.used, share.reserved) for partition, share in queue.shares.items()}
+        for queue in snapshot.queues.values()
+        if queue.leaf
+    )
+    return _differences(Kind.QUEUES_NODES, queues, nodes, _stated(_stated(counted, queues.values()), nodes.values()))
+
+
+def _against_queues(snapshot: Snapshot, holders: list[Application], counted: tuple[str, ...]) -> Iterator[Mismatch]:
+    members: defaultdict[str, list[Application]] = defaultdict(list)
+    for app in holders:
+        members[app.queue].append(app)
+    # An application whose queue could not be told may be in any of them.
+    if members.keys() - snapshot.queues.keys():
+        return
+    leaves = [queue for queue in snapshot.queues.values() if queue.leaf]
+    counted = _stated(counted, (share.used for queue in leaves for share in queue.shares.values()))
+    for queue in leaves:
+        held = _by_partition(app.held for app in members[queue.path])
+        reserved = _by_partition(app.reserved for app in members[queue.path])
+        used = {partition: resources.subtract(share.used, share.reserved) for partition, share in queue.shares.items()}
+        for found in _differences(Kind.APPLICATIONS_QUEUE, held, used, counted, queue.path):
+            # Some queues count what is reserved without stating it.
+            if abs(found.left + reserved.get(found.partition, {}).get(found.resource, 0) - found.right) > DUST:
+                yield found
+
+
+def _against_each_node(snapshot: Snapshot, holders: list[Application], counted: tuple[str, ...]) -> Iterator[Mismatch]:
+    """Placements may be old, so they count only where applications hold more in sum than the nodes account for."""
+    present = {id_: node for id_, node in snapshot.nodes.items() if not _gone(node)}
+    unplaced = resources.subtract(
+        resources.total(app.holding for app in holders), resources.total(node.used for node in present.values())
+    )
+    for name in (name for name in counted if unplaced.get(name, 0) > DUST):
+        placed: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        for app in holders:
+            for id_, amounts in (app.placements or {}).items():
+                placed[id_][app.id] = amounts.get(name, 0)
+        for id_, parts in placed.items():
+            node, held = snapshot.nodes.get(id_), sum(parts.values())
+            accounted = present[id_].used.get(name, 0) if id_ in present else 0
+            if held > accounted + DUST:
+                kind = Kind.OVER_RELEASE if id_ in present else Kind.NODE_GONE
+                partition = node.partition if node else ""
+                yield Mismatch(kind, partition, name, held, accounted, node=id_, applications=tuple(parts))
+
+
+def _gone(node: Node) -> bool:
+    return not node.up and (not node.used or node.scheduler_state.lower() in DEPARTED)

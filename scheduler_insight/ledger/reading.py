@@ -1,0 +1,54 @@
+"""All that the ledger makes of one poll, worked out before the transaction opens."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from scheduler_insight.domain.snapshot import Snapshot
+from scheduler_insight.domain.verdict import Verdict
+
+from .audit import Mismatch, audit, sees_all
+from .balances import GROUPINGS, Balance, balances
+from .positions import Position, positions_of
+from .preemptions import Loss, losses
+from .terms import Terms, terms_of
+
+
+@dataclass(frozen=True)
+class Reading:
+    snapshot: Snapshot
+    before: Snapshot
+    counted: tuple[str, ...]
+    complete: bool
+    # By application.
+    positions: Mapping[str, list[Position]]
+    # By partition.
+    terms: Mapping[str, Terms]
+    balances: Mapping[str, list[Balance]]
+    losses: list[Loss]
+    mismatches: list[Mismatch]
+
+
+def read(
+    snapshot: Snapshot, before: Snapshot | None, verdicts: Mapping[str, Verdict], counted: tuple[str, ...]
+) -> Reading:
+    before = before or snapshot
+    positions, terms = positions_of(snapshot, verdicts), terms_of(snapshot, counted)
+    by_partition: defaultdict[str, list[Position]] = defaultdict(list)
+    for places in positions.values():
+        for place in places:
+            by_partition[place.partition].append(place)
+    return Reading(
+        snapshot=snapshot,
+        before=before,
+        counted=counted,
+        complete=sees_all(snapshot),
+        positions=positions,
+        terms=terms,
+        balances={
+            partition: [balance for by in GROUPINGS for balance in balances(by_partition[partition], shared, by)]
+            for partition, shared in terms.items()
+        },
+        losses=list(losses(snapshot, before, verdicts)),
+        mismatches=audit(snapshot, counted),
+    )

@@ -1,0 +1,39 @@
+"""Writes the ledger. The caller holds the transaction, and has recorded the applications."""
+
+from scheduler_insight.history.models import Poll
+from scheduler_insight.ledger.models import Book, Capacity, Standing
+from scheduler_insight.ledger.reading import Reading
+
+from .charges import record_charges
+from .discrepancies import record_discrepancies
+from .imports import charge_ended
+from .preemptions import record_preemptions
+from .spans import Step, note_resources, record_spans
+
+__all__ = ["charge_ended", "record_ledger"]
+
+
+def record_ledger(poll: Poll, reading: Reading) -> None:
+    """What a poll saw holds until the next. After a gap the books are closed at the last poll and opened afresh."""
+    cluster, at = poll.cluster, poll.at.timestamp()
+    book = Book.objects.filter(cluster=cluster).first() or Book(cluster=cluster, first=at, last=at)
+    last = at if book.read is None else book.read
+    # A clock that was set back must not charge the same time again.
+    at = max(at, last)
+    broken = book.read is None or (poll.gap_since is not None and at > last)
+    unbroken_since = at if broken or book.unbroken_since is None else book.unbroken_since
+    step = Step(cluster, last, at, broken, unbroken_since)
+
+    capacities = [{"partition": partition, "total": terms.capacity} for partition, terms in reading.terms.items()]
+    record_spans(Capacity, step, capacities)
+    standings = [{"partition": p, **vars(balance)} for p, found in reading.balances.items() for balance in found]
+    record_spans(Standing, step, standings)
+    record_charges(step, reading)
+    record_preemptions(step, reading)
+    if broken or at > last:
+        book.suspicions = record_discrepancies(cluster, poll.at, reading.mismatches, book.suspicions)
+
+    note_resources(book, {partition: terms.capacity for partition, terms in reading.terms.items()})
+    book.first, book.last, book.read, book.unbroken_since = min(book.first, at), max(book.last, at), at, unbroken_since
+    book.counted, book.complete = list(reading.counted), reading.complete
+    book.save()
