@@ -80,7 +80,8 @@ def _limit(board: Board, app: Application, limit: Limit, request: Request) -> Fi
     cap, used, asked = (wording.amounts(amounts, limit.short) for amounts in (limit.cap, limit.used, limit.asked))
     holders = board.holders(limit.account)
     if limit.cause == Cause.APP_COUNT_LIMIT:
-        summary = f"{_allows(limit, cap)}, and has {wording.number(limit.used.get(JOBS, 0))} running."
+        who = f"{limit.account.user} has" if limit.account.user else "has"
+        summary = f"{_allows(limit, cap)}, and {who} {wording.number(limit.used.get(JOBS, 0))} running."
     elif limit.cause == Cause.USER_LIMIT:
         holder = "this application holds" if set(holders) == {app.id} else f"{app.user} holds"
         summary = f"{_allows(limit, cap)}, and {holder} {used} already."

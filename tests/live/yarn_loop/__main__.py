@@ -22,14 +22,15 @@ from .apply import Waiter, one_step_less
 from .draw import draw
 
 QUIET_S = 1.6
+SETTLES_WITHIN_S = 45
 STILL_WAITS_S = 5
 SERVED_WITHIN_S = 30
 
 
 def settle(cluster):
     """Until nothing is starting or changing, and gives the applications that wait."""
-    last, since = None, time.monotonic()
-    while True:
+    last, since = None, (began := time.monotonic())
+    while time.monotonic() - began < SETTLES_WITHIN_S:
         reports = [r for r in cluster.get("/apps")["apps"].get("app", []) if r["state"] not in apps.ENDED]
         now = sorted((r["id"], r["state"], r["runningContainers"], apps.pending(r)) for r in reports)
         if now != last or any(state != "RUNNING" and not pending for _, state, _, pending in now):
@@ -37,9 +38,18 @@ def settle(cluster):
         elif time.monotonic() - since > QUIET_S:
             return [id_ for id_, _, _, pending in now if pending]
         time.sleep(0.2)
+    raise yarnlab.LabError("the cluster did not settle")
 
 
 def stage(cluster, seed):
+    try:
+        return stage_once(cluster, seed)
+    except yarnlab.LabError:
+        # Rarely, the Fair Scheduler grants a master before its attempt is ready for it, and the attempt hangs.
+        return stage_once(cluster, seed)
+
+
+def stage_once(cluster, seed):
     case = draw(seed)
     cluster.up(case.setup)
     if case.unhealthy:
