@@ -160,7 +160,7 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
         subject = (
             "The nodes that are large enough are"
             if len(room.eligible) < _up(room)
-            else f"{where[0].upper()}{where[1:]} is"
+            else f"{where if request.places else where[0].upper() + where[1:]} is"
         )
         summary = f"{subject} out of {lacks}: {wording.amounts(free)} {_verb(free, room.short)} free{wanted}."
     else:

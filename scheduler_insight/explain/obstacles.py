@@ -48,7 +48,7 @@ class Examiner:
 
     def passed_over(self, app: Application, request: Request) -> Obstacle | None:
         """For a request that nothing else stops."""
-        kept = self.policy.kept(self.board, app, request) or self._unplaced_reservations(app, request)
+        kept = kept_from(self.board, self.policy, app, request)
         return Obstacle(Cause.OUTRANKED, kept, request) if kept else None
 
     def _lasting(self, app: Application, request: Request, blocking: list[Limit]) -> list[Obstacle]:
@@ -78,18 +78,23 @@ class Examiner:
             if limit.short and limit.cause != Cause.USER_LIMIT
         ]
 
-    def _unplaced_reservations(self, app: Application, request: Request) -> Kept | None:
-        """Reservations whose nodes are not known, where they could be on every node that has room."""
-        board, size = self.board, demand(self.policy, request)
-        located = set(board.reserved_nodes.values())
-        owners = {
-            id_: parts[request.partition]
-            for id_, parts in board.reserved.items()
-            if id_ != app.id and id_ not in located and request.partition in parts
-        }
-        large = candidates(board, self.policy, request).large if owners else []
-        roomy = [board.free[node.id] for node in large if node.up and resources.fits(size, board.free[node.id])]
-        promised = resources.total(owners.values())
-        if owners and sum(free.get(MEMORY, 0) for free in roomy) < promised.get(MEMORY, 0):
-            return Kept(tuple(owners), promised, "holds a reservation on it")
-        return None
+
+def kept_from(board: Board, policy: Policy, app: Application, request: Request) -> Kept | None:
+    return policy.kept(board, app, request) or _unplaced_reservations(board, policy, app, request)
+
+
+def _unplaced_reservations(board: Board, policy: Policy, app: Application, request: Request) -> Kept | None:
+    """Reservations whose nodes are not known, where they could be on every node that has room."""
+    size = demand(policy, request)
+    located = set(board.reserved_nodes.values())
+    owners = {
+        id_: parts[request.partition]
+        for id_, parts in board.reserved.items()
+        if id_ != app.id and id_ not in located and request.partition in parts
+    }
+    large = candidates(board, policy, request).large if owners else []
+    roomy = [board.free[node.id] for node in large if node.up and resources.fits(size, board.free[node.id])]
+    promised = resources.total(owners.values())
+    if owners and sum(free.get(MEMORY, 0) for free in roomy) < promised.get(MEMORY, 0):
+        return Kept(tuple(owners), promised, "holds a reservation on it")
+    return None

@@ -11,7 +11,7 @@ from scheduler_insight.domain.limits import Gate, Policy
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.snapshot import Application, Request
 
-from .obstacles import Stopper
+from .obstacles import Stopper, kept_from
 from .room import NoRoom, find_node, request_shape
 
 LOOKS_PER_TEST = 20
@@ -80,7 +80,7 @@ class Trial:
             self._effort.spend(len(node.eligible))
             return node
         self._effort.spend(len(self.board.pending) // 4)
-        return self._policy.kept(self.board, app, request) or node
+        return kept_from(self.board, self._policy, app, request) or node
 
     def _open_gates(self, waiting: list[Application]) -> None:
         """Admission and activation go by arrival, and come before any container is placed."""

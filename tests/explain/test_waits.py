@@ -165,3 +165,8 @@ def test_holders_are_the_hundred_largest_and_all_are_counted():
     apps = [*(running(n, "a", {1: 1 + (n == 120)}) for n in range(1, 121)), waiting(200, "a", 1)]
     verdict = verdicts_of(cluster([121], {"a": {}}, apps))[200]
     assert (len(verdict.holders), verdict.holder_count, verdict.holders[0].name) == (100, 120, "job-120")
+
+
+def test_a_reservation_whose_node_is_not_reported_still_gets_a_checked_fix():
+    snapshot = snapshot_of("fair-behind-a-reservation", 0)
+    assert changes(verdicts_of(snapshot)[3].fixes[0]) == [{"end": [numbered(snapshot, 2).id]}]
