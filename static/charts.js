@@ -37,7 +37,7 @@
     // Each area is painted from the axis, so the tallest goes first.
     const painted = [...stacked.filter((series) => !series.line).reverse(), ...stacked.filter((series) => series.line)];
     const axis = { stroke: colour("soft"), font: "11px system-ui", ticks: { show: false } };
-    const whole = chart.series.every((series) => series.values.every(Number.isInteger));
+    const whole = chart.series.every((series) => series.values.every((value) => Number.isInteger(value ?? 0)));
     const options = {
       width: box.clientWidth,
       height: HEIGHT,
@@ -62,7 +62,7 @@
           points: { show: false },
           stroke: colour(series.colour),
           ...(series.line ? { width: 1.5, dash: [5, 4] } : { width: 0, fill: colour(series.colour) }),
-          value: (_, __, ___, n) => (n == null ? "" : observed(n) ? withUnit(series.values[n]) : "no data"),
+          value: (_, __, ___, n) => (series.values[n] == null ? "" : observed(n) ? withUnit(series.values[n]) : "no data"),
         })),
       ],
       hooks: { draw: [(plot) => drawGaps(plot, chart.gaps)] },

@@ -54,7 +54,7 @@ def audit(snapshot: Snapshot, counted: tuple[str, ...]) -> list[Mismatch]:
     holders = [app for app in snapshot.applications.values() if app.live and (app.held or app.reserved)]
     held = _by_partition(app.held for app in holders)
     counted = _stated(counted, held.values())
-    found += _against_queues(snapshot, holders, counted)
+    found += _unless_spread(list(_against_queues(snapshot, holders, counted)), holders)
     counted = _stated(counted, nodes.values())
     found += _differences(Kind.APPLICATIONS_NODES, held, nodes, counted)
     return [*found, *_against_each_node(snapshot, holders, counted)]
@@ -128,6 +128,14 @@ def _against_queues(snapshot: Snapshot, holders: list[Application], counted: tup
             # Some queues count what is reserved without stating it.
             if abs(found.left + reserved.get(found.partition, {}).get(found.resource, 0) - found.right) > DUST:
                 yield found
+
+
+def _unless_spread(found: list[Mismatch], holders: list[Application]) -> list[Mismatch]:
+    """A parallel job can run in several queues, though it is listed in one. The differences then cancel out."""
+    spread = {app.queue for app in holders if len(app.placements or ()) > 1}
+    net = resources.total({mismatch.resource: mismatch.left - mismatch.right} for mismatch in found)
+    explained = all(mismatch.queue in spread for mismatch in found if mismatch.left > mismatch.right)
+    return [] if explained and all(abs(amount) < DUST for amount in net.values()) else found
 
 
 def _against_each_node(snapshot: Snapshot, holders: list[Application], counted: tuple[str, ...]) -> Iterator[Mismatch]:

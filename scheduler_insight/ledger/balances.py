@@ -41,7 +41,9 @@ def balances(positions: Sequence[Position], terms: Terms, by: str) -> list[Balan
     parents, weights, guarantees = (terms.parents, terms.weights, terms.guarantees) if by == QUEUE else ({}, {}, {})
     groups: defaultdict[str, list[Position]] = defaultdict(list)
     for position in positions:
-        groups[getattr(position, by)].append(position)
+        # A job that waits for whichever queue has room is a claim of its user, and of no queue.
+        if by != QUEUE or position.queue or position.held:
+            groups[getattr(position, by)].append(position)
     held = {tenant: _sum(p.held for p in group) for tenant, group in groups.items()}
     asked = {tenant: _sum(p.asked for p in group) for tenant, group in groups.items()}
     demands = {tenant: resources.add(held[tenant], asked[tenant]) for tenant in groups}

@@ -16,7 +16,7 @@ from .models import Book
 
 MEASURES = ("used", "borrowed", "denied")
 DEFAULT_LENGTH = timedelta(days=1)
-DATE_ONLY = re.compile(r"\d{4}-\d\d?-\d\d?")
+DATE_ONLY = re.compile(r"\d{4}-\d\d?-\d\d?|\d{8}")
 # In an address, an unescaped plus arrives as a space.
 LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)")
 YEARS = range(1970, 9999)
@@ -44,6 +44,10 @@ class Period:
     def seen_until(self) -> float:
         """The last moment of the period that polls speak for."""
         return min(self.end.timestamp(), self.book.read or 0)
+
+    @property
+    def ends_in_gap(self) -> bool:
+        return bool(self.gaps) and self.gaps[-1][1] == self.end
 
     @cached_property
     def gaps(self) -> list[tuple[datetime, datetime]]:

@@ -39,9 +39,9 @@ def unit_of(resource: str) -> tuple[str, int]:
 
 def figure(resource: str, hours: float) -> str:
     value = hours / unit_of(resource)[1]
-    if 0 < value < 0.005:
-        return "< 0.01"
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.2f}"
+    if 0 < value < 0.01:
+        return f"{value:.4f}" if value >= 0.0001 else "< 0.0001"
+    return f"{value:,.0f}" if value >= 1000 or not value else f"{value:.2f}"
 
 
 def resource_hours(resource: str, hours: float) -> str:

@@ -30,7 +30,10 @@ MEASURES = {
 def step_chart(
     window: Window, points: Iterable[Point], series: Mapping[str, tuple[str, str, bool]], unit: str = ""
 ) -> dict[str, Any] | None:
-    """Each point holds until the next. Series that are zero throughout are left out, and None stands for no chart."""
+    """Each point holds until the next. Series that are zero throughout are left out, and None stands for no chart.
+
+    A line breaks off where a point does not name it.
+    """
     steps = sorted(points, key=lambda point: point[0])
     steps = steps[:: len(steps) // MOST_POINTS + 1] + steps[-1:]
     shown = {key: look for key, look in series.items() if any(values.get(key) for _, values in steps)}
@@ -48,7 +51,7 @@ def step_chart(
                 "label": label,
                 "colour": colour,
                 "line": line,
-                "values": [round(v.get(key, 0), 3) for v in by_time.values()],
+                "values": [None if line and key not in v else round(v.get(key, 0), 3) for v in by_time.values()],
             }
             for key, (label, colour, line) in shown.items()
         ],

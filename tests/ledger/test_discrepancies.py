@@ -3,12 +3,15 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
+from scheduler_insight.domain.snapshot import Node, Queue, Share, Snapshot
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.ledger.audit import audit
 from scheduler_insight.ledger.record.discrepancies import Suspicion
 from scheduler_insight.sources.base import SourceError
 from scheduler_insight.sources.recording import ReplaySource
 from tests.support.recordings import RECORDINGS, YARN, answering, body, collect, frames, poll_frame, with_app
+
+from .history import SLOTS, hour, job, slots
 
 
 def with_busy_node(frame, change):
@@ -126,3 +129,16 @@ def test_pages_and_api_show_a_standing_discrepancy(reader, healthy):
     assert row["summary"] in reader.get("/clusters/lab/discrepancies/").text
     assert "See 1 discrepancy" in reader.get("/clusters/lab/").text
     assert reader.get("/api/v1/clusters/lab/discrepancies/?open=false").json()["results"] == []
+
+
+@pytest.mark.parametrize(("nodes", "queues"), [(("n1", "n2"), []), (("n1",), ["a", "b"])])
+def test_only_a_parallel_job_may_count_in_two_queues(nodes, queues):
+    parts = {node: slots(8 / len(nodes)) for node in nodes}
+    snapshot = Snapshot(
+        at=hour(0),
+        kind="any",
+        queues={name: Queue(path=name, shares={"": Share(used=slots(4))}) for name in "ab"},
+        nodes={node: Node(id=node, host=node, up=True, total=slots(8), used=used) for node, used in parts.items()},
+        applications={"a1": job("a1", 8, placements=parts)},
+    )
+    assert [mismatch.queue for mismatch in audit(snapshot, (SLOTS,))] == queues

@@ -140,3 +140,10 @@ def test_a_job_that_ends_preempted_is_a_victim_once(history):
     [loss] = history.cluster.preemptions.all()
     assert (loss.released, loss.lost_seconds, loss.lost_basis) == ({SLOTS: 100}, {SLOTS: 70 * 3600}, "inferred")
     assert ([app["id"] for app in loss.beneficiaries], loss.beneficiary_basis) == (["b1"], "inferred")
+
+
+def test_a_job_that_waits_for_any_queue_is_denied_to_its_user_only(history):
+    for at in (0, 1):
+        history.poll(at, job("a1", 100), job("b1", 0, 50, queue=""))
+    assert history.figures() == {"a": (100, 0, 0)}
+    assert history.figures(by="user") == {"user-a": (100, 50, 0), "user-b": (0, 0, 50)}

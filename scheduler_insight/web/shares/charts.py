@@ -14,6 +14,8 @@ from scheduler_insight.web.window import Window
 
 # Since, until, series and amount.
 Band = tuple[float, float, str, float]
+DUST = 1e-6
+INSTANT = 0.001
 BALANCE = {
     "within": ("Held, within entitlement", "calm", False),
     "borrowed": ("Borrowed", "info", False),
@@ -67,7 +69,7 @@ def _chart(period: Period, bands: list[Band], series: dict[str, tuple[str, str, 
 
 def _points(period: Period, bands: Iterable[Band]) -> list[Point]:
     changes: defaultdict[float, list[tuple[str, float]]] = defaultdict(list)
-    for since, until, key, value in bands:
+    for since, until, key, value in (band for band in bands if band[1] > band[0]):
         changes[since].append((key, value))
         if until < period.seen_until:
             changes[until].append((key, -value))
@@ -76,5 +78,9 @@ def _points(period: Period, bands: Iterable[Band]) -> list[Point]:
     for at in sorted(changes):
         for key, change in changes[at]:
             levels[key] += change
-        points.append((moment(at), {key: max(round(level, 6), 0) for key, level in levels.items()}))
+        values = {key: round(level, 6) for key, level in levels.items() if level > DUST}
+        if points and points[-1][1].keys() - values.keys():
+            # A line is drawn only as far as its last point.
+            points.append((moment(at - INSTANT), points[-1][1]))
+        points.append((moment(at), values))
     return points

@@ -93,8 +93,8 @@ def _headline(period: Period, lines: list[Line], resource: str) -> str:
         period, denials(period, tenant_of(period.cluster, worst.by, worst.tenant, worst.partition), resource)
     )
     sentence = f"{tenant_name(worst.by, worst.tenant)} was denied the most: {resource_hours(resource, denied.hours)}"
-    if not denied.holders:
-        return f"{sentence}, none of it by a borrower"
+    if denied.unclaimed_hours > denied.hours / 2:
+        return f"{sentence}, mostly by limits or while room lay idle"
     holder, held = denied.holders[0]
     return f"{sentence}, {held / denied.hours:.0%} of it held by {tenant_name(worst.by, holder)}"
 
