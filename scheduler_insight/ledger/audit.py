@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from scheduler_insight.domain import resources
+from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Application, Node, Snapshot
 
@@ -147,7 +148,7 @@ def _against_each_node(snapshot: Snapshot, holders: list[Application], counted: 
     for name in (name for name in counted if unplaced.get(name, 0) > DUST):
         placed: defaultdict[str, dict[str, float]] = defaultdict(dict)
         for app in holders:
-            for id_, amounts in (app.placements or {}).items():
+            for id_, amounts in (app.placements or _master_placement(app)).items():
                 placed[id_][app.id] = amounts.get(name, 0)
         for id_, parts in placed.items():
             node, held = snapshot.nodes.get(id_), sum(parts.values())
@@ -156,6 +157,12 @@ def _against_each_node(snapshot: Snapshot, holders: list[Application], counted: 
                 kind = Kind.OVER_RELEASE if id_ in present else Kind.NODE_GONE
                 partition = node.partition if node else ""
                 yield Mismatch(kind, partition, name, held, accounted, node=id_, applications=tuple(parts))
+
+
+def _master_placement(app: Application) -> dict[str, Resources]:
+    """Where its other containers are was not read."""
+    running = (run.node for run in app.runs[-1:] if run.node and run.state == app.state == State.RUNNING)
+    return dict.fromkeys(running, resources.total(app.master.values()))
 
 
 def _gone(node: Node) -> bool:

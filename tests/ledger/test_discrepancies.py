@@ -89,6 +89,14 @@ def test_a_planted_fault_is_named_with_both_numbers_and_ends_when_mended(db, hea
     assert (found.ended_at - healthy.at).total_seconds() == 75
 
 
+def test_a_master_on_an_unlisted_node_is_found_where_containers_were_not_read(db):
+    frame = frames("busy-day")[1]
+    app = next(app for app in collect(frame).applications.values() if app.held and app.placements is None)
+    nodes = [node for node in body(frame, "/nodes")["nodes"]["node"] if node["id"] != app.runs[-1].node]
+    found = polled(*[answering(frame, "/nodes", {"nodes": {"node": nodes}})] * 3).discrepancies.get(kind="node-gone")
+    assert (found.node, app.id in found.applications) == (app.runs[-1].node, True)
+
+
 def test_a_passing_difference_is_not_reported(db, healthy):
     leak = queue_leaks(healthy)
     assert not polled(leak, leak, healthy, leak, leak).discrepancies.exists()

@@ -105,6 +105,14 @@ def test_names_stay_text_in_the_export_and_in_every_page_that_is_linked(reader, 
     assert not any("<b>x" in text for text in [listing, *pages])
 
 
+@pytest.mark.parametrize(("path", "queries"), [(f"{API}/shares/?by=user", 10), (f"{PAGES}/shares/?by=user", 27)])
+def test_queries_do_not_grow_with_tenants(reader, history, django_assert_max_num_queries, path, queries):
+    for at in (0, 1):
+        history.poll(at, *(job(f"a{n}", 1 + n % 3, 9, user=f"u{n}") for n in range(40)))
+    with django_assert_max_num_queries(queries):
+        assert "u39" in reader.get(path).text
+
+
 def test_a_cluster_that_was_never_read_has_empty_books(reader):
     Cluster.objects.create(name="lab", kind="yarn")
     assert "The ledger opens with the next good poll" in reader.get(f"{PAGES}/shares/").text
