@@ -4,11 +4,15 @@ from typing import Any
 
 import msgspec
 
+from scheduler_insight.catalogue.inbox import Inbox
+from scheduler_insight.catalogue.preview import Outcome
+from scheduler_insight.catalogue.reclassify import Progress
+from scheduler_insight.explain.pasted import Explanation
 from scheduler_insight.explain.whatif import Answer
 from scheduler_insight.history.verdicts import DatedVerdict
 
 REFERENCE = "#/components/schemas/{name}"
-DOMAIN_TYPES = (DatedVerdict, Answer)
+DOMAIN_TYPES = (DatedVerdict, Answer, Explanation, Outcome, Inbox, Progress)
 
 
 def reference(domain_type: type) -> dict[str, Any]:

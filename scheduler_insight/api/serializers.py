@@ -1,9 +1,14 @@
+from functools import cached_property
 from typing import Any
 
 import msgspec
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from scheduler_insight.catalogue.advice import with_advice
+from scheduler_insight.catalogue.layers import Edits
+from scheduler_insight.catalogue.models import Reading
+from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.history.models import (
     AllocationAttempt,
     Application,
@@ -116,14 +121,25 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         fields = ("number", "id", "node", "state", "started_at", "ended_at", "logs_url", "exit")
 
 
+class ReadingSerializer(serializers.ModelSerializer[Reading]):
+    class Meta:
+        model = Reading
+        fields = ("at", "cause", "rule", "summary", "catalogue_version")
+
+
 class ApplicationDetailSerializer(ApplicationSerializer):
     runs = RunSerializer(many=True)
+    readings = ReadingSerializer(many=True, help_text="How later catalogues read its ending, newest first.")
 
     class Meta(ApplicationSerializer.Meta):
-        fields = (*ApplicationSerializer.Meta.fields, "diagnostics", "runs")
+        fields = (*ApplicationSerializer.Meta.fields, "diagnostics", "runs", "readings")
 
     def verdict_of(self, app: Application) -> DatedVerdict:
-        return full_verdict(app)
+        return with_advice(full_verdict(app), app.cluster.name, self.edits)
+
+    @cached_property
+    def edits(self) -> Edits:
+        return stored_edits()
 
 
 class AttemptSerializer(serializers.ModelSerializer[AllocationAttempt]):

@@ -16,6 +16,8 @@ usage: scheduler-insight COMMAND [--help]
   cluster   add, list, edit or remove clusters
   poll      poll one cluster now
   why       say why an application waits, or why it ended
+  explain   give a verdict on pasted scheduler output
+  rules     export or import the catalogue's local edits
   record    save what the collector reads, as a recording
   replay    load a recording as a cluster
   user      add a user

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+from scheduler_insight.catalogue.advice import with_advice
+from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.explain.pasted import MOST_JOBS, Explanation
 from scheduler_insight.history.models import Application
 from scheduler_insight.history.verdicts import DatedVerdict
+from scheduler_insight.schedulers.texts import TEXTS
 
 MOST_HOLDERS = 10
 TIME = "%Y-%m-%d %H:%M:%S %Z"
@@ -16,7 +20,7 @@ def application_lines(app: Application, verdict: DatedVerdict) -> Iterator[str]:
     yield ""
     yield f"{app.scheduler_id}  {app.name}  {app.user}  {app.queue}  {app.state} ({app.scheduler_state})"
     yield f"Since {verdict.since.astimezone():{TIME}}, as of {verdict.as_of.astimezone():{TIME}}"
-    yield from verdict_lines(verdict)
+    yield from verdict_lines(with_advice(verdict, app.cluster.name, stored_edits()))
     history = (f"{s.started_at.astimezone():{TIME}}  {s.state}  {s.cause}" for s in app.spans.order_by("pk"))
     yield from _section("History", history)
     runs = (
@@ -24,6 +28,21 @@ def application_lines(app: Application, verdict: DatedVerdict) -> Iterator[str]:
         for run in app.runs.select_related("exit")
     )
     yield from _section("Runs", runs)
+
+
+def paste_lines(found: Explanation) -> Iterator[str]:
+    if not found.recognised:
+        yield f"{found.verdict.summary} {found.verdict.next_step}"
+    for number, job in enumerate(found.applications):
+        yield from ["", "-" * 40, ""] if number else []
+        yield job.verdict.summary
+        yield ""
+        state = f"{job.state} ({job.scheduler_state})" if job.scheduler_state else job.state
+        yield "  ".join(filter(None, (TEXTS[job.scheduler].title, job.id, job.name, job.user, job.queue, state)))
+        yield from verdict_lines(job.verdict)
+        yield from _section("Facts", (f"{name}: {value}" for name, value in job.verdict.facts.items()))
+    if found.truncated:
+        yield f"\nThe text names more jobs than the {MOST_JOBS} that are read."
 
 
 def verdict_lines(verdict: Verdict) -> Iterator[str]:
@@ -50,6 +69,7 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
     )
     yield from _section("Fixes, smallest first", fixes)
     yield from _section("Next step", filter(None, [verdict.next_step]))
+    yield from _section("At this site", filter(None, [verdict.advice, verdict.runbook]))
     yield from _section("Also in the way", (further.summary for further in verdict.further))
     yield from _section("Assumed", iter(verdict.assumptions))
     evidence = (

@@ -75,6 +75,9 @@ class Verdict(Struct, frozen=True, kw_only=True):
     fault: Fault = Fault.NONE
     rule: str | None = None
     next_step: str = ""
+    # The site's own, for the rule. They are added when the verdict is shown.
+    advice: str = ""
+    runbook: str = ""
     facts: Facts = field(default_factory=dict)
     # Names what is in the way. Applications that share it share their holders.
     blocker: str = ""

@@ -16,7 +16,7 @@
 #   error         An error reason (QIM_message) of a job or an instance, or a line of a daemon's messages file:
 #                 Statement(families=("error",), text=reason).
 #   refusal       What qsub, qrsh or DRMAA printed: Statement(families=("refusal",), text=printed).
-#   state         A pasted listing's state letters, in the fact `state`.
+#   state         A pasted row of qstat's listing.
 
 - key: gridengine.refusal.unknown-queue
   family: refusal
@@ -33,7 +33,7 @@
   family: refusal
   cause: invalid-request
   fault: user
-  pattern: unknown resource "(?P<resource>[^"]+)"
+  pattern: '(?:run job|qalter|code \d+): unknown resource "(?P<resource>[^"]+)"'
   meaning: It asks for a resource that the cluster does not define.
   summary: It asks for {resource}, which the cluster does not define.
   next_step: Correct the name; qconf -sc lists the resources.
@@ -271,7 +271,7 @@
   family: error
   cause: launch-failure
   fault: user
-  pattern: can't chdir to (?P<path>[^:]+)
+  pattern: can't chdir to (?P<path>[^:\s]+)
   meaning: Its working directory is missing or closed on the host.
   summary: It could not enter its working directory, {path}.
   next_step: Make the directory reachable on every host, or change it with qalter -wd. Then clear the error with qmod -cj.
@@ -1376,18 +1376,28 @@
   family: state
   cause: launch-failure
   fault: user
-  pattern: ^E
+  pattern: '\d [\d.]{7} \S+ \S+ Eh?R?qw '
   meaning: It is held in error, and is not scheduled until that is cleared.
   next_step: qstat -j gives the error reason.
   examples:
-    - Eqw
+    - 12 0.55500 align alice Eqw 12/25/2026
 
 - key: gridengine.state.held
   family: state
   cause: held
   fault: user
-  pattern: ^hR?q
+  pattern: '\d [\d.]{7} \S+ \S+ hR?qw? '
   meaning: It is on hold, or waits for jobs that it depends on.
   next_step: qstat -j says which; qrls releases a hold.
   examples:
-    - hqw
+    - 12 0.00000 align alice hqw 12/25/2026
+
+- key: gridengine.state.instance
+  family: state
+  cause: node-unavailable
+  fault: cluster
+  pattern: \S@\S+ B?I?P?C? \d+/\d+(?:/\d+)? \S+ [a-z]+\d*-\S+ (?P<queue_state>[aAcCdDEosu]{1,5})\b
+  meaning: 'A queue instance takes no job: a is load, u a silent host, d disabled and E an error.'
+  next_step: qstat -f -explain aE gives the reason.
+  examples:
+    - all.q@node01 BIP 0/0/4 -NA- lx-amd64 au

@@ -1,18 +1,51 @@
 # YARN's built-in rules. Within a family the first match decides, so the specific stand before the general.
+# A paste is tried on several families at once, so root causes also stand before what wraps them.
+
+- key: yarn.request.above-node-or-queue.memory
+  family: request
+  cause: invalid-request
+  fault: user
+  pattern: greater than maximum allowed allocation
+  when:
+    - resource = memory-mb
+    - requested_memory_mb > maximum_memory_mb
+    - maximum_memory_mb < configured_maximum_memory_mb
+  captures: &sizes
+    - '[Rr]equested resource type=\[(?P<resource>[^\]]+)\]'
+    - 'Requested resource=<memory:(?P<requested_memory_mb>-?\d+), vCores:(?P<requested_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
+    - 'maximum allowed allocation=<memory:(?P<maximum_memory_mb>-?\d+), vCores:(?P<maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<maximum_gpus>-?\d+))?'
+    - 'configured maximum allocation=<memory:(?P<configured_maximum_memory_mb>-?\d+), vCores:(?P<configured_maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<configured_maximum_gpus>-?\d+))?'
+  meaning: It asked for more memory than the largest node or its queue allows, though the configured maximum is higher.
+  summary: It asked for a container of {requested_memory_mb}, and the largest node or its queue allows {maximum_memory_mb}, though {configured_maximum_memory_mb} is configured.
+  next_step: Ask for less. Or raise the queue's maximum-allocation, or add a larger node; raising yarn.scheduler.maximum-allocation will not help.
+  examples:
+    - Invalid resource request! Cannot allocate containers as requested resource is greater than maximum allowed allocation. Requested resource type=[memory-mb], Requested resource=<memory:6144, vCores:6>, maximum allowed allocation=<memory:4096, vCores:4>, which might be less than configured maximum allocation=<memory:8192, vCores:8>
+
+- key: yarn.request.above-node-or-queue.vcores
+  family: request
+  cause: invalid-request
+  fault: user
+  pattern: greater than maximum allowed allocation
+  when:
+    - resource = vcores
+    - requested_vcores > maximum_vcores
+    - maximum_vcores < configured_maximum_vcores
+  captures: *sizes
+  meaning: It asked for more vcores than the largest node or its queue allows, though the configured maximum is higher.
+  summary: It asked for {requested_vcores} vcores in a container, and the largest node or its queue allows {maximum_vcores}, though {configured_maximum_vcores} are configured.
+  next_step: Ask for less. Or raise the queue's maximum-allocation, or add a larger node; raising yarn.scheduler.maximum-allocation will not help.
+  examples:
+    - Invalid resource request! Cannot allocate containers as requested resource is greater than maximum allowed allocation. Requested resource type=[vcores], Requested resource=<memory:6144, vCores:6>, maximum allowed allocation=<memory:4096, vCores:4>, which might be less than configured maximum allocation=<memory:8192, vCores:8>
 
 - key: yarn.request.above-maximum.memory
   family: request
   cause: invalid-request
   fault: user
   pattern: greater than maximum allowed allocation\. Requested resource type=\[memory-mb\]
-  captures:
-    - '[Rr]equested resource type=\[(?P<resource>[^\]]+)\]'
-    - 'Requested resource=<memory:(?P<requested_memory_mb>-?\d+), vCores:(?P<requested_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
-    - 'maximum allowed allocation=<memory:(?P<maximum_memory_mb>-?\d+), vCores:(?P<maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<maximum_gpus>-?\d+))?'
-    - 'configured maximum allocation=<memory:(?P<configured_maximum_memory_mb>-?\d+), vCores:(?P<configured_maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<configured_maximum_gpus>-?\d+))?'
+  captures: *sizes
   meaning: It asked for a container with more memory than is allowed.
   summary: It asked for a container of {requested_memory_mb}, and at most {maximum_memory_mb} is allowed.
-  next_step: Ask for less. Or raise yarn.scheduler.maximum-allocation-mb or -vcores; where the allowed maximum is below the configured one, the queue's maximum-allocation or the largest node sets it.
+  next_step: Ask for less, or raise yarn.scheduler.maximum-allocation-mb or -vcores. A node and the queue's maximum-allocation must allow that much too.
   examples:
     - Invalid resource request! Cannot allocate containers as requested resource is greater than maximum allowed allocation. Requested resource type=[memory-mb], Requested resource=<memory:6144, vCores:1>, maximum allowed allocation=<memory:4096, vCores:8>
 
@@ -21,14 +54,10 @@
   cause: invalid-request
   fault: user
   pattern: requested resource is greater than maximum allowed allocation
-  captures:
-    - '[Rr]equested resource type=\[(?P<resource>[^\]]+)\]'
-    - 'Requested resource=<memory:(?P<requested_memory_mb>-?\d+), vCores:(?P<requested_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
-    - 'maximum allowed allocation=<memory:(?P<maximum_memory_mb>-?\d+), vCores:(?P<maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<maximum_gpus>-?\d+))?'
-    - 'configured maximum allocation=<memory:(?P<configured_maximum_memory_mb>-?\d+), vCores:(?P<configured_maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<configured_maximum_gpus>-?\d+))?'
+  captures: *sizes
   meaning: It asked for a container that is larger than is allowed.
   summary: It asked for a container with more {resource} than is allowed.
-  next_step: Ask for less. Or raise yarn.scheduler.maximum-allocation-mb or -vcores; where the allowed maximum is below the configured one, the queue's maximum-allocation or the largest node sets it.
+  next_step: Ask for less, or raise yarn.scheduler.maximum-allocation-mb or -vcores. A node and the queue's maximum-allocation must allow that much too.
   examples:
     - Invalid resource request! Cannot allocate containers as requested resource is greater than maximum allowed allocation. Requested resource type=[vcores], Requested resource=<memory:6144, vCores:1>, maximum allowed allocation=<memory:4096, vCores:8>
 
@@ -37,11 +66,7 @@
   cause: invalid-request
   fault: user
   pattern: requested resource is less than 0
-  captures:
-    - '[Rr]equested resource type=\[(?P<resource>[^\]]+)\]'
-    - 'Requested resource=<memory:(?P<requested_memory_mb>-?\d+), vCores:(?P<requested_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
-    - 'maximum allowed allocation=<memory:(?P<maximum_memory_mb>-?\d+), vCores:(?P<maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<maximum_gpus>-?\d+))?'
-    - 'configured maximum allocation=<memory:(?P<configured_maximum_memory_mb>-?\d+), vCores:(?P<configured_maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<configured_maximum_gpus>-?\d+))?'
+  captures: *sizes
   meaning: It asked for a negative amount of a resource.
   summary: It asked for a negative amount of {resource}.
   next_step: Look for an overflow or a wrong unit in the job's memory and core settings.
@@ -53,11 +78,7 @@
   cause: invalid-request
   fault: user
   pattern: Cannot allocate containers for an unknown reason
-  captures:
-    - '[Rr]equested resource type=\[(?P<resource>[^\]]+)\]'
-    - 'Requested resource=<memory:(?P<requested_memory_mb>-?\d+), vCores:(?P<requested_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
-    - 'maximum allowed allocation=<memory:(?P<maximum_memory_mb>-?\d+), vCores:(?P<maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<maximum_gpus>-?\d+))?'
-    - 'configured maximum allocation=<memory:(?P<configured_maximum_memory_mb>-?\d+), vCores:(?P<configured_maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<configured_maximum_gpus>-?\d+))?'
+  captures: *sizes
   meaning: Its request was refused as invalid, with no reason given.
   summary: Its request for {resource} was refused as invalid, with no reason given.
   next_step: Check that the resource type is defined on the ResourceManager, and the amount asked for.
@@ -69,14 +90,10 @@
   cause: invalid-request
   fault: user
   pattern: Invalid resource request, requested resource type=\[[^\]]+\] < 0 or greater than
-  captures:
-    - '[Rr]equested resource type=\[(?P<resource>[^\]]+)\]'
-    - 'Requested resource=<memory:(?P<requested_memory_mb>-?\d+), vCores:(?P<requested_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
-    - 'maximum allowed allocation=<memory:(?P<maximum_memory_mb>-?\d+), vCores:(?P<maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<maximum_gpus>-?\d+))?'
-    - 'configured maximum allocation=<memory:(?P<configured_maximum_memory_mb>-?\d+), vCores:(?P<configured_maximum_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<configured_maximum_gpus>-?\d+))?'
+  captures: *sizes
   meaning: It asked for an amount that is negative or above the maximum.
   summary: It asked for an amount of {resource} that is negative or above the maximum.
-  next_step: Ask for less. Or raise yarn.scheduler.maximum-allocation-mb or -vcores; where the allowed maximum is below the configured one, the queue's maximum-allocation or the largest node sets it.
+  next_step: Ask for less, or raise yarn.scheduler.maximum-allocation-mb or -vcores. A node and the queue's maximum-allocation must allow that much too.
   examples:
     - Invalid resource request, requested resource type=[memory-mb] < 0 or greater than maximum allowed allocation. Requested resource=<memory:9216, vCores:1>, maximum allowed allocation=<memory:8192, vCores:4>
 
@@ -89,7 +106,7 @@
     resource: memory-mb
   meaning: It asked for an amount of memory that is not allowed.
   summary: It asked for a container of {requested_memory_mb}, and from 0 to {maximum_memory_mb} is allowed.
-  next_step: Ask for less. Or raise yarn.scheduler.maximum-allocation-mb or -vcores; where the allowed maximum is below the configured one, the queue's maximum-allocation or the largest node sets it.
+  next_step: Ask for less, or raise yarn.scheduler.maximum-allocation-mb or -vcores. A node and the queue's maximum-allocation must allow that much too.
   examples:
     - Invalid resource request, requested memory < 0, or requested memory > max configured, requestedMemory=9216, maxMemory=8192
 
@@ -102,7 +119,7 @@
     resource: vcores
   meaning: It asked for a number of vcores that is not allowed.
   summary: It asked for {requested_vcores} vcores in a container, and from 0 to {maximum_vcores} are allowed.
-  next_step: Ask for less. Or raise yarn.scheduler.maximum-allocation-mb or -vcores; where the allowed maximum is below the configured one, the queue's maximum-allocation or the largest node sets it.
+  next_step: Ask for less, or raise yarn.scheduler.maximum-allocation-mb or -vcores. A node and the queue's maximum-allocation must allow that much too.
   examples:
     - Invalid resource request, requested virtual cores < 0, or requested virtual cores > max configured, requestedVirtualCores=8, maxVirtualCores=4
 
@@ -130,6 +147,27 @@
   examples:
     - Invalid label resource request, cluster do not contain , label= gpu
 
+- key: yarn.request.unknown-resource
+  family: request
+  cause: invalid-request
+  fault: configuration
+  pattern: Unknown resource '(?P<resource>[^']+)'\. Known resources
+  meaning: It asked for a type of resource that is not defined.
+  summary: It asked for {resource}, which is not defined as a resource.
+  next_step: Define it in resource-types.xml, on the ResourceManager and on the client.
+  examples:
+    - 'Unknown resource ''yarn.io/gpu''. Known resources are [name: memory-mb]'
+
+- key: yarn.request.above-configured
+  family: request
+  cause: invalid-request
+  fault: user
+  pattern: Requested more (?:memory|cores) than configured max
+  meaning: It was submitted over REST with a master that is larger than is allowed.
+  next_step: Ask for less, or raise yarn.scheduler.maximum-allocation-mb and the nodes' yarn.nodemanager.resource.memory-mb.
+  examples:
+    - Requested more memory than configured max
+
 - key: yarn.request.malformed
   family: request
   cause: invalid-request
@@ -140,11 +178,36 @@
   examples:
     - Invalid resource request, node label not enabled but request contains label expression
 
+- key: yarn.client.spark-above-maximum
+  family: client
+  cause: invalid-request
+  fault: user
+  pattern: is above the max threshold \((?P<maximum_memory_mb>\d+) ?MB\)
+  meaning: 'Spark did not submit it: a container with its overhead is larger than the cluster allows.'
+  summary: Spark needs a container of {requested_memory_mb} with its overhead, and at most {maximum_memory_mb} is allowed.
+  next_step: Ask for less, or raise yarn.scheduler.maximum-allocation-mb and the nodes' yarn.nodemanager.resource.memory-mb.
+  examples:
+    - Required executor memory (8192+819 MB) is above the max threshold (8192 MB) of this cluster!
+
+- key: yarn.client.task-above-maximum
+  family: client
+  cause: invalid-request
+  fault: user
+  pattern: capability required is more than the supported max container capability|resource is beyond the cluster container capability|The cluster does not have the requested resources for the|per node were configured with \d+ but Yarn only has
+  captures:
+    - 'ResourceRe\w+: ?<memory:(?P<requested_memory_mb>\d+), vCores:(?P<requested_vcores>\d+)'
+    - 'maxContainerCapability: ?<memory:(?P<maximum_memory_mb>\d+), vCores:(?P<maximum_vcores>\d+)'
+    - 'ResourceRe\w+: ?(?P<requested_memory_mb>\d+) maxContainerCapability: ?(?P<maximum_memory_mb>\d+)'
+  meaning: 'Its framework gave up: a task needs a larger container than the cluster allows.'
+  next_step: Ask for less, or raise yarn.scheduler.maximum-allocation-mb and the nodes' yarn.nodemanager.resource.memory-mb.
+  examples:
+    - MAP capability required is more than the supported max container capability in the cluster.
+
 - key: yarn.refusal.unknown-queue
   family: refusal
   cause: rejected
   fault: user
-  pattern: 'to unknown queue: (?P<queue>\S+)'
+  pattern: 'to unknown queue: (?P<queue>[\w.@$-]*[\w$-])'
   meaning: It was submitted to a queue that does not exist.
   summary: It was submitted to {queue}, and there is no such queue.
   next_step: Correct the queue's name and submit it again.
@@ -155,7 +218,7 @@
   family: refusal
   cause: rejected
   fault: user
-  pattern: 'to ambiguous queue: (?P<queue>\S+)'
+  pattern: 'to ambiguous queue: (?P<queue>[\w.@$-]*[\w$-])'
   meaning: More than one queue has the name that it was submitted to.
   summary: More than one queue is called {queue}.
   next_step: Submit it with the queue's full path.
@@ -166,7 +229,7 @@
   family: refusal
   cause: rejected
   fault: user
-  pattern: 'to non-leaf queue ?: (?P<queue>\S+)'
+  pattern: 'to non-leaf queue ?: (?P<queue>[\w.@$-]*[\w$-])'
   meaning: It was submitted to a parent queue.
   summary: It was submitted to {queue}, which is a parent queue.
   next_step: Submit it to one of that queue's leaves.
@@ -277,7 +340,7 @@
   family: kill
   cause: killed
   fault: none
-  pattern: was killed by user (?P<deleted_by>\S+)
+  pattern: was killed by user (?P<deleted_by>[\w.@/$-]*[\w$])
   meaning: It was killed on request.
   summary: '{deleted_by} killed it.'
   examples:
@@ -304,12 +367,31 @@
   examples:
     - Application is killed by ResourceManager as it has exceeded the lifetime period.
 
-- key: yarn.declared-failure
-  family: declared
-  cause: application-error
+- key: yarn.client.spark-virtual-memory
+  family: client
+  cause: memory-limit
+  fault: configuration
+  pattern: killed by YARN for exceeding (?:virtual )?memory limits\. (?P<used_memory_mb>[\d.,]+ ?[KMGT]?B) of (?P<limit_memory_mb>[\d.,]+ ?[KMGT]?B) virtual|killed by YARN for exceeding virtual memory
+  facts:
+    memory_kind: virtual
+  meaning: A Spark container was killed for reserving too much virtual memory.
+  summary: A Spark container was killed for reserving {used_memory_mb} of virtual memory, with a limit of {limit_memory_mb}.
+  next_step: Raise yarn.nodemanager.vmem-pmem-ratio or turn vmem-check-enabled off.
+  examples:
+    - Container killed by YARN for exceeding memory limits. 7.2 GB of 4.2 GB virtual memory used.
+
+- key: yarn.client.spark-memory
+  family: client
+  cause: memory-limit
   fault: user
-  meaning: The application itself reported that it failed.
-  next_step: Read its last words and its master's log; the cluster did not stop it.
+  pattern: killed by YARN for exceeding (?:physical )?memory limits
+  captures:
+    - (?P<used_memory_mb>[\d.,]+ ?[KMGT]?B) of (?P<limit_memory_mb>[\d.,]+ ?[KMGT]?B) (?P<memory_kind>physical) memory used
+  meaning: A Spark container was killed for using more memory than it had asked for.
+  summary: A Spark container was killed for using {used_memory_mb} of memory, with a limit of {limit_memory_mb}.
+  next_step: Raise spark.executor.memoryOverhead, or use smaller partitions.
+  examples:
+    - Container killed by YARN for exceeding memory limits. 9.0 GB of 9 GB physical memory used.
 
 - key: yarn.exit.physical-memory
   family: exit
@@ -399,6 +481,26 @@
   retry_helps: true
   meaning: Its container was preempted, to give another queue its share.
   next_step: Allow more attempts, or run it within its queue's guarantee.
+
+- key: yarn.client.heap
+  family: client
+  cause: application-error
+  fault: user
+  pattern: OutOfMemoryError|Java heap space|GC overhead limit exceeded
+  meaning: Its JVM ran out of memory by itself; YARN did not kill it for that.
+  next_step: Raise the heap, and the container with it.
+  examples:
+    - 'Error: Java heap space'
+
+- key: yarn.client.task-timed-out
+  family: client
+  cause: time-limit
+  fault: user
+  pattern: AttemptID:\S+ Timed out after \d+ secs
+  meaning: A task reported no progress for too long, and its master ended it.
+  next_step: Report progress from the task, or raise mapreduce.task.timeout.
+  examples:
+    - AttemptID:attempt_1_0001_m_000000_0 Timed out after 600 secs
 
 - key: yarn.exit.by-master
   family: exit
@@ -558,6 +660,112 @@
   examples:
     - 'Diagnostic messages truncated, showing last 65536 chars out of 70000:'
 
+- key: yarn.client.container-not-started
+  family: client
+  cause: launch-failure
+  fault: cluster
+  pattern: Unauthorized request to start container|The auxService:\S+ does not exist|Container launch failed for container_|changed on src filesystem|No space available in any of the local directories
+  meaning: A container could not be started on its node.
+  next_step: 'Read the exception: check the node''s clock, disks and aux-services, and that the job''s files did not change.'
+  examples:
+    - The auxService:mapreduce_shuffle does not exist
+
+- key: yarn.client.user-code
+  family: client
+  cause: application-error
+  fault: user
+  pattern: User class threw exception|User application exited with status|Max number of executor failures|Job failed as tasks failed
+  meaning: The application itself reported that it failed.
+  next_step: Read the exception and its master's log; the cluster did not stop it.
+  examples:
+    - 'User class threw exception: java.lang.IllegalStateException'
+
+- key: yarn.client.exit-code
+  family: client
+  cause: application-error
+  fault: user
+  when:
+    - exit_code > 0
+  meaning: A container's program failed by itself.
+  summary: A container's program exited with {exit_code}.
+  next_step: Read that container's log; the cluster did not stop it.
+
+- key: yarn.declared-failure
+  family: declared
+  cause: application-error
+  fault: user
+  meaning: The application itself reported that it failed.
+  next_step: Read its last words and its master's log; the cluster did not stop it.
+
+- key: yarn.client.killed
+  family: client
+  cause: killed
+  fault: none
+  pattern: Killed application application_|Application \S+ is killed|Kill job job_\S+ received from (?P<deleted_by>\S+)
+  meaning: It was killed on request.
+  examples:
+    - Killed application application_1_0001
+
+- key: yarn.client.unknown-application
+  family: client
+  cause: vanished
+  fault: none
+  pattern: doesn't exist in RM
+  meaning: The ResourceManager does not know the application, so its outcome cannot be told.
+  next_step: Check the id and the cluster, or look in the history server.
+  examples:
+    - Application with id 'application_1_0001' doesn't exist in RM or Timeline Server.
+
+- key: yarn.health.disks-full
+  family: health
+  cause: node-unavailable
+  fault: cluster
+  pattern: (?:local|log)-dirs usable space is below|used space above threshold of
+  meaning: The node's disks are too full, so it is unhealthy and takes no container.
+  next_step: Free space there, or raise max-disk-utilization-per-disk-percentage under yarn.nodemanager.disk-health-checker.
+  examples:
+    - 1/1 local-dirs usable space is below configured utilization percentage/no more usable space
+
+- key: yarn.health.disks-bad
+  family: health
+  cause: node-unavailable
+  fault: cluster
+  pattern: \d+/\d+ (?:local|log)-dirs (?:are bad|have errors|turned bad)
+  meaning: The node's directories are full or unusable; with too few left it takes no container.
+  next_step: Check the space and the permissions of the directories that are named.
+  examples:
+    - '1/1 local-dirs are bad: /srv/yarn/local'
+
+- key: yarn.health.script
+  family: health
+  cause: node-unavailable
+  fault: cluster
+  pattern: Node health script timed out
+  meaning: The node's health script did not finish, so the node is unhealthy.
+  next_step: Run the script by hand on that node.
+  examples:
+    - Node health script timed out
+
+- key: yarn.health.node-gone
+  family: health
+  cause: node-unavailable
+  fault: cluster
+  pattern: 'Deactivating Node (?P<node>[\w.-]+)\S* as it is now (?:LOST|UNHEALTHY|DECOMMISSIONED)|doesn''t satisfy minimum allocations|Total Nodes: ?0\b'
+  meaning: A node is out of service, or the cluster has none.
+  next_step: Read the NodeManager's log; yarn node -list -all shows each node's state.
+  examples:
+    - Deactivating Node node1:8041 as it is now LOST
+
+- key: yarn.client.am-limit
+  family: client
+  cause: am-limit
+  fault: configuration
+  pattern: '[Nn]ot starting application as amIfStarted exceeds|Not activating application \S+ (?:for user: \S+ )?as +(?:user)?[aA]mIfStarted'
+  meaning: Its queue's or its user's share for application masters is used up.
+  next_step: Raise the queue's maximum-am-resource-percent.
+  examples:
+    - not starting application as amIfStarted exceeds amLimit
+
 - key: yarn.am-limit.queue
   family: wait
   cause: am-limit
@@ -565,7 +773,7 @@
   pattern: Queue's AM resource limit exceeded
   captures:
     - AM Partition = (?P<partition>[\w-]+)
-    - 'AM Resource Request = <memory:(?P<requested_memory_mb>-?\d+), vCores:(?P<requested_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
+    - 'AM Resource Request = <memory:(?P<requested_memory_mb>-?\d+)(?:[^>]*?, vCores:(?P<requested_vcores>-?\d+))?(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
     - Queue Resource Limit for AM = <memory:(?P<am_limit_mb>\d+)
     - Queue AM Resource Usage = <memory:(?P<am_used_mb>\d+)
   meaning: Its queue's share for application masters is used up.
@@ -581,7 +789,7 @@
   pattern: User's AM resource limit exceeded
   captures:
     - AM Partition = (?P<partition>[\w-]+)
-    - 'AM Resource Request = <memory:(?P<requested_memory_mb>-?\d+), vCores:(?P<requested_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
+    - 'AM Resource Request = <memory:(?P<requested_memory_mb>-?\d+)(?:[^>]*?, vCores:(?P<requested_vcores>-?\d+))?(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
     - User AM Resource Limit of the queue = <memory:(?P<am_limit_mb>\d+)
   meaning: Its user's share for application masters is used up.
   summary: The queue allows one user {am_limit_mb} for application masters, which leaves no room for {requested_memory_mb} more.
@@ -596,7 +804,7 @@
   pattern: Skipping AM assignment as cluster resource is empty
   captures:
     - AM Partition = (?P<partition>[\w-]+)
-    - 'AM Resource Request = <memory:(?P<requested_memory_mb>-?\d+), vCores:(?P<requested_vcores>-?\d+)(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
+    - 'AM Resource Request = <memory:(?P<requested_memory_mb>-?\d+)(?:[^>]*?, vCores:(?P<requested_vcores>-?\d+))?(?:[^>]*?yarn\.io/gpu: (?P<requested_gpus>-?\d+))?'
   meaning: The cluster has no node that is up.
   next_step: Start or repair the NodeManagers.
   examples:
@@ -718,6 +926,38 @@
   next_step: Look at its queue's limits.
   examples:
     - 'Application is added to the scheduler and is not yet activated. '
+
+- key: yarn.client.no-executors
+  family: client
+  cause: awaiting-resources
+  fault: none
+  pattern: Initial job has not accepted any resources|Deployment took more than \d+ seconds
+  meaning: It has been given no container, and the text does not say why.
+  next_step: Look at its queue's limits and the free room on nodes.
+  examples:
+    - Initial job has not accepted any resources
+
+- key: yarn.client.manager-unreachable
+  family: client
+  cause: other
+  fault: cluster
+  pattern: 'Retrying connect to server: \S+:803[0-3]\b'
+  retry_helps: true
+  meaning: The ResourceManager does not answer at that address.
+  next_step: Check that it runs, and yarn.resourcemanager.hostname in this host's yarn-site.xml.
+  examples:
+    - 'Retrying connect to server: 0.0.0.0/0.0.0.0:8032. Already tried 3 time(s)'
+
+- key: yarn.client.already-ended
+  family: client
+  cause: other
+  fault: none
+  pattern: Yarn application has already (?:ended|exited)
+  blocks: false
+  meaning: The application ended before Spark could use it, and the text does not say why.
+  next_step: Paste the output of yarn application -status for it.
+  examples:
+    - Yarn application has already ended!
 
 - key: yarn.attempt.node-removed
   family: attempt

@@ -1,0 +1,91 @@
+from typing import Any
+
+import msgspec
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from scheduler_insight.accounts.permissions import Operator
+from scheduler_insight.api.schema import reference
+from scheduler_insight.api.whatif import StrictSerializer
+from scheduler_insight.catalogue import store, transfer
+from scheduler_insight.catalogue.inbox import Inbox, inbox
+from scheduler_insight.catalogue.models import Change
+from scheduler_insight.catalogue.reclassify import Progress, progress
+
+from .common import DRY_RUN, OUTCOME, CatalogueView
+
+YAML = "application/yaml"
+
+
+class ChangeSerializer(serializers.ModelSerializer[Change]):
+    rules = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Change
+        fields = ("id", "at", "author", "title", "rules")
+
+    @extend_schema_field({"type": "array", "items": reference(store.Difference)})
+    def get_rules(self, change: Change) -> Any:
+        return msgspec.to_builtins([store.difference(step) for step in change.steps.all()])
+
+
+class Changes(generics.ListAPIView[Change]):
+    """Who changed what in the catalogue."""
+
+    queryset = Change.objects.prefetch_related("steps")
+    serializer_class = ChangeSerializer
+
+
+class Revert(CatalogueView):
+    @extend_schema(request=None, parameters=[DRY_RUN], responses=OUTCOME)
+    def post(self, request: Request, pk: int) -> Response:
+        """Undoes a change, unless one of its rules has been changed since."""
+        change, edits = get_object_or_404(Change, pk=pk), store.stored_edits()
+        return self.carry_out(edits, store.reverted(change, edits), f"Reverted change {change.pk}")
+
+
+class ExportOptions(StrictSerializer):
+    whole = serializers.BooleanField(default=False, help_text="The built-in rules too.")
+
+
+class Export(CatalogueView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)
+
+    @extend_schema(parameters=[ExportOptions], responses={(200, YAML): OpenApiTypes.STR})
+    def get(self, request: Request) -> HttpResponse:
+        """The local edits, as a file that an import takes."""
+        text = transfer.export(store.stored_edits(), whole=self.options_from(ExportOptions)["whole"])
+        headers = {"Content-Disposition": 'attachment; filename="catalogue.yaml"'}
+        return HttpResponse(text, content_type=f"{YAML}; charset=utf-8", headers=headers)
+
+
+class Import(CatalogueView):
+    @extend_schema(request={YAML: OpenApiTypes.STR}, parameters=[DRY_RUN], responses=OUTCOME)
+    def post(self, request: Request) -> Response:
+        """The body is the file. A bad one changes nothing, and the answer names its line."""
+        edits = store.stored_edits()
+        return self.carry_out(edits, transfer.imported(request.body, edits), "Imported a file")
+
+
+class Unmatched(CatalogueView):
+    permission_classes = (Operator,)
+
+    @extend_schema(responses={200: reference(Inbox)})
+    def get(self, request: Request) -> Response:
+        """Messages that no rule matches, each with a drafted rule, and the share that the catalogue covers."""
+        return Response(msgspec.to_builtins(inbox(store.stored_edits())))
+
+
+class Reclassification(CatalogueView):
+    @extend_schema(
+        responses={200: {"type": "object", "properties": {"results": {"type": "array", "items": reference(Progress)}}}}
+    )
+    def get(self, request: Request) -> Response:
+        """How far each cluster's history has been read with the catalogue in force."""
+        return Response({"next": None, "results": msgspec.to_builtins(progress())})

@@ -1,0 +1,90 @@
+"""What is wrong with a rule, by the field at fault."""
+
+import re
+from collections.abc import Iterator
+from typing import get_args
+
+import re2
+from django.core.exceptions import ValidationError
+from django.core.validators import URLValidator
+
+from scheduler_insight.domain.rules import CONDITION, ORDERINGS, PLACEHOLDER, Rule, as_fact, compiled, fact_name
+from scheduler_insight.domain.snapshot import Level
+from scheduler_insight.schedulers.texts import Texts
+
+LEVELS = get_args(Level)
+MOST_CHARACTERS = 4000
+MOST_ITEMS = 50
+UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+EXIT_CODES = range(-(2**31), 2**31)
+
+
+def problems(rule: Rule, texts: Texts) -> dict[str, str]:
+    """Later checks need the earlier ones to have passed."""
+    return dict(_too_much(rule)) or {
+        **dict(_choices(rule, texts)),
+        **(dict(_patterns(rule)) or dict(_uses(rule, texts))),
+    }
+
+
+def _too_much(rule: Rule) -> Iterator[tuple[str, str]]:
+    for name in rule.__struct_fields__:
+        value = getattr(rule, name)
+        items = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, tuple) else [value]
+        if len(items) > MOST_ITEMS:
+            yield name, f"Give at most {MOST_ITEMS}."
+        elif any(len(str(item)) > MOST_CHARACTERS for item in items):
+            yield name, f"Write at most {MOST_CHARACTERS:,} characters."
+        elif any(UNSTORABLE.search(str(item)) for item in items):
+            yield name, "It holds a character that is not text."
+
+
+def _choices(rule: Rule, texts: Texts) -> Iterator[tuple[str, str]]:
+    if rule.family not in texts.families:
+        yield "family", f"{texts.title} has no such texts; choose from {', '.join(texts.families)}."
+    if rule.level and rule.level not in LEVELS:
+        yield "level", f"Choose from {', '.join(LEVELS)}."
+    if any(code not in EXIT_CODES for code in rule.exit_codes):
+        yield "exit_codes", "No exit code is that large."
+    if not rule.meaning.strip():
+        yield "meaning", "Say what the message means."
+    elif found := PLACEHOLDER.search(rule.meaning):
+        yield "meaning", f"Only the summary can hold a placeholder such as {found[0]}."
+    try:
+        if rule.runbook:
+            URLValidator(("http", "https"))(re.sub(r"^(https?://[\w-]+)(?=[:/]|$)", r"\1.example", rule.runbook))
+    except ValidationError:
+        yield "runbook", "Give a web address that starts with http:// or https://."
+
+
+def _patterns(rule: Rule) -> Iterator[tuple[str, str]]:
+    for name, pattern in (("pattern", rule.pattern), *(("captures", pattern) for pattern in rule.captures)):
+        try:
+            compiled(pattern)
+        except re2.error as error:
+            reason = error.args[0].decode(errors="replace")
+            yield name, f"This is not a valid RE2 pattern ({reason}). RE2 has no lookaround and no backreferences."
+
+
+def _uses(rule: Rule, texts: Texts) -> Iterator[tuple[str, str]]:
+    groups = (group for pattern in (rule.pattern, *rule.captures) for group in compiled(pattern).groupindex)
+    known = {*texts.facts, *rule.facts, *map(fact_name, groups)}
+    choices = f"Capture it as (?P<name>...), or use one of {', '.join(sorted(known))}."
+    if unknown := [name for name in PLACEHOLDER.findall(rule.summary) if name not in known]:
+        yield "summary", f"{{{unknown[0]}}} is not a known fact. {choices}"
+    for condition in rule.when:
+        if not (parts := CONDITION.fullmatch(condition)):
+            yield "when", f'"{condition}" is not a test; write one like exit_code > 0.'
+        elif parts[1] not in known:
+            yield "when", f"{parts[1]} is not a known fact. {choices}"
+        elif parts[2] in ORDERINGS and parts[3] not in known and isinstance(as_fact("", parts[3]), str):
+            yield "when", f"{parts[3]} is neither a number nor a known fact. {choices}"
+    if not rule.pattern:
+        return
+    if compiled(rule.pattern).search(""):
+        yield "pattern", "This pattern matches even an empty text, so it would match everything."
+    if not rule.examples:
+        yield "examples", "Give at least one message that the pattern must match."
+    for example in rule.examples:
+        if not compiled(rule.pattern).search(example):
+            yield "examples", f'The pattern does not match "{example[:200]}".'

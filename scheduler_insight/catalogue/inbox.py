@@ -1,0 +1,133 @@
+"""The scheduler's messages that no rule matches, folded into templates."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+from drain3.drain import Drain
+from msgspec import Struct
+
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.snapshot import Statement
+from scheduler_insight.history.models import Cluster, ExitState
+from scheduler_insight.history.snapshots import latest_snapshot
+
+from . import layers
+from .layers import Edits
+
+# Of each kind, for each cluster.
+MOST_MESSAGES = 2000
+MOST_WORDS = 40
+MOST_LINKS = 3
+ANY = "<*>"
+# The share of words that two messages must have in common. Drain's own 0.4 folds unlike errors together.
+LIKENESS = 0.7
+SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
+
+
+class Message(NamedTuple):
+    cluster: Cluster
+    # Empty for an allocation attempt that was about no application.
+    application: str
+    at: datetime
+    statement: Statement
+
+
+class Seen(Struct, frozen=True):
+    cluster: str
+    id: str
+
+
+class Unmatched(Struct, frozen=True):
+    id: str
+    scheduler: str
+    template: str
+    count: int
+    last_at: datetime
+    example: str
+    applications: list[Seen]
+    # A rule that matches these messages, for an operator to finish.
+    draft: dict[str, Any]
+
+
+class Inbox(Struct, frozen=True):
+    messages: int
+    matched: int
+    # In percent, rounded down; null while there are no messages.
+    coverage: float | None
+    templates: list[Unmatched]
+
+
+def inbox(edits: Edits) -> Inbox:
+    count = 0
+    unmatched: defaultdict[tuple[str, str], list[Message]] = defaultdict(list)
+    for cluster in Cluster.objects.all():
+        catalogue = layers.catalogue(cluster.kind, edits, cluster.name)
+        for message in _messages(cluster):
+            count += 1
+            if not catalogue.match(message.statement):
+                unmatched[cluster.kind, message.statement.families[-1]].append(message)
+    templates = [template for (kind, family), found in unmatched.items() for template in _folded(kind, family, found)]
+    matched = count - sum(template.count for template in templates)
+    coverage = 1000 * matched // count / 10 if count else None
+    return Inbox(count, matched, coverage, sorted(templates, key=lambda template: (-template.count, template.id)))
+
+
+def _messages(cluster: Cluster) -> Iterator[Message]:
+    """A run that ended as its application did counts once."""
+    endings = cluster.applications.filter(ending__has_key="statement").order_by("-pk")
+    exits = ExitState.objects.filter(run__application__cluster=cluster, statement__isnull=False).order_by("-pk")
+    said = [
+        (id_, at, msgspec.convert(statement, Statement))
+        for rows in (
+            endings.values_list("scheduler_id", "since", "ending__statement"),
+            exits.values_list("run__application__scheduler_id", "run__application__since", "statement"),
+        )
+        for id_, at, statement in rows[:MOST_MESSAGES]
+        if statement
+    ]
+    attempts = cluster.allocation_attempts.exclude(text="").exclude(outcome="allocated").order_by("-pk")
+    for attempted, at, text in attempts.values_list("application__scheduler_id", "last_at", "text")[:MOST_MESSAGES]:
+        said.append((attempted or "", at, Statement(families=("wait", "attempt"), text=text)))
+    if snapshot := latest_snapshot(cluster):
+        live = [
+            (app.id, snapshot.at, app.statement) for app in snapshot.applications.values() if app.live and app.statement
+        ]
+        said += live[:MOST_MESSAGES]
+    # An application's text is its last run's, with a closing sentence after it.
+    distinct = {(id_, tuple(statement.text.split())[:8]): (id_, at, statement) for id_, at, statement in reversed(said)}
+    return (Message(cluster, *item) for item in distinct.values() if item[2].text.strip())
+
+
+def _folded(kind: str, family: str, messages: list[Message]) -> Iterator[Unmatched]:
+    drain = Drain(sim_th=LIKENESS, param_str=ANY)
+    groups: defaultdict[int, list[Message]] = defaultdict(list)
+    for message in messages:
+        words = (ANY if re.search(r"\d", word) else word for word in message.statement.text.split()[:MOST_WORDS])
+        groups[drain.add_log_message(" ".join(words))[0].cluster_id].append(message)
+    for found in drain.clusters:
+        group = sorted(groups[found.cluster_id], key=lambda message: message.at, reverse=True)
+        template, example = found.get_template(), " ".join(group[0].statement.text.split())
+        id_ = hashlib.sha256(f"{kind} {family} {template}".encode()).hexdigest()[:12]
+        named = dict.fromkeys(Seen(m.cluster.name, m.application) for m in group if m.application)
+        draft = {
+            "key": "site." + ("-".join(re.findall(r"[a-z]{3,20}", template.lower())[:4]) or id_),
+            "scheduler": kind,
+            "family": family,
+            "cause": Cause.OTHER.value,
+            "pattern": _pattern(found.log_template_tokens, group),
+            "examples": [example],
+        }
+        yield Unmatched(id_, kind, template, len(group), group[0].at, example, list(named)[:MOST_LINKS], draft)
+
+
+def _pattern(words: tuple[str, ...], group: list[Message]) -> str:
+    fixed = [place for place, word in enumerate(words) if word != ANY]
+    kept = words[fixed[0] : fixed[-1] + 1] if fixed else group[0].statement.text.split()[:MOST_WORDS]
+    plainly_spaced = not any(re.search(r"\s\s|[^\S ]", message.statement.text) for message in group)
+    parts = (r"\S+" if word == ANY else SPECIAL.sub(r"\\\g<0>", word) for word in kept)
+    return (" " if plainly_spaced else r"\s+").join(parts)

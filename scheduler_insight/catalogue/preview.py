@@ -1,0 +1,107 @@
+"""Which verdicts a change to the catalogue would change, before it is saved."""
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from scheduler_insight.domain import snapshot as seen
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.explain.endings import explain_ending
+from scheduler_insight.explain.verdicts import explain
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.snapshots import latest_snapshot
+
+from . import layers, store
+from .layers import Edits
+from .store import Difference
+
+MOST_ENDINGS = 5000
+MOST_SHOWN = 20
+
+
+class Told(Struct, frozen=True):
+    cause: Cause
+    rule: str | None
+    summary: str
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "Told":
+        return cls(verdict.cause, verdict.rule, verdict.summary)
+
+
+class Shift(Struct, frozen=True):
+    cluster: str
+    id: str
+    name: str
+    before: Told
+    after: Told
+
+
+class Preview(Struct, frozen=True):
+    rules: list[Difference]
+    warnings: list[str]
+    examined: int
+    changed: int
+    # The first few that would change, newest first.
+    verdicts: list[Shift]
+    # Older endings than those examined exist, and will be read again too.
+    partial: bool
+
+
+class Outcome(Struct, frozen=True):
+    # Null after a dry run, or if nothing differed.
+    change: int | None
+    preview: Preview
+
+
+def preview(old: Edits, new: Edits) -> Preview:
+    examined, partial = 0, False
+    shifts: list[Shift] = []
+    for cluster in Cluster.objects.all():
+        before, after = (layers.catalogue(cluster.kind, edits, cluster.name) for edits in (old, new))
+        if before.version == after.version:
+            continue
+        pairs = list(_endings(cluster, after))
+        partial |= len(pairs) == MOST_ENDINGS
+        pairs += _live(cluster, before, after)
+        examined += len(pairs)
+        shifts += [pair for pair in pairs if pair.before != pair.after]
+    steps = store.steps_between(old, new)
+    warnings = [warning for step in steps for warning in _shadowed(step.key, step.cluster, new)]
+    return Preview([*map(store.difference, steps)], warnings, examined, len(shifts), shifts[:MOST_SHOWN], partial)
+
+
+def _endings(cluster: Cluster, catalogue: Catalogue) -> Iterator[Shift]:
+    rows = cluster.applications.filter(ending__isnull=False).order_by("-pk")
+    for id_, name, stored, ending in rows.values_list("scheduler_id", "name", "verdict", "ending")[:MOST_ENDINGS]:
+        verdict = explain_ending(msgspec.convert(ending, seen.Application), catalogue)
+        yield Shift(cluster.name, id_, name, Told.of(msgspec.convert(stored, Verdict)), Told.of(verdict))
+
+
+def _live(cluster: Cluster, before: Catalogue, after: Catalogue) -> Iterator[Shift]:
+    """These change at the next poll, which a recording does not have."""
+    if cluster.recording or not (snapshot := latest_snapshot(cluster)):
+        return
+    policy = cluster.scheduler.policy(snapshot)
+    old, new = (explain(snapshot, policy, catalogue, with_fixes=False) for catalogue in (before, after))
+    for app in snapshot.applications.values():
+        if app.live:
+            yield Shift(cluster.name, app.id, app.name, Told.of(old[app.id]), Told.of(new[app.id]))
+
+
+def _shadowed(key: str, cluster: str, edits: Edits) -> Iterator[str]:
+    if not (edit := edits.get((cluster, key))):
+        return
+    catalogue = layers.catalogue(edit.scheduler, edits, cluster)
+    for rule in (rule for rule in catalogue.rules if rule.key == key):
+        for example in rule.examples:
+            statement = seen.Statement(
+                families=(rule.family,), text=example, exit_code=next(iter(rule.exit_codes), None)
+            )
+            first = catalogue.match(statement)
+            if first and catalogue.rules.index(first.rule) < catalogue.rules.index(rule):
+                yield f"{first.rule.key} is tried first and takes an example of {key}. Move one of them."
+                return

@@ -1,0 +1,132 @@
+"""From what an operator asks for to the edits that would result. The page, the API and imports all come here."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import msgspec
+from django.core.exceptions import ValidationError
+
+from scheduler_insight.domain.causes import Cause, Fault
+from scheduler_insight.domain.rules import Rule, as_fact
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.schedulers.texts import TEXTS
+
+from . import layers
+from .checks import problems
+from .layers import EVERYWHERE, Edit, Edits, Entry
+
+# With a dot, a key cannot be taken for another route under rules/.
+KEY = re.compile(r"(?=.{3,100}$)[a-z0-9_-]+(?:\.[a-z0-9_-]+)+")
+RULE_TYPES = {field.name: field.type for field in msgspec.structs.fields(Rule) if field.name != "key"}
+TYPES: dict[str, Any] = {"key": str, "scheduler": str, "cluster": str, "enabled": bool, "before": str, **RULE_TYPES}
+EXPECTED = {
+    "cause": f"Choose from {', '.join(Cause)}.",
+    "fault": f"Choose from {', '.join(Fault)}.",
+    "exit_codes": "Give a list of whole numbers.",
+    "facts": "Give names, each with a number or a word.",
+    **dict.fromkeys(("enabled", "blocks", "retry_helps"), "Give true or false."),
+    **dict.fromkeys(("when", "captures", "examples"), "Give a list of texts."),
+}
+CONDITIONS = ("pattern", "exit_codes", "when")
+
+
+def propose(asked: Mapping[str, Any], edits: Edits) -> Edits:
+    """With this rule's edit replaced. A field that is not given is as in the layer below. Raises `ValidationError`."""
+    given = _typed(asked)
+    key, cluster = given.get("key", ""), given.get("cluster", EVERYWHERE)
+    if not KEY.fullmatch(key):
+        _refuse("key", "Use small letters, digits and hyphens, with at least one dot, like site.scratch-full.")
+    old = edits.get((cluster, key))
+    base = layers.all_entries(edits if cluster else {}).get(key)
+    kind = _scheduler(given, base, old)
+    if cluster and not old and not Cluster.objects.filter(name=cluster, kind=kind).exists():
+        _refuse("cluster", f"There is no {TEXTS[kind].title} cluster called {cluster}.")
+
+    inherited = layers.fields_of(base.rule) if base else {}
+    wanted = inherited | {name: value for name, value in given.items() if name in RULE_TYPES}
+    if missing := [name for name in ("family", "cause", "meaning") if name not in wanted]:
+        raise ValidationError(dict.fromkeys(missing, f"There is no rule {key} yet, and a new one needs this."))
+    rule = msgspec.convert({**wanted, "key": key}, Rule)
+    if found := problems(rule, TEXTS[kind]):
+        raise ValidationError(found)
+    if not any(wanted.get(name) for name in CONDITIONS) and (not base or any(inherited[name] for name in CONDITIONS)):
+        _refuse("pattern", "Give a pattern, an exit code or a test; otherwise the rule would match everything.")
+
+    fields = {name: value for name, value in layers.fields_of(rule).items() if value != inherited.get(name)}
+    was_enabled, before = base.enabled if base else True, given.get("before", "")
+    latest = max((edit.moved for edit in edits.values()), default=0)
+    edit = Edit(
+        scheduler=kind,
+        fields=fields if base else {name: fields[name] for name in msgspec.to_builtins(rule) if name != "key"},
+        enabled=None if given.get("enabled", was_enabled) == was_enabled else not was_enabled,
+        before=before,
+        moved=old.moved if old and old.before == before else latest + 1,
+    )
+    changes_nothing = not edit.fields and edit.enabled is None and not before
+    return without(key, cluster, edits) if changes_nothing else {**edits, (cluster, key): edit}
+
+
+def check_place(key: str, cluster: str, edits: Edits) -> None:
+    """Apart from `propose`, since a file may name a rule before it defines it."""
+    edit = edits.get((cluster, key))
+    if (
+        edit
+        and edit.before
+        and (edit.before == key or edit.before not in layers.entries(edit.scheduler, edits, cluster))
+    ):
+        _refuse("before", f"There is no other {TEXTS[edit.scheduler].title} rule called {edit.before}.")
+
+
+def propose_one(asked: Mapping[str, Any], edits: Edits, *, new: bool = False) -> Edits:
+    proposed = propose(asked, edits)
+    key, cluster = asked["key"], asked.get("cluster", EVERYWHERE)
+    if new and key in layers.all_entries(edits, cluster):
+        _refuse("key", "There is a rule with this key already; edit that one, or choose another key.")
+    check_place(key, cluster, proposed)
+    return proposed
+
+
+def without(key: str, cluster: str, edits: Edits) -> Edits:
+    """A local rule goes, and a built-in one is as it was shipped."""
+    return {place: edit for place, edit in edits.items() if place != (cluster, key)}
+
+
+def described(entry: Entry, cluster: str, edits: Edits) -> dict[str, Any]:
+    """The whole rule, in the form that `propose` takes."""
+    edit = edits.get((cluster, entry.rule.key))
+    place = {"cluster": cluster, "enabled": entry.enabled, "before": edit.before if edit else ""}
+    return {"key": entry.rule.key, "scheduler": entry.scheduler, **place, **layers.fields_of(entry.rule)}
+
+
+def _typed(asked: Mapping[str, Any]) -> dict[str, Any]:
+    given, errors = {}, {}
+    for name, value in asked.items():
+        try:
+            given[name] = msgspec.convert(value, TYPES[name], strict=False)
+            msgspec.json.encode(given[name])
+        except KeyError:
+            errors[name] = f"Unknown field; there are {', '.join(TYPES)}."
+        except (msgspec.ValidationError, UnicodeError):
+            errors[name] = EXPECTED.get(name, "Give a text.")
+    if errors:
+        raise ValidationError(errors)
+    if "facts" in given:
+        given["facts"] = {name: as_fact(name, str(value)) for name, value in given["facts"].items()}
+    return given
+
+
+def _scheduler(given: Mapping[str, Any], base: Entry | None, old: Edit | None) -> str:
+    known = base.scheduler if base else old.scheduler if old else ""
+    kind: str = given.get("scheduler") or known
+    if kind not in TEXTS:
+        _refuse(
+            "scheduler", f"A new rule needs one of {', '.join(TEXTS)}. If it is not meant to be new, check its key."
+        )
+    if known and kind != known:
+        _refuse("scheduler", f"This key belongs to a {TEXTS[known].title} rule.")
+    return kind
+
+
+def _refuse(field: str, message: str) -> NoReturn:
+    raise ValidationError({field: message})

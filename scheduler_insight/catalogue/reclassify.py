@@ -1,0 +1,96 @@
+"""Reads stored endings again when the catalogue changes, by an edit or by an upgrade. Raw text is never written.
+
+Any number of callers may work on a cluster: each batch holds its lock, and starts where the last one ended.
+"""
+
+import msgspec
+from django.db import transaction
+from msgspec import Struct
+
+from scheduler_insight.domain import snapshot as seen
+from scheduler_insight.domain.causes import State
+from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.explain.endings import explain_ending, explain_run
+from scheduler_insight.history.models import Application, Cluster, ExitState
+from scheduler_insight.history.verdicts import stored_form
+
+from . import layers
+from .models import Reading, Reclassification
+from .preview import Told
+from .store import stored_edits
+
+BATCH = 300
+
+
+class Progress(Struct, frozen=True):
+    cluster: str
+    started: bool
+    finished: bool
+    done: int
+    total: int
+    changed: int
+
+
+def progress() -> list[Progress]:
+    edits, runs = stored_edits(), {run.pk: run for run in Reclassification.objects.all()}
+    found = []
+    for pk, name, kind in Cluster.objects.values_list("pk", "name", "kind"):
+        if (run := runs.get(pk)) and run.catalogue_version == layers.catalogue(kind, edits, name).version:
+            found.append(Progress(name, True, run.finished, run.done, max(run.total, run.done), run.changed))
+        else:
+            found.append(Progress(name, False, False, 0, 0, 0))
+    return found
+
+
+@transaction.atomic
+def advance(name: str) -> bool:
+    """One batch. Says whether there is more to do."""
+    if not (cluster := Cluster.objects.select_for_update().filter(name=name).first()):
+        return False
+    catalogue = layers.catalogue(cluster.kind, stored_edits(), name)
+    run = Reclassification.objects.filter(cluster=cluster, catalogue_version=catalogue.version).first()
+    run = run or Reclassification(
+        cluster=cluster, catalogue_version=catalogue.version, total=cluster.applications.count()
+    )
+    if run.finished:
+        return False
+    after_last = Application.objects.filter(cluster=cluster, pk__gt=run.last_application).order_by("pk")
+    rows = list(after_last.only("verdict", "ending")[:BATCH])
+    run.changed += _read_endings(rows, catalogue)
+    _read_runs(rows, catalogue)
+    run.done += len(rows)
+    run.last_application = rows[-1].pk if rows else run.last_application
+    run.finished = len(rows) < BATCH
+    run.save()
+    return not run.finished
+
+
+def _read_endings(rows: list[Application], catalogue: Catalogue) -> int:
+    changed, readings = [], []
+    for row in rows:
+        if not row.ending:
+            continue
+        old = msgspec.convert(row.verdict, Verdict)
+        new = explain_ending(msgspec.convert(row.ending, seen.Application), catalogue)
+        if new != old:
+            # Without its digest, the row is written afresh if a poll sees it again.
+            row.cause, row.verdict, row.digest = new.cause.value, stored_form(new), ""
+            changed.append(row)
+        if Told.of(new) != Told.of(old):
+            told = {"cause": new.cause.value, "rule": new.rule or "", "summary": new.summary}
+            readings.append(Reading(application=row, catalogue_version=catalogue.version, **told))
+    Application.objects.bulk_update(changed, ("cause", "verdict", "digest"))
+    return len(Reading.objects.bulk_create(readings))
+
+
+def _read_runs(rows: list[Application], catalogue: Catalogue) -> None:
+    changed = []
+    for row in ExitState.objects.filter(run__application__in=rows).select_related("run").defer("diagnostics"):
+        statement = msgspec.convert(row.statement, seen.Statement) if row.statement else None
+        run = seen.Run(number=row.run.number, node=row.run.node, state=State(row.run.state), statement=statement)
+        verdict = explain_run(run, catalogue)
+        if (told := (verdict.cause.value, verdict.rule or "", verdict.summary)) != (row.cause, row.rule, row.summary):
+            row.cause, row.rule, row.summary = told
+            changed.append(row)
+    ExitState.objects.bulk_update(changed, ("cause", "rule", "summary"))

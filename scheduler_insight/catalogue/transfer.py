@@ -1,0 +1,125 @@
+"""The catalogue as a YAML file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import yaml
+from django.core.exceptions import ValidationError
+
+from . import layers, proposals
+from .layers import EVERYWHERE, Edits
+
+FORMAT = 1
+MOST_BYTES = 1 << 20
+MOST_RULES = 1000
+SHAPE = f'A catalogue has "format: {FORMAT}" and a list under "rules:", as an export does.'
+YAML_1_1_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
+
+
+def export(edits: Edits, *, whole: bool = False) -> str:
+    """The local edits, in the order that they were made. `whole` adds every built-in rule and field."""
+    rules = []
+    for (cluster, key), edit in sorted(edits.items(), key=lambda item: (bool(item[0][0]), item[1].moved)):
+        if entry := layers.entries(edit.scheduler, edits, cluster).get(key):
+            fields = layers.fields_of(entry.rule) if whole else edit.fields
+            place = {"cluster": cluster, "enabled": edit.enabled, "before": edit.before}
+            stated = {name: value for name, value in place.items() if value not in (None, "")}
+            rules.append({"key": key, "scheduler": edit.scheduler, **stated, **fields})
+    if whole:
+        shipped = (entry for key, entry in layers.all_entries({}).items() if (EVERYWHERE, key) not in edits)
+        rules += [{"key": e.rule.key, "scheduler": e.scheduler, **_filled(layers.fields_of(e.rule))} for e in shipped]
+    return yaml.safe_dump({"format": FORMAT, "rules": rules}, sort_keys=False, allow_unicode=True, width=10_000)
+
+
+def _filled(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value not in ("", [], {})}
+
+
+def imported(file: bytes, edits: Edits) -> Edits:
+    """With each rule of the file in place of its local edit. Raises `ValidationError`, naming the line."""
+    places = {}
+    rules = [(node, _pairs(node)) for node in _rule_nodes(file)]
+    # A cluster's edit is relative to the site's.
+    for node, fields in sorted(rules, key=lambda rule: bool("cluster" in rule[1] and rule[1]["cluster"].value)):
+        asked = {name: _value(name, value) for name, value in fields.items()}
+        with _at_line(node, fields):
+            edits = proposals.propose(asked, edits)
+        if (place := (asked["key"], asked.get("cluster", EVERYWHERE))) in places:
+            raise _error(node, f"{place[0]} is in the file twice.")
+        places[place] = node, fields
+    for (key, cluster), (node, fields) in places.items():
+        with _at_line(node, fields):
+            proposals.check_place(key, cluster, edits)
+    return edits
+
+
+def _rule_nodes(file: bytes) -> list[yaml.Node]:
+    if len(file) > MOST_BYTES:
+        raise ValidationError("The file is larger than 1 MB; split it.")
+    try:
+        # Nodes know their lines, and leave every value as text, so that a pattern such as 0755 or no stays as written.
+        root = yaml.compose(file, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = "Indent with spaces, and quote a text that holds a colon or starts with a bracket."
+        raise ValidationError(f"Line {line}: this is not YAML ({error.problem}). {hint}") from error
+    except yaml.reader.ReaderError as error:
+        line = file.count(b"\n", 0, error.position) + 1
+        raise ValidationError(f"Line {line}: this is not UTF-8 text; save the file as UTF-8.") from error
+    except RecursionError as error:
+        raise ValidationError(f"Line 1: the file is nested too deeply. {SHAPE}") from error
+    if not isinstance(root, yaml.MappingNode) or (top := _pairs(root)).keys() != {"format", "rules"}:
+        raise ValidationError(f"Line 1: {SHAPE}")
+    if top["format"].value != str(FORMAT):
+        raise _error(top["format"], f"this release reads format {FORMAT} only.")
+    rules: list[yaml.Node] = top["rules"].value or []
+    if rules and not isinstance(top["rules"], yaml.SequenceNode):
+        raise _error(top["rules"], SHAPE)
+    if len(rules) > MOST_RULES:
+        raise _error(rules[MOST_RULES], f"a file may hold {MOST_RULES:,} rules; split it.")
+    return rules
+
+
+def _pairs(node: yaml.Node) -> dict[str, yaml.Node]:
+    if not isinstance(node, yaml.MappingNode):
+        raise _error(node, 'expected names with values, such as "key: site.scratch-full".')
+    pairs = {}
+    for name, value in node.value:
+        if _text(name) in pairs:
+            raise _error(name, f"{name.value} is given twice.")
+        pairs[name.value] = value
+    return pairs
+
+
+def _value(name: str, node: yaml.Node) -> Any:
+    if isinstance(node, yaml.SequenceNode):
+        return [_text(item) for item in node.value]
+    if isinstance(node, yaml.MappingNode) and name == "facts":
+        return {fact: _text(value) for fact, value in _pairs(node).items()}
+    text = _text(node)
+    if name in ("exit_codes", "when", "captures", "examples"):
+        return [text] if text else []
+    if proposals.TYPES.get(name) is bool:
+        return YAML_1_1_BOOLEANS.get(text.lower(), text)
+    return {} if name == "facts" and not text else text
+
+
+def _text(node: yaml.Node) -> str:
+    if not isinstance(node, yaml.ScalarNode):
+        raise _error(node, "expected a text; quote one that holds a colon or starts with a bracket.")
+    text: str = "" if node.tag.endswith(":null") else node.value
+    return text.removesuffix("\n") if node.style in ("|", ">") else text
+
+
+@contextmanager
+def _at_line(rule: yaml.Node, fields: dict[str, yaml.Node]) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        found = error.message_dict.items()
+        raise ValidationError([_error(fields.get(name, rule), f"{name}: {said[0]}") for name, said in found]) from error
+
+
+def _error(node: yaml.Node, message: str) -> ValidationError:
+    return ValidationError(f"Line {node.start_mark.line + 1}: {message}")

@@ -1,0 +1,150 @@
+"""Verdicts on pasted text. The catalogue's order decides which of several messages is the root cause."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from scheduler_insight.domain.causes import Basis, Cause, State
+from scheduler_insight.domain.paste import Passage, Sighting, Span
+from scheduler_insight.domain.rules import Catalogue, Match, compiled
+from scheduler_insight.domain.verdict import Evidence, Further, Verdict
+
+from . import tidy
+from .endings import WITHOUT_A_RULE
+from .reported import from_match
+from .testimony import SAYS_NOTHING
+
+Reader = Callable[[Passage], Iterable[Sighting]]
+
+MOST_BYTES = 5 << 20
+TOO_LONG = "The text is larger than 5 MB. Paste only the part around the error."
+MOST_JOBS = 500
+MOST_QUOTED = 1000
+# Where nothing else names the scheduler, a shorter match counts only if it is quoted, or about all of its line.
+TELLING_LENGTH = 25
+# Several messages of these families can hold at once. In the others, a later match only wraps the first.
+OBSTACLES = ("attempt",)
+UNTROUBLED = (Cause.NONE, Cause.SUCCEEDED)
+
+NOTHING = Verdict(
+    cause=Cause.NONE,
+    summary="Nothing recognised.",
+    basis=Basis.UNKNOWN,
+    next_step="Paste the scheduler's own output, such as that of yarn application -status, qstat -j or qacct -j.",
+)
+BY_STATE = {
+    **WITHOUT_A_RULE,
+    State.RUNNING: Verdict(cause=Cause.NONE, summary="It is running, and the text shows nothing wrong."),
+    State.WAITING: Verdict(
+        cause=Cause.AWAITING_RESOURCES,
+        summary="It waits, and the text does not say why.",
+        basis=Basis.UNKNOWN,
+        next_step="Paste the scheduler's full report on this one job.",
+    ),
+}
+
+
+class Explained(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One job of a paste, without what the text does not give."""
+
+    scheduler: str = ""
+    id: str = ""
+    name: str = ""
+    user: str = ""
+    queue: str = ""
+    state: State | None = None
+    scheduler_state: str = ""
+    verdict: Verdict
+    # The lines of the paste that the verdict rests on, counted from 1.
+    lines: tuple[int, ...] = ()
+
+
+class Explanation(Explained, frozen=True, kw_only=True, omit_defaults=True):
+    """Its own fields are those of the first of `applications`, where jobs in trouble come first."""
+
+    recognised: bool
+    applications: tuple[Explained, ...]
+    # The paste names more jobs than are read.
+    truncated: bool = False
+
+
+def explain_paste(text: str, readers: Mapping[str, tuple[Reader, Catalogue]]) -> Explanation:
+    """`readers` holds each scheduler's reader and catalogue, by its kind."""
+    candidates = (_explain_all(passage, readers) for passage in tidy.readings(tidy.LINE_END.split(text)))
+    jobs = max(candidates, key=_yield_of)
+    jobs.sort(key=lambda job: (job.verdict.cause in UNTROUBLED, job.verdict.basis == Basis.UNKNOWN, job.lines[:1]))
+    lead = asdict(jobs[0]) if jobs else {"verdict": NOTHING}
+    return Explanation(
+        **lead, recognised=bool(jobs), applications=tuple(jobs[:MOST_JOBS]), truncated=len(jobs) > MOST_JOBS
+    )
+
+
+def _yield_of(jobs: Sequence[Explained]) -> tuple[int, ...]:
+    found = [(1, bool(job.id) + bool(job.state), bool(job.verdict.rule), len(job.verdict.facts)) for job in jobs]
+    return tuple(map(sum, zip(*found, strict=True)))
+
+
+def _explain_all(passage: Passage, readers: Mapping[str, tuple[Reader, Catalogue]]) -> list[Explained]:
+    jobs: list[Explained] = []
+    for kind, (read, catalogue) in readers.items():
+        found = (_explain(kind, sighting, catalogue) for sighting in read(passage))
+        jobs += islice(filter(None, found), MOST_JOBS + 1)
+    return jobs
+
+
+def _explain(kind: str, seen: Sighting, catalogue: Catalogue) -> Explained | None:
+    matches = (match for match in catalogue.matches(seen.statement) if seen.certain or _telling(match, seen.passage))
+    spans = list(seen.spans)
+    known = {"queue": seen.queue} if seen.queue else {}
+    if root := next(matches, None):
+        rivals = _rivals(root, matches) if root.rule.family in OBSTACLES else []
+        spans += [span for match in (root, *rivals) for span in _spans(match, seen.passage)]
+        verdict = replace(
+            from_match(replace(root, facts={**root.facts, **seen.facts}), known, ()),
+            basis=Basis.UNKNOWN if _unsure(root) else Basis.INFERRED if rivals else Basis.REPORTED,
+            further=tuple(Further(match.rule.cause, match.summary) for match in rivals),
+        )
+    elif seen.state and seen.certain:
+        verdict = replace(BY_STATE[seen.state], facts={**known, **seen.statement.facts, **seen.facts})
+    else:
+        return None
+    quoted = (seen.passage.flat[slice(*span)] for span in sorted({seen.passage.whole_lines(span) for span in spans}))
+    evidence = tuple(Evidence("paste", " ".join(text.split())[:MOST_QUOTED]) for text in quoted)
+    return Explained(
+        scheduler=kind,
+        id=seen.id,
+        name=seen.name,
+        user=seen.user,
+        queue=seen.queue,
+        state=seen.state,
+        scheduler_state=seen.scheduler_state,
+        verdict=replace(verdict, evidence=evidence),
+        lines=tuple(sorted(seen.passage.numbers_of(*spans))),
+    )
+
+
+def _unsure(match: Match) -> bool:
+    return match.rule.cause == Cause.AWAITING_RESOURCES or not (match.rule.blocks or match.rule.cause == Cause.NONE)
+
+
+def _rivals(root: Match, others: Iterable[Match]) -> list[Match]:
+    by_cause: dict[Cause, Match] = {}
+    for match in others:
+        if match.rule.blocks and match.rule.cause not in (root.rule.cause, *SAYS_NOTHING):
+            by_cause.setdefault(match.rule.cause, match)
+    return list(by_cause.values())
+
+
+def _spans(match: Match, passage: Passage) -> list[Span]:
+    patterns = filter(None, (match.rule.pattern, *match.rule.captures))
+    return [found.span() for pattern in patterns if (found := compiled(pattern).search(passage.flat))]
+
+
+def _telling(match: Match, passage: Passage) -> bool:
+    if not match.rule.pattern or not (found := compiled(match.rule.pattern).search(passage.flat)):
+        return False
+    start, end = passage.whole_lines(found.span())
+    quoted = f'"{found[0]}"' in passage.flat
+    return quoted or len(found[0]) >= min(TELLING_LENGTH, 0.8 * (end - start))

@@ -1,0 +1,31 @@
+"""When history is read again. The embedded loop and Celery both call this."""
+
+import time
+
+from django.utils import timezone
+
+from scheduler_insight.catalogue.models import Change
+from scheduler_insight.catalogue.reclassify import advance, progress
+from scheduler_insight.history.models import Cluster
+
+from .schedule import LEASE
+
+TURN_S = 1.5
+# SQLite has one writer, and no queue for it: polls and pages get their turn in this pause.
+PAUSE_S = 0.03
+
+
+def behind() -> list[str]:
+    """A poll that began before the last change may still store verdicts from the old catalogue, so it is waited for."""
+    names = [run.cluster for run in progress() if not run.finished]
+    if names and (change := Change.objects.order_by("pk").last()):
+        polling = Cluster.objects.filter(leased_until__range=(timezone.now(), change.at + LEASE))
+        return sorted(set(names) - set(polling.values_list("name", flat=True)))
+    return names
+
+
+def reclassify_awhile(name: str) -> None:
+    """The next tick goes on from where this stops."""
+    deadline = time.monotonic() + TURN_S
+    while advance(name) and time.monotonic() < deadline:
+        time.sleep(PAUSE_S)

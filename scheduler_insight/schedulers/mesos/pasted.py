@@ -1,0 +1,115 @@
+"""Mesos in pasted text: status updates in any notation, and the logs of masters, agents and frameworks."""
+
+import re
+from collections.abc import Iterator
+
+from scheduler_insight.domain.causes import State
+from scheduler_insight.domain.paste import Passage, Sighting
+from scheduler_insight.domain.snapshot import Fact, Statement
+
+STATES = {
+    **dict.fromkeys(("TASK_STAGING", "TASK_STARTING"), State.WAITING),
+    **dict.fromkeys(("TASK_RUNNING", "TASK_KILLING"), State.RUNNING),
+    **dict.fromkeys(("TASK_FAILED", "TASK_ERROR", "TASK_DROPPED", "TASK_LOST"), State.FAILED),
+    **dict.fromkeys(("TASK_GONE", "TASK_GONE_BY_OPERATOR"), State.FAILED),
+    **dict.fromkeys(("TASK_UNREACHABLE", "TASK_UNKNOWN"), State.UNKNOWN),
+    "TASK_FINISHED": State.SUCCEEDED,
+    "TASK_KILLED": State.KILLED,
+}
+FINAL = ("TASK_FINISHED", "TASK_FAILED", "TASK_KILLED", "TASK_ERROR")
+STATE = re.compile(rf"\b({'|'.join(STATES)})\b")
+REASON = re.compile(r"\b(REASON_[A-Z_]{4,60})\b")
+MARKS = re.compile(
+    r"[Mm]esos|[Mm]arathon|\b(?:master|slave|sorter|hierarchical|containerizer|docker|mem|sched)\.[ch]pp:\d+\]|"
+    r"\bREASON_(?:CONTAINER|EXECUTOR|SLAVE|AGENT|TASK|COMMAND|RECONC|INVALID|FRAMEWORK|MASTER|MAX_COMP|"
+    r"GC_|IO_SW|RESOURCES_)|"
+    r"NOT SATISFIED \(|Maximum Used: |of framework \S{20}|"
+    r"Check failed: \S*(?:slaveId|clientPath|Quantities|quantitiesTo|oldAllocation)|"
+    r"Abnormal executor termination|Failed to launch container: |Executor did not re"
+)
+# The kernel, Tez and others have task states of the same names.
+ABOUT_A_TASK = re.compile(
+    r"(?i)status ?update|\b(?:state|status|slave|agent|framework|executor)\b|task.?id|exited with|^TASK_"
+)
+NOT_MESOS = re.compile(r"hadoop|\btez\b|attempt_\d|kernel|TASK_(?:UN)?INTERRUPTIBLE")
+TASK = re.compile(
+    r"""(?:\b(?:for|of) task|\bTask(?= \S+ is in state)|task_id \{ value:|\bTask id) ["']?([\w.:/-]*\w)"""
+)
+TASK_KEY = re.compile(r'"task_?[iI]d" ?: ?(?:\{ ?"value" ?: ?)?"([^"]{1,300})"')
+NAME = re.compile(r'"(?:name|appId)" ?: ?"([^"]{0,300})"')
+EXIT = re.compile(r"exited with status:? (\d{1,3})\b")
+SHORTFALL = re.compile(
+    r"Check failed: \S+ (?:Resources )?(.{1,2000}?)(?: at agent \S+)? does not contain "
+    r"((?:[^;]{1,300}; ){0,20}.{1,300})"
+)
+# A name, perhaps its role, reservations and volume in brackets, and an amount.
+SCALAR = re.compile(r"(?:^|; )([\w-]{1,60})(?:[(\[][^;]{0,300}?[)\]])?:(\d{1,15}(?:\.\d{1,9})?(?:e\+\d\d?)?)")
+# How far before its id a JSON object may start.
+LONGEST_OBJECT = 4000
+
+
+def read(paste: Passage) -> Iterator[Sighting]:
+    text = paste.flat
+    certain = bool(
+        MARKS.search(text) or (STATE.search(text) and ABOUT_A_TASK.search(text) and not NOT_MESOS.search(text))
+    )
+    mentions = [(found.start(), found[1]) for found in TASK.finditer(text)]
+    mentions += [(_object_start(text, found.start()), found[1]) for found in TASK_KEY.finditer(text)]
+    for job, passage in paste.by_job(mentions if certain else ()):
+        yield _sighting(job, passage, certain)
+
+
+def _object_start(text: str, offset: int) -> int:
+    depth, start = 0, max(offset - LONGEST_OBJECT, 0)
+    for brace in reversed(list(re.finditer("[{}]", text[start:offset]))):
+        depth += 1 if brace[0] == "}" else -1
+        if depth < 0:
+            return start + brace.start()
+    return offset
+
+
+def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
+    passage = whole.without(NAME.finditer(whole.flat), 1)
+    for pattern in (TASK, TASK_KEY):
+        passage = passage.without(pattern.finditer(passage.flat), 1)
+    words = list(STATE.finditer(passage.flat)) if certain else []
+    # An ending is final, though a log or a list of statuses may name earlier states after it.
+    word = max(words, key=lambda found: (found[1] in FINAL, found.start()), default=None)
+    reason, exited = (passage.last(pattern) if certain else None for pattern in (REASON, EXIT))
+    facts: dict[str, Fact] = {name: found[1] for name, found in (("state", word), ("reason", reason)) if found}
+    code = int(exited[1]) if exited and "Failed to " not in passage.flat[: exited.start()] else None
+    facts |= ({} if code is None else {"exit_code": code}) | _shortfall(passage.flat)
+    named = NAME.search(whole.flat)
+    return Sighting(
+        passage=passage,
+        statement=Statement(
+            families=("check", "status", "offer") if certain else (), text=passage.flat, exit_code=code, facts=facts
+        ),
+        certain=certain,
+        id=job,
+        name=named[1] if named else "",
+        state=STATES[word[1]] if word else None,
+        scheduler_state=word[1] if word else "",
+        spans=[found.span() for found in (word, reason, exited) if found],
+    )
+
+
+def _shortfall(text: str) -> dict[str, Fact]:
+    """The first resource of which a failed check found less than it needed."""
+    if not (found := SHORTFALL.search(text)):
+        return {}
+    held, needed = _scalars(found[1]), _scalars(found[2])
+    for name, amount in needed.items():
+        if amount > (has := held.get(name, 0)):
+            sums = {"requested": amount, "held": has, "short_by": round(amount - has, 3)}
+            return {"resource": name} | {
+                key: int(value) if value == int(value) else value for key, value in sums.items()
+            }
+    return {}
+
+
+def _scalars(text: str) -> dict[str, float]:
+    sums: dict[str, float] = {}
+    for name, amount in SCALAR.findall(text):
+        sums[name] = sums.get(name, 0) + float(amount)
+    return sums

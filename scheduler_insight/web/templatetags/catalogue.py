@@ -1,0 +1,43 @@
+from typing import Any
+
+from django import template
+
+from scheduler_insight.accounts import permissions
+from scheduler_insight.catalogue.advice import with_advice
+from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.domain.rules import spoken
+from scheduler_insight.domain.snapshot import Fact
+from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.schedulers.texts import TEXTS
+
+register = template.Library()
+register.filter("may_try_edits", permissions.may_try_edits)
+
+
+@register.inclusion_tag("catalogue/_advice.html")
+def advice(verdict: Verdict, cluster: Cluster) -> dict[str, Any]:
+    return {"advised": with_advice(verdict, cluster.name, stored_edits())}
+
+
+@register.filter
+def scheduler_title(kind: str) -> str:
+    return TEXTS[kind].title
+
+
+@register.filter
+def fact(value: Fact, name: str) -> str:
+    return spoken(name, value)
+
+
+@register.filter
+def fact_label(name: str) -> str:
+    return name.removesuffix("_mb").removesuffix("_s").replace("_", " ").capitalize().replace("Am ", "AM ")
+
+
+@register.filter
+def field_value(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    items = [f"{name} = {item}" for name, item in value.items()] if isinstance(value, dict) else value
+    return "\n".join(map(str, items)) if isinstance(items, list) else str(items or "")
