@@ -85,7 +85,9 @@ def test_a_preview_shows_ended_and_live_verdicts_and_saves_nothing(lab):
 
 def test_a_preview_warns_of_a_rule_that_another_shadows(db):
     edits = proposals.propose(RULE | {"key": "site.later"}, proposals.propose(RULE, {}))
-    assert preview({}, edits).warnings == ["site.later is tried first and takes an example of site.scratch. Move one of them."]
+    assert preview({}, edits).warnings == [
+        "site.later is tried first and takes an example of site.scratch. Move one of them."
+    ]
 
 
 def test_reclassifying_adds_a_reading_and_leaves_the_past_as_it_was_told(lab, monkeypatch):
@@ -123,7 +125,12 @@ def test_reclassifying_waits_for_a_poll_that_began_before_the_change(lab, monkey
 
 def test_a_local_rule_cannot_match_what_the_job_itself_wrote(lab):
     save(**RULE | {"family": "declared"})
-    poll_frame(lab, with_app(frame_with_unknown_failures(), 5, state="FINISHED", finalStatus="FAILED", diagnostics=RULE["examples"][0]))
+    poll_frame(
+        lab,
+        with_app(
+            frame_with_unknown_failures(), 5, state="FINISHED", finalStatus="FAILED", diagnostics=RULE["examples"][0]
+        ),
+    )
     assert numbered(lab, 5).cause == "application-error"
 
 

@@ -24,7 +24,10 @@ def test_no_built_in_rule_is_changed_by_opening_and_saving_it(db):
 
 
 def test_only_what_was_previewed_is_saved(lab, operator):
-    fields = as_submitted(operator.get(EDIT).context["form"]) | {"advice": "<b>Ask us.</b>", "runbook": "https://wiki/x"}
+    fields = as_submitted(operator.get(EDIT).context["form"]) | {
+        "advice": "<b>Ask us.</b>",
+        "runbook": "https://wiki/x",
+    }
     seal = operator.post(EDIT, fields).context["seal"]
     assert "differs from the last preview" in operator.post(EDIT, fields | {"cause": "killed", "save": seal}).text
     assert stored_edits() == {}

@@ -24,7 +24,7 @@ rules:
 def test_an_export_imports_as_the_same_catalogue(lab):
     save(**RULE, before="yarn.exit.code", facts={"team": "007", "queue": "2026"})
     save(key="yarn.exit.sigkill", enabled=False, next_step="", before="site.scratch")
-    save(key="site.scratch", cluster="lab", advice="Zwölf: \"quoted\"\nand a second line")
+    save(key="site.scratch", cluster="lab", advice='Zwölf: "quoted"\nand a second line')
     edits = store.stored_edits()
     for whole in (False, True):
         again = transfer.imported(transfer.export(edits, whole=whole).encode(), {})
@@ -32,7 +32,9 @@ def test_an_export_imports_as_the_same_catalogue(lab):
     assert transfer.imported(transfer.export(edits).encode(), edits) == edits
 
 
-@pytest.mark.parametrize("saved", [FILE.encode(), FILE.replace("\n", "\r\n").encode("utf-8-sig"), FILE.encode("utf-16")])
+@pytest.mark.parametrize(
+    "saved", [FILE.encode(), FILE.replace("\n", "\r\n").encode("utf-8-sig"), FILE.encode("utf-16")]
+)
 def test_values_are_read_as_they_were_typed(db, saved):
     found = layers.all_entries(transfer.imported(saved, {}))
     rule = found["site.licence"].rule

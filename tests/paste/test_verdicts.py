@@ -73,7 +73,9 @@ def test_a_listing_gives_each_job_with_those_in_trouble_first():
         "application_1614670000123_0002\t  KILLED rows\tSPARK\teve\troot.b\tNEW_SAVING\tUNDEFINED\t0%\tN/A\n"
         "application_1614670000123_0003\t  load\tSPARK\tann\troot.b\tFINISHED\tFAILED\t100%\tN/A\n"
     )
-    assert [(job.id[-1], job.name, job.user, job.state, job.verdict.cause, job.lines) for job in found.applications] == [
+    assert [
+        (job.id[-1], job.name, job.user, job.state, job.verdict.cause, job.lines) for job in found.applications
+    ] == [
         ("3", "load", "ann", "failed", "application-error", (5,)),
         ("2", "KILLED rows", "eve", "waiting", "awaiting-resources", (4,)),
         ("1", "word count", "bob", "running", "none", (3,)),
