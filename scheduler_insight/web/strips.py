@@ -51,7 +51,7 @@ def verdict_timeline(window: Window, spans: list[VerdictSpan]) -> list[Segment]:
             return "Running"
         return f"Running, {Cause(span.cause).label}" if span.state == State.RUNNING else Cause(span.cause).label
 
-    unseen = [between(window, window.start, spans[0].started_at, "gap", "Before it was first seen")] if spans else []
+    unseen = [between(window, window.start, spans[0].started_at, "gap", "Not yet seen")] if spans else []
     seen = (
         between(window, s.started_at, s.ended_at if s.state in LIVE_STATES else s.started_at, tone(s.cause), label(s))
         for s in spans

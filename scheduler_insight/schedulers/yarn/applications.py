@@ -11,7 +11,7 @@ from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.domain.snapshot import Application, Node, Request, Run, Statement
 
 from . import names
-from .payload import Payload, flag, items, moment, number, paired, resource, resource_map, text, whole
+from .payload import Payload, flag, items, moment, name_of, number, paired, resource, resource_map, text, whole
 from .queues import Tree
 from .requests import read_requests
 from .statements import read_statement
@@ -58,8 +58,10 @@ class ApplicationReader:
             id=text(report.get("id")),
             state=state,
             name=text(report.get("name")),
-            user=text(report.get("user")),
-            queue=self._queue(text(report.get("queue")), text(report.get("user")), before),
+            user=name_of(report.get("user")),
+            queue=self._queue(
+                name_of(report.get("queue")), text(report.get("user")) if scheduler_state in LIVE else "", before
+            ),
             kind=text(report.get("applicationType")),
             scheduler_state=scheduler_state,
             final_state=final_state,
@@ -87,7 +89,10 @@ class ApplicationReader:
         return replace(app, refusal=refusal) if (refusal := _standing_refusal(app, before)) else app
 
     def _queue(self, name: str, user: str, before: Application | None) -> str:
-        """Up to 3.3 an application names its queue by the leaf alone, and leaves may share a name."""
+        """Up to 3.3 an application names its queue by the leaf alone, and leaves may share a name.
+
+        Who is in each leaf tells them apart, so `user` is empty for an application that has left its queue.
+        """
         if self._tree.flavour == "fifo":
             return "default"
         if name in self._tree.queues:

@@ -16,6 +16,7 @@ OWN_NAMES = {MEMORY: "memory-mb", VCORES: "vcores", GPUS: "yarn.io/gpu"}
 COMMON_NAMES = {own: common for common, own in OWN_NAMES.items()}
 # "GPUs" is what the OpenPAI fork of 2.9 writes.
 RESOURCE_KEYS = {"memory": MEMORY, "vCores": VCORES, "GPUs": GPUS}
+MOST_NAME = 255
 UNLIMITED = 2**31 - 1
 LAST_MILLISECOND = 253_402_214_400_000
 STRING_OR_INF = re.compile(r'"(?:[^"\\]|\\.)*"|-?INF\b')
@@ -61,6 +62,11 @@ def text(value: Any) -> str:
     if not isinstance(value, str):
         return str(value) if isinstance(value, int | float) else ""
     return (value if value.isascii() else value.encode(errors="replace").decode()).replace("\0", "")
+
+
+def name_of(value: Any) -> str:
+    """For a name that a user chooses and the database indexes. PostgreSQL refuses a long one."""
+    return text(value)[:MOST_NAME]
 
 
 def number(value: Any, default: float = 0) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from scheduler_insight.domain.snapshot import Node, Request
 
-from .payload import Payload, flag, items, listed, resource, text, whole
+from .payload import Payload, flag, items, listed, name_of, resource, text, whole
 
 TAG_CONSTRAINT = re.compile(r"(in|notin),node,([\w.-]+)")
 
@@ -38,7 +38,7 @@ def read_requests(report: Payload, nodes: Mapping[str, Node], *, master: bool, l
         Request(
             size=resource(row["capability"]),
             count=count,
-            partition=text(row.get("nodeLabelExpression")) if labelled else "",
+            partition=name_of(row.get("nodeLabelExpression")) if labelled else "",
             master=master,
             places=places,
             barred=_barred(row, nodes),
@@ -52,7 +52,7 @@ def read_requests(report: Payload, nodes: Mapping[str, Node], *, master: bool, l
 def _places(anywhere: Payload, rows: list[Payload]) -> tuple[str, ...]:
     if flag(anywhere.get("relaxLocality", True)):
         return ()
-    named = {text(row.get("resourceName", "*")): flag(row.get("relaxLocality")) for row in rows}
+    named = {name_of(row.get("resourceName", "*")): flag(row.get("relaxLocality")) for row in rows}
     return tuple(sorted(name for name, relaxed in named.items() if name != "*" and (relaxed or name[:1] != "/")))
 
 

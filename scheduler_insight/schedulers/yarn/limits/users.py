@@ -54,7 +54,7 @@ def user_limit(calc: Calculator, board: Board, app: Application, request: Reques
     return Limit(
         cause=Cause.USER_LIMIT,
         account=account,
-        title=f"User {app.user}",
+        title=f"Limit for {app.user}",
         cap=cap,
         used=used,
         asked=request.size,
