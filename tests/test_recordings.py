@@ -28,5 +28,5 @@ def test_state_cause_facts_and_holders_are_as_staged(db, truth):
             assert app.state == case["state"], case
             assert verdict.cause in (case["cause"], *case["also"]), case
             assert {name: verdict.facts.get(name) for name in case["facts"]} == pytest.approx(case["facts"]), case
-            if case["holders"]:
+            if case.get("holders"):
                 assert {holder.id for holder in verdict.holders} - {case["id"]} == set(case["holders"]) - {case["id"]}

@@ -30,15 +30,23 @@ class StrictSerializer(serializers.Serializer[Any]):
 
 
 class WhatIfRequestSerializer(StrictSerializer):
-    queue = serializers.CharField(max_length=1000)
+    queue = serializers.CharField(max_length=1000, allow_blank=True, default="", help_text="YARN needs it.")
     user = serializers.CharField(max_length=200, allow_blank=True, default="")
-    memory_mb = serializers.IntegerField(min_value=1, max_value=whatif.MOST_MEMORY_MB)
+    memory_mb = serializers.IntegerField(
+        min_value=1,
+        max_value=whatif.MOST_MEMORY_MB,
+        required=False,
+        help_text="YARN needs it. On Grid Engine, for one slot.",
+    )
     vcores = serializers.IntegerField(min_value=1, max_value=whatif.MOST_CORES, default=1)
     gpus = serializers.IntegerField(min_value=0, max_value=whatif.MOST_CORES, default=0)
     containers = serializers.IntegerField(min_value=1, max_value=whatif.MOST_CONTAINERS, default=1)
     partition = serializers.CharField(max_length=255, allow_blank=True, default="")
     master = serializers.BooleanField(
         default=False, help_text="A new application's master, rather than more containers."
+    )
+    options = serializers.CharField(
+        max_length=2000, allow_blank=True, default="", help_text="On Grid Engine: -l, -pe, -q and -P, as for qsub."
     )
 
 

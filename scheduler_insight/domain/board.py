@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from . import resources
 from .resources import JOBS, NOTHING, Resources
+from .seats import Seated
 from .snapshot import Application, Node, Request, Snapshot
 
 HELD, MASTERS, RUNNING = "held", "masters", "running"
@@ -19,7 +20,7 @@ LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 class Account(NamedTuple):
-    """What one limit counts. An empty queue or user stands for all of them."""
+    """What one limit counts. An empty queue or user stands for all of them. A pool's meter is its key."""
 
     meter: str
     queue: str = ""
@@ -61,6 +62,9 @@ class Board:
         for app in self.applications.values():
             if app.requests:
                 self.waiters.setdefault(app.queue, []).append(app)
+        self.arrays: dict[str, list[Application]] = {}
+        for app in filter(lambda app: app.array, self.applications.values()):
+            self.arrays.setdefault(app.array, []).append(app)
         self.lineages = {path: [queue.path for queue in snapshot.lineage(path)] for path in snapshot.queues}
 
         self.changes = Changes()
@@ -73,6 +77,7 @@ class Board:
         self.reserved = {app.id: app.reserved for app in self.applications.values() if app.reserved}
         self.reserved_nodes = {node: app.id for app in self.applications.values() for node in app.reserved_nodes}
         self.granted: dict[str, Resources] = {}
+        self.seated: list[Seated] = []
         self.accounts = self._opening_accounts()
         # For what holds for the life of this board, until its next grant, and while the nodes stay the same.
         self.memo: dict[Any, Any] = {}
@@ -92,6 +97,14 @@ class Board:
     def lineage(self, path: str) -> list[str]:
         return self.lineages.get(path, [])
 
+    def named(self, id_: str) -> list[Application]:
+        """The live application of that id, or all the live tasks of that array."""
+        return [self.applications[id_]] if id_ in self.applications else self.arrays.get(id_, [])
+
+    def standing_for(self, id_: str) -> Application:
+        """An array as a whole is told by one of its tasks, a running one if it has any."""
+        return replace(max(self.named(id_), key=lambda app: bool(app.held)), id=id_)
+
     def waiting_in(self, queue: str) -> Iterator[Application]:
         return (app for app in self.waiters.get(queue, ()) if self.pending.get(app.id))
 
@@ -108,9 +121,10 @@ class Board:
         for name in ("free", "pending", "admitted", "activated", "reserved", "reserved_nodes", "granted", "accounts"):
             setattr(board, name, copy(getattr(self, name)))
         board.changes, board.memo, board.use_memo = self.changes.then(changes), {}, {}
+        board.seated = list(self.seated)
         board.pending |= changes.requests
-        for ended in changes.end:
-            board._end(self.applications[ended])
+        for ended in {app.id: app for id_ in changes.end for app in self.named(id_)}.values():
+            board._end(ended)
         if changes.restore or changes.drain or changes.move:
             board.nodes = {id_: self._altered(node, board.changes) for id_, node in self.nodes.items()}
             board.totals, board.node_memo = board._partition_totals(), {}
@@ -151,8 +165,16 @@ class Board:
         self._unreserve(app, charged=reservations_charged)
         self._charge(HELD, app, request.partition, request.size)
         self.free[node] = resources.subtract(self.free[node], request.size)
+        self._count_off(app, request, (*request.barred, node) if request.one_per_node else request.barred)
+
+    def seat(self, app: Application, request: Request, seated: Seated) -> None:
+        for pool, amount in seated.draws.items():
+            self.accounts[Account(pool)] = resources.add(self.used(Account(pool)), amount)
+        self.seated.append(seated)
+        self._count_off(app, request, request.barred)
+
+    def _count_off(self, app: Application, request: Request, barred: tuple[str, ...]) -> None:
         self.granted[app.id] = resources.add(self.granted.get(app.id, NOTHING), request.size)
-        barred = (*request.barred, node) if request.one_per_node else request.barred
         rest = [replace(request, count=request.count - 1, barred=barred)] * (request.count > 1)
         at = self.pending[app.id].index(request)
         self.pending[app.id] = (*self.pending[app.id][:at], *rest, *self.pending[app.id][at + 1 :])
@@ -197,6 +219,8 @@ class Board:
             self.accounts[account] = resources.add(self.used(account), amount, times)
 
     def _charges(self, app: Application) -> Iterator[tuple[Account, Resources]]:
+        for pool, amount in app.draws.items():
+            yield Account(pool), amount
         held = dict(app.held)
         for partition, amount in app.reserved.items():
             queue = self.snapshot.queues.get(app.queue)
@@ -209,7 +233,10 @@ class Board:
 
     def _opening_accounts(self) -> dict[Account, Resources]:
         """The scheduler's own sums, which also cover applications that the caller may not see."""
-        accounts: dict[Account, Resources] = {}
+        accounts = {Account(pool): amount for pool, amount in self.snapshot.drawn.items()}
+        for app in self.applications.values():
+            for pool, amount in app.draws.items():
+                accounts[Account(pool)] = resources.add(accounts.get(Account(pool), NOTHING), amount)
         for queue in self.snapshot.queues.values():
             for user, shares in {"": queue.shares, **queue.users}.items():
                 for partition, share in shares.items():

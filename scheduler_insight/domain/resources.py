@@ -8,6 +8,8 @@ MEMORY = "memory_mb"
 VCORES = "vcores"
 GPUS = "gpus"
 JOBS = "jobs"
+SLOTS = "slots"
+RUNTIME = "runtime_s"
 NOTHING: Resources = {}
 
 

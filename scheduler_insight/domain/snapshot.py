@@ -45,11 +45,13 @@ class Attempt(Record, frozen=True, kw_only=True):
     application: str = ""
     queue: str = ""
     node: str = ""
+    # For a scheduler that puts places and amounts in the middle of its sentence: the text without them.
+    gist: str = ""
 
     @property
     def reason(self) -> str:
         """The text without the amounts that follow its first line, so that like attempts fold together."""
-        return self.text.partition("\n")[0]
+        return self.gist or self.text.partition("\n")[0]
 
 
 class Request(Record, frozen=True, kw_only=True):
@@ -67,6 +69,10 @@ class Request(Record, frozen=True, kw_only=True):
     one_per_node: bool = False
     # False where the scheduler hides the request, and `size` is only the least that it can be.
     sized: bool = True
+    # The rest of what is asked, in the scheduler's own words. Its policy reads them.
+    terms: Mapping[str, str] = field(default_factory=dict)
+    # The tasks of an array: each starts by itself, and the first one is what the application waits for.
+    independent: bool = False
 
 
 class Run(Record, frozen=True, kw_only=True):
@@ -129,6 +135,19 @@ class Application(Record, frozen=True, kw_only=True):
     # The caller may not see its times, sizes and requests.
     redacted: bool = False
 
+    project: str = ""
+    # The id that the tasks of one array share. Waiting tasks are one application, named after the first of `tasks`.
+    array: str = ""
+    tasks: str = ""
+    # What it takes from each pool; see `domain.seats`.
+    draws: Mapping[str, Resources] = field(default_factory=dict)
+    # When the scheduler counts on it having ended. None for never.
+    due: datetime | None = None
+    # The scheduler's own figure for its place in the line. Higher goes first.
+    precedence: float = 0
+    # True of it whatever its verdict.
+    facts: Facts = field(default_factory=dict)
+
     @property
     def live(self) -> bool:
         return self.state in LIVE_STATES
@@ -167,6 +186,23 @@ class Queue(Record, frozen=True, kw_only=True):
     unadmitted: int | None = None
 
 
+class Offer(Record, frozen=True, array_like=True):
+    """What a node has of one resource, in the scheduler's own words."""
+
+    origin: str
+    value: str
+
+
+class Instance(Record, frozen=True, kw_only=True):
+    """One queue on one node."""
+
+    state: str = ""
+    kind: str = ""
+    slots_used: int = 0
+    reasons: tuple[str, ...] = ()
+    offers: Mapping[str, Offer] = field(default_factory=dict)
+
+
 class Node(Record, frozen=True, kw_only=True):
     id: str
     host: str
@@ -181,6 +217,47 @@ class Node(Record, frozen=True, kw_only=True):
     health: str = ""
     url: str = ""
     tags: Mapping[str, int] = field(default_factory=dict)
+    offers: Mapping[str, Offer] = field(default_factory=dict)
+    # By queue, where a queue runs on some nodes only.
+    instances: Mapping[str, Instance] = field(default_factory=dict)
+
+
+class Booking(Record, frozen=True, kw_only=True):
+    """Room that is promised for a span of time, to a waiting application or to something with only a title."""
+
+    title: str
+    application: str = ""
+    # None for never.
+    starts: datetime | None = None
+    ends: datetime | None = None
+    draws: Mapping[str, Resources] = field(default_factory=dict)
+
+
+class Receipt(Record, frozen=True, kw_only=True):
+    """The scheduler's accounting record of one run, or of one part of a parallel run."""
+
+    # The same wherever and however often the record is read.
+    key: str
+    application: str
+    # When the run ended; for a record without times, that of the record before it.
+    at: datetime
+    name: str = ""
+    user: str = ""
+    project: str = ""
+    queue: str = ""
+    node: str = ""
+    submitted: datetime | None = None
+    started: datetime | None = None
+    ended: datetime | None = None
+    failed: int = 0
+    exit_code: int = 0
+    slots: int = 0
+    wallclock_s: float = 0
+    cpu_s: float = 0
+    peak_memory_mb: float = 0
+    part: bool = False
+    request: str = ""
+    deleted_by: str = ""
 
 
 class Snapshot(Record, frozen=True, kw_only=True):
@@ -203,6 +280,11 @@ class Snapshot(Record, frozen=True, kw_only=True):
     metrics: Mapping[str, float] = field(default_factory=dict)
     # What could not be read, and what to do about it.
     notices: tuple[str, ...] = ()
+    # Use of each pool that the scheduler counts and no listed application accounts for.
+    drawn: Mapping[str, Resources] = field(default_factory=dict)
+    bookings: tuple[Booking, ...] = ()
+    # Accounting records that are new since the poll before.
+    receipts: tuple[Receipt, ...] = ()
     # The collector's notes to its next poll.
     cursor: Mapping[str, Any] = field(default_factory=dict)
 

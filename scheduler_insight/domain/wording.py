@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from .resources import GPUS, JOBS, MEMORY, VCORES, Resources
+from .resources import GPUS, JOBS, MEMORY, RUNTIME, VCORES, Resources
 
 UNITS = {VCORES: "vcore", GPUS: "GPU", JOBS: "application", "cpus": "CPU", "slots": "slot"}
 RESOURCE_NAMES = {MEMORY: "memory", GPUS: "GPUs", JOBS: "applications", "cpus": "CPUs"}
@@ -29,6 +29,8 @@ def resource_name(name: str) -> str:
 def amount(name: str, value: float) -> str:
     if name == MEMORY:
         return memory(value)
+    if name == RUNTIME:
+        return exact_duration(value)
     return counted(value, UNITS[name]) if name in UNITS else f"{number(value)} {name}"
 
 
@@ -50,3 +52,10 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{round(seconds / size):,} {unit}"
     return f"{max(round(seconds), 0)} s"
+
+
+def exact_duration(seconds: float) -> str:
+    """A limit must not be rounded."""
+    hours, rest = divmod(round(seconds), 3600)
+    parts = ((hours, "h"), (rest // 60, "min"), (rest % 60, "s"))
+    return " ".join(f"{count:,} {unit}" for count, unit in parts if count) or "0 s"

@@ -1,8 +1,5 @@
 """One obstacle put into a sentence, facts and holders."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import Cause, Fault
@@ -11,22 +8,17 @@ from scheduler_insight.domain.resources import JOBS, MEMORY, Resources
 from scheduler_insight.domain.snapshot import Application, Fact, Request
 from scheduler_insight.domain.verdict import Gauge
 
+from .finding import Finding
+from .hindrances import Hindrance
 from .obstacles import Obstacle
 from .room import NoRoom, demand, holders_on
-
-
-@dataclass(frozen=True)
-class Finding:
-    summary: str
-    fault: Fault
-    # Names what is in the way, so that all who wait on it can share its holders.
-    blocker: str
-    facts: dict[str, Fact] = field(default_factory=dict)
-    holders: Mapping[str, Resources] = field(default_factory=dict)
+from .seat_findings import describe_hindrance
 
 
 def describe(board: Board, policy: Policy, app: Application, obstacle: Obstacle) -> Finding:
     stopper, request = obstacle.stopper, obstacle.request
+    if isinstance(stopper, Hindrance):
+        return describe_hindrance(stopper)
     if isinstance(stopper, Kept):
         return _kept(board, stopper)
     if isinstance(stopper, NoRoom):

@@ -8,11 +8,12 @@ from scheduler_insight.domain import wording
 from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.limits import Policy
+from scheduler_insight.domain.seat_policy import Cost, Remedy, SeatPolicy
 from scheduler_insight.domain.snapshot import Application, Request
 from scheduler_insight.domain.verdict import Fix
 
 from .obstacles import Obstacle
-from .plans import Plan, Planner
+from .plans import Plan, Planner, cost_of
 from .trial import Effort, OutOfEffort
 
 MOST_FIXES = 4
@@ -27,7 +28,7 @@ def find_fixes(board: Board, policy: Policy, app: Application, obstacle: Obstacl
     asked = obstacle.request
     fixes: list[Fix] = []
     for plan in sorted(plans, key=lambda plan: _weight(plan, asked)):
-        fix = _as_fix(board, policy, plan, asked)
+        fix = _as_fix(board, policy, app, plan, asked)
         # One that only adds to a smaller fix is no further choice.
         if fix.changes and not any(all(change in fix.changes for change in other.changes) for other in fixes):
             fixes.append(fix)
@@ -37,15 +38,18 @@ def find_fixes(board: Board, policy: Policy, app: Application, obstacle: Obstacl
 def _weight(plan: Plan, asked: Request) -> tuple[int, ...]:
     """Settings disturb nobody; then come repairs, a changed request, others' lost work, and taking a node away."""
     fewer = bool(plan.instead and plan.instead.count != asked.count)
-    kinds = [bool(part) for part in (plan.move, plan.end, plan.instead, plan.restore)]
-    return fewer, *kinds, len(plan.end), len(plan.turns)
+    costs = {cost_of(knob) for knob, _ in plan.turns}
+    kinds = [bool(part) for part in (plan.move, plan.end, plan.instead or Cost.REQUEST in costs, plan.restore)]
+    return fewer or Cost.LAST_RESORT in costs, *kinds, len(plan.end), len(plan.turns)
 
 
-def _as_fix(board: Board, policy: Policy, plan: Plan, asked: Request) -> Fix:
-    parts = list(_parts(board, plan, asked))
+def _as_fix(board: Board, policy: Policy, app: Application, plan: Plan, asked: Request) -> Fix:
+    parts = list(_parts(board, policy, app, plan, asked))
     *first, last = (words for words, _ in parts or [("", [])])
     sentence = ", and ".join(filter(None, [", ".join(first), last]))
     commands = [policy.move_command(board.nodes[node].host, partition) for node, partition in plan.move.items()]
+    if isinstance(policy, SeatPolicy):
+        commands += policy.commands(app, plan.settings, plan.terms, plan.end)
     return Fix(
         summary=f"{sentence[:1].upper()}{sentence[1:]}.",
         changes=tuple(change for _, changes in parts for change in changes),
@@ -53,7 +57,9 @@ def _as_fix(board: Board, policy: Policy, plan: Plan, asked: Request) -> Fix:
     )
 
 
-def _parts(board: Board, plan: Plan, asked: Request) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+def _parts(
+    board: Board, policy: Policy, app: Application, plan: Plan, asked: Request
+) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     if hosts := [board.nodes[node].host for node in plan.restore]:
         yield f"bring back {wording.listing(hosts)}", [{"node": host, "action": "restore"} for host in hosts]
     for node, partition in plan.move.items():
@@ -62,6 +68,9 @@ def _parts(board: Board, plan: Plan, asked: Request) -> Iterator[tuple[str, list
         yield words, [{"node": host, "action": "move", "partition": partition}]
     for knob, step in plan.turns:
         settings = knob.steps[step]
+        if isinstance(knob, Remedy) and isinstance(policy, SeatPolicy):
+            yield knob.say(settings), [policy.as_change(*item, app, own=knob.own) for item in settings.items()]
+            continue
         value = list(settings.values())[-1]
         # -1 stands for no limit.
         words = f"{'change' if '-1' in (knob.current, value) else 'raise'} {knob.title} from {knob.current} to {value}"
@@ -69,17 +78,24 @@ def _parts(board: Board, plan: Plan, asked: Request) -> Iterator[tuple[str, list
     if plan.instead:
         yield _request_part(plan.instead, asked)
     if plan.end:
-        yield _ending_words([board.applications[id_] for id_ in plan.end]), [{"end": sorted(plan.end)}]
+        holders = [board.standing_for(id_) for id_ in plan.end]
+        yield _ending_words(holders, with_command=isinstance(policy, SeatPolicy)), [{"end": sorted(plan.end)}]
 
 
-def _ending_words(holders: list[Application]) -> str:
+def _ending_words(holders: list[Application], *, with_command: bool) -> str:
     """One that has not started will not end by itself."""
 
     def named(state: State) -> str:
-        return wording.listing([f"{app.name or app.id} ({app.user})" for app in holders if app.state == state])
+        return wording.listing([_named(app) for app in holders if app.state == state])
 
     running, waiting = named(State.RUNNING), named(State.WAITING)
-    return ", and ".join(filter(None, [running and f"wait for {running} to end", waiting and f"withdraw {waiting}"]))
+    ending = f"wait for {running} to end" + f" or delete {'them' if len(holders) > 1 else 'it'}" * with_command
+    return ", and ".join(filter(None, [running and ending, waiting and f"withdraw {waiting}"]))
+
+
+def _named(app: Application) -> str:
+    """The tasks of an array share a name."""
+    return f"{app.name} {app.id} ({app.user})" if app.array else f"{app.name or app.id} ({app.user})"
 
 
 def _request_part(instead: Request, asked: Request) -> tuple[str, list[dict[str, Any]]]:

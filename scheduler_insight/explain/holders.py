@@ -7,6 +7,8 @@ from scheduler_insight.domain.limits import Kept, Limit, Policy
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Application
 
+from . import leads
+from .hindrances import Hindrance
 from .obstacles import Stopper
 from .room import NoRoom, demand
 from .trial import Effort
@@ -30,6 +32,9 @@ class Holders:
             found = self._of_limit(board, stopper)
         elif isinstance(stopper, NoRoom):
             found = self._of_best_nodes(board, app, stopper, spared)
+        elif isinstance(stopper, Hindrance):
+            self._effort.spend(4 * len(stopper.hall.seating.seats))
+            found = [id_ for id_ in leads.holders(stopper.hall) if board.named(id_)]
         else:
             found = []
         return [id_ for id_ in dict.fromkeys(found) if id_ not in spared]

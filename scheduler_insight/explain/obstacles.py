@@ -8,11 +8,14 @@ from scheduler_insight.domain.board import Board, Changes
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.limits import Kept, Limit, Policy
 from scheduler_insight.domain.resources import MEMORY
+from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.snapshot import Application, Request
 
+from .hall import Hall
+from .hindrances import Hindrance, booked, hindrances
 from .room import NoRoom, candidates, demand, find_node, request_shape
 
-Stopper = Limit | NoRoom | Kept
+Stopper = Limit | NoRoom | Kept | Hindrance
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class Examiner:
 
     def standing(self, app: Application, request: Request) -> list[Obstacle]:
         """What is the same for all applications of a shape. What waiting cannot cure comes first."""
+        if isinstance(self.policy, SeatPolicy):
+            found = hindrances(Hall(self.board, self.policy, app, request))
+            return [Obstacle(hindrance.cause, hindrance, request) for hindrance in found]
         if (key := (request_shape(request), app.id if app.id in self.board.reserved else None)) not in self._rooms:
             self._rooms[key] = find_node(self.board, self.policy, app, request)
         room = self._rooms[key]
@@ -48,6 +54,9 @@ class Examiner:
 
     def passed_over(self, app: Application, request: Request) -> Obstacle | None:
         """For a request that nothing else stops."""
+        if isinstance(self.policy, SeatPolicy):
+            hindrance = booked(Hall(self.board, self.policy, app, request))
+            return Obstacle(Cause.OUTRANKED, hindrance, request) if hindrance else None
         kept = kept_from(self.board, self.policy, app, request)
         return Obstacle(Cause.OUTRANKED, kept, request) if kept else None
 

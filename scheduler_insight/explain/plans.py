@@ -15,15 +15,21 @@ from scheduler_insight.domain import resources
 from scheduler_insight.domain.board import Board, Changes
 from scheduler_insight.domain.causes import Cause, State
 from scheduler_insight.domain.limits import Kept, Knob, Limit, Policy
-from scheduler_insight.domain.resources import MEMORY, Resources
+from scheduler_insight.domain.resources import MEMORY, SLOTS, Resources
+from scheduler_insight.domain.seat_policy import Cost, Remedy
 from scheduler_insight.domain.snapshot import Application, Request
 
+from . import leads
+from .hindrances import Hindrance
 from .holders import Holders
 from .obstacles import Obstacle, Stopper
 from .room import NoRoom, candidates, demand
-from .trial import Effort, Trial
+from .trial import Effort, Place, Trial
 
 MOST_PARTS = 16
+# A parallel request may need something done at many seats.
+MOST_PARTS_FOR_SEATS = 32
+MOST_FIRST_KNOBS = 8
 MOST_NODES_TRIED = 4
 
 
@@ -38,11 +44,24 @@ class Plan:
 
     @property
     def settings(self) -> dict[str, str]:
-        return {name: value for knob, step in self.turns for name, value in knob.steps[step].items()}
+        return self._values(own=False)
+
+    @property
+    def terms(self) -> dict[str, str]:
+        """Those of the request that change."""
+        return self._values(own=True)
+
+    def _values(self, *, own: bool) -> dict[str, str]:
+        steps = (knob.steps[step] for knob, step in self.turns if (isinstance(knob, Remedy) and knob.own) == own)
+        return {name: value for step in steps for name, value in step.items()}
 
     def turned(self, index: int, step: int | None) -> "Plan":
         turn = () if step is None else ((self.turns[index][0], step),)
         return replace(self, turns=(*self.turns[:index], *turn, *self.turns[index + 1 :]))
+
+
+def cost_of(knob: Knob) -> Cost:
+    return knob.cost if isinstance(knob, Remedy) else Cost.SETTING
 
 
 @dataclass(frozen=True)
@@ -61,6 +80,7 @@ class Planner:
         self._obstacle = obstacle
         self._request = obstacle.request
         self._effort = effort
+        self._seats = isinstance(obstacle.stopper, Hindrance)
 
     def plans(self) -> Iterator[Plan]:
         usual = (self._by_settings, self._by_nodes, self._by_request, self._by_ending, self._by_fewer_containers)
@@ -75,7 +95,7 @@ class Planner:
     # Routes
 
     def _by_settings(self) -> Iterator[Plan | None]:
-        for knob in self._knobs(self._try(Plan()), Plan()):
+        for knob in self._knobs(self._try(Plan()), Plan())[:MOST_FIRST_KNOBS]:
             yield self._completed(Plan(turns=((knob, len(knob.steps) - 1),)))
 
     def _by_ending(self) -> Iterator[Plan | None]:
@@ -136,7 +156,7 @@ class Planner:
 
     def _by_fewer_containers(self, *, end_holders: bool = False) -> Iterator[Plan | None]:
         """For a request that is more than the cluster has room for: as many containers as can be had."""
-        if self._request.count < 2 or len(self._board.pending[self._app.id]) > 1:
+        if self._request.count < 2 or self._request.independent or len(self._board.pending[self._app.id]) > 1:
             return
         plan, outcome = self._grown(Plan(), turn_knobs=True, end_holders=end_holders)
         if outcome.stopper and (got := self._request.count - outcome.board.pending[outcome.app.id][0].count):
@@ -150,11 +170,13 @@ class Planner:
 
     def _grown(self, plan: Plan, *, turn_knobs: bool, end_holders: bool) -> tuple[Plan, Outcome]:
         outcome = self._try(plan)
-        for _ in range(MOST_PARTS):
-            if turn_knobs and (knobs := self._knobs(outcome, plan)):
-                plan = replace(plan, turns=(*plan.turns, (knobs[0], len(knobs[0].steps) - 1)))
-            elif end_holders and (holders := self._holders(outcome)):
-                plan = replace(plan, end=(*plan.end, holders[0]))
+        for _ in range(MOST_PARTS_FOR_SEATS if self._seats else MOST_PARTS):
+            knob = min(self._knobs(outcome, plan) if turn_knobs else (), key=cost_of, default=None)
+            harmless = knob and cost_of(knob) == Cost.SETTING
+            if end_holders and not harmless and (holders := self._holders(outcome)):
+                plan = replace(plan, end=(*plan.end, *holders[: 1 + self._seats * len(plan.end) // 4]))
+            elif knob:
+                plan = replace(plan, turns=(*plan.turns, (knob, len(knob.steps) - 1)))
             else:
                 break
             outcome = self._try(plan)
@@ -182,8 +204,9 @@ class Planner:
         return plan
 
     def _with_smallest_holder(self, plan: Plan) -> Plan:
-        def size(id_: str) -> float:
-            return self._board.applications[id_].holding.get(MEMORY, 0)
+        def size(id_: str) -> tuple[float, float]:
+            held = resources.total(app.holding for app in self._board.named(id_))
+            return held.get(SLOTS, 0), held.get(MEMORY, 0)
 
         others = [id_ for id_ in self._holders(self._try(replace(plan, end=()))) if size(id_) < size(plan.end[0])]
         swaps = (replace(plan, end=(id_,)) for id_ in sorted(others, key=size)[:MOST_NODES_TRIED])
@@ -215,10 +238,13 @@ class Planner:
     # What can be done about a stopper
 
     def _knobs(self, outcome: Outcome, plan: Plan) -> list[Knob]:
+        turned = {knob.title for knob, _ in plan.turns}
+        if isinstance(outcome.stopper, Hindrance):
+            self._effort.spend(8 * len(outcome.stopper.hall.seating.seats))
+            return [remedy for remedy in leads.remedies(outcome.stopper.hall) if remedy.title not in turned]
         limit = outcome.stopper.behind if isinstance(outcome.stopper, Kept) else outcome.stopper
         if not isinstance(limit, Limit):
             return []
-        turned = {knob.title for knob, _ in plan.turns}
         return [k for k in self._policy.knobs(outcome.board, limit, outcome.app) if k.steps and k.title not in turned]
 
     def _holders(self, outcome: Outcome) -> list[str]:
@@ -242,16 +268,25 @@ class Planner:
         elif plan.instead:
             requests = tuple(plan.instead if request is self._request else request for request in board.pending[app.id])
             changes = changes.then(Changes(requests={app.id: requests}))
+        elif plan.terms:
+            request = structs.replace(self._request, terms={**self._request.terms, **plan.terms})
+            changes = changes.then(Changes(requests={app.id: (request,)}))
         trial = Trial(board.changed(changes), self._policy, self._effort)
-        trial.run(self._contenders(board, plan), until_served=app.id)
+        trial.run(self._contenders(trial.board, plan), until_served=app.id)
         if trial.served(app.id):
             return Outcome(trial.board, app, None)
         _, result = trial.attempt(app)
         # A trial that ends with room to spare was cut short by a rival of the same shape.
-        return Outcome(trial.board, app, Kept((), {}, "") if isinstance(result, str) else result)
+        return Outcome(trial.board, app, Kept((), {}, "") if isinstance(result, Place) else result)
 
     def _contenders(self, board: Board, plan: Plan) -> Iterator[Application]:
         """Those whom the plan could set going too. All others stay blocked, since use only grows in a trial."""
+        if self._seats:
+            # Seats are given out in one strict order, so those behind cannot get in the way.
+            own = self._policy.rank(board, self._app)
+            self._effort.spend(len(board.pending))
+            yield from (a for line in board.waiters.values() for a in line if self._policy.rank(board, a) <= own)
+            return
         reach = {self._app.queue, *(knob.queue for knob, _ in plan.turns)}
         everyone = plan.end or plan.restore or plan.move or "" in reach or (plan.instead and plan.instead.master)
         for queue, waiters in board.waiters.items():

@@ -35,7 +35,8 @@ class NoRoom:
 
 def request_shape(request: Request) -> tuple[Any, ...]:
     """Requests of one shape can use the same nodes."""
-    return *request.size.items(), request.partition, request.master, request.places, request.barred, request.sized
+    where = request.partition, request.places, request.barred
+    return *request.size.items(), *request.terms.items(), *where, request.master, request.sized
 
 
 def demand(policy: Policy, request: Request) -> Resources:

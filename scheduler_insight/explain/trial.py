@@ -9,12 +9,19 @@ from scheduler_insight.domain.board import Board, arrival
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.limits import Gate, Policy
 from scheduler_insight.domain.resources import MEMORY
+from scheduler_insight.domain.seat_policy import SeatPolicy
+from scheduler_insight.domain.seats import Seated
 from scheduler_insight.domain.snapshot import Application, Request
 
+from .bookings import seat
+from .hall import Hall
+from .hindrances import Hindrance
 from .obstacles import Stopper, kept_from
 from .room import NoRoom, find_node, request_shape
 
 LOOKS_PER_TEST = 20
+# A node, or seats.
+Place = str | Seated
 
 
 class OutOfEffort(Exception):
@@ -59,20 +66,25 @@ class Trial:
             waiting = [app for app in waiting if self.board.pending[app.id]]
 
     def served(self, id_: str) -> bool:
-        return self.board.pending.get(id_) == ()
+        left = self.board.pending.get(id_)
+        return left == () or bool(left and left[0].independent and id_ in self.board.granted)
 
-    def attempt(self, app: Application) -> tuple[Request, str | Stopper]:
+    def attempt(self, app: Application) -> tuple[Request, Place | Stopper]:
         """The next request with its node, or the first with what stops it."""
         requests = self.board.pending[app.id]
         first = requests[0], self._attempt(app, requests[0])
-        if not isinstance(first[1], str) and not self._policy.serves_in_order:
+        if not isinstance(first[1], Place) and not self._policy.serves_in_order:
             for request in requests[1:]:
-                if isinstance(node := self._attempt(app, request), str):
+                if isinstance(node := self._attempt(app, request), Place):
                     return request, node
         return first
 
-    def _attempt(self, app: Application, request: Request) -> str | Stopper:
+    def _attempt(self, app: Application, request: Request) -> Place | Stopper:
         self._effort.spend()
+        if isinstance(self._policy, SeatPolicy):
+            hall = Hall(self.board, self._policy, app, request)
+            self._effort.spend(0 if hall.gates else len(hall.seating.seats))
+            return seat(hall) or Hindrance(Cause.AWAITING_RESOURCES, hall)
         if limit := next((limit for limit in self._policy.limits(self.board, app, request) if limit.short), None):
             return limit
         node = find_node(self.board, self._policy, app, request)
@@ -114,8 +126,11 @@ class Trial:
             line = min(lines.values(), key=lambda line: rank(line[0])) if len(lines) > 1 else next(iter(lines.values()))
             app = line.pop(0)
             request, result = self.attempt(app)
-            if isinstance(result, str):
-                board.grant(app, request, result, reservations_charged=self._policy.charges_reservations)
+            if isinstance(result, Place):
+                if isinstance(result, Seated):
+                    board.seat(app, request, result)
+                else:
+                    board.grant(app, request, result, reservations_charged=self._policy.charges_reservations)
                 granted = True
                 if board.pending[app.id]:
                     insort(line, app, key=rank)

@@ -10,13 +10,17 @@ from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import Basis, Cause, State
 from scheduler_insight.domain.limits import Limit, Policy
-from scheduler_insight.domain.resources import MEMORY
+from scheduler_insight.domain.resources import MEMORY, SLOTS
 from scheduler_insight.domain.rules import Catalogue, Match
+from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.snapshot import Application, Fact, Request
 from scheduler_insight.domain.verdict import MOST_HOLDERS, Evidence, Fix, FunnelStep, Further, Holder, Verdict
 
-from .findings import Finding, describe, gauge, prefixed
+from . import hindrances, seat_findings
+from .finding import Finding
+from .findings import describe, gauge, prefixed
 from .fixes import find_fixes
+from .hall import Hall
 from .obstacles import Examiner, Obstacle
 from .reported import from_match
 from .room import NoRoom, funnel, request_shape
@@ -24,13 +28,13 @@ from .testimony import Testimony, Witness, as_evidence, confirming
 from .trial import Effort, shape
 
 FINE = Verdict(cause=Cause.NONE, summary="It runs, and asks for nothing more.")
-LASTING = (Cause.NEVER_FITS, Cause.NODE_UNAVAILABLE)
+LASTING = (Cause.NEVER_FITS, Cause.ACCESS_DENIED, Cause.NODE_UNAVAILABLE)
 # A reason from one node proves nothing about the others.
 WHOLE_REQUEST_LEVELS = ("queue", "application", "request")
 # Attempts kept from earlier polls are older than this.
 ACTIVITY_SLACK = timedelta(seconds=5)
 NEXT_STEPS = {
-    Cause.NODE_UNAVAILABLE: "Repair or start a node for this partition.",
+    Cause.NODE_UNAVAILABLE: "Repair or start a node that could take it.",
     Cause.NEVER_FITS: "Change the request, or give its queue or partition room for it.",
     Cause.CLUSTER_FULL: "It starts when enough of the holders have ended.",
     Cause.NO_NODE_FITS: "It starts when one node has emptied far enough.",
@@ -52,6 +56,31 @@ class WaitExplainer:
         self._holders: dict[str, tuple[Holder, ...]] = {}
 
     def explain(self, app: Application, effort: Effort) -> Verdict:
+        verdict = self._troubled(app) or self._waiting(app, effort)
+        if any(said.at == self._board.snapshot.at for said in verdict.evidence):
+            # Left undated, what is said again at each poll is no change to store.
+            undated = (
+                replace(said, at=None) if said.at == self._board.snapshot.at else said for said in verdict.evidence
+            )
+            verdict = replace(verdict, evidence=tuple(undated))
+        return replace(verdict, facts={**app.facts, **verdict.facts}) if app.facts else verdict
+
+    def _troubled(self, app: Application) -> Verdict | None:
+        if not isinstance(self._policy, SeatPolicy):
+            return None
+        if not (trouble := self._policy.trouble(app, self._catalogue.match(app.statement))):
+            return None
+        verdict, said = trouble.verdict, app.statement.text if app.statement else ""
+        finding = Finding(verdict.summary, verdict.fault, verdict.blocker, holders=trouble.holders)
+        return replace(
+            verdict,
+            facts=({"queue": app.queue} if app.queue else {}) | dict(verdict.facts),
+            holders=self._largest_holders(finding),
+            holder_count=len(trouble.holders),
+            evidence=(Evidence("diagnostics", said),) if said else (),
+        )
+
+    def _waiting(self, app: Application, effort: Effort) -> Verdict:
         obstacles = self.obstacles(app)
         testimonies = self._witness.hear(app)
         if not obstacles:
@@ -74,7 +103,7 @@ class WaitExplainer:
             return []
         if (key := shape(self._board, app)) not in self._standing:
             found = [obstacle for request in requests for obstacle in self._examiner.standing(app, request)]
-            self._standing[key] = sorted(found, key=lambda obstacle: obstacle.cause not in LASTING)
+            self._standing[key] = sorted(found, key=lambda o: o.cause not in LASTING) if len(requests) > 1 else found
         passed_over = None if self._standing[key] else self._examiner.passed_over(app, requests[0])
         return [passed_over] if passed_over else self._standing[key]
 
@@ -91,6 +120,7 @@ class WaitExplainer:
         limits = [limit for limit in policy.limits(board, app, binding.request) if limit.cap]
         if isinstance(binding.stopper, Limit):
             limits = [binding.stopper, *(limit for limit in limits if limit.key != binding.stopper.key)]
+        gauges = seat_findings.gauges(binding.stopper) if isinstance(binding.stopper, hindrances.Hindrance) else ()
         self._readings[key] = Verdict(
             cause=binding.cause,
             summary=finding.summary,
@@ -102,8 +132,8 @@ class WaitExplainer:
             holder_count=len(finding.holders),
             further=tuple(Further(cause, summary) for cause, summary in further),
             evidence=(Evidence("numbers", "The queues, nodes and applications of the latest poll."),),
-            limits=tuple(map(gauge, limits)) if binding.cause != Cause.NODE_UNAVAILABLE else (),
-            funnel=self._funnel(binding.request),
+            limits=(*gauges, *map(gauge, limits)) if binding.cause != Cause.NODE_UNAVAILABLE else (),
+            funnel=self._funnel(app, binding.request),
             assumptions=policy.assumptions(app),
         )
         return self._readings[key]
@@ -116,7 +146,9 @@ class WaitExplainer:
             self._of_rooms[key] = describe(self._board, self._policy, app, obstacle)
         return self._of_rooms[key]
 
-    def _funnel(self, request: Request) -> tuple[FunnelStep, ...]:
+    def _funnel(self, app: Application, request: Request) -> tuple[FunnelStep, ...]:
+        if isinstance(self._policy, SeatPolicy):
+            return hindrances.funnel(Hall(self._board, self._policy, app, request))
         if (key := request_shape(request)) not in self._funnels:
             self._funnels[key] = funnel(self._board, self._policy, request)
         return self._funnels[key]
@@ -125,6 +157,8 @@ class WaitExplainer:
         self, app: Application, ours: Verdict, obstacles: list[Obstacle], testimonies: list[Testimony]
     ) -> Verdict | None:
         """A user's limit is worked out by formula. Where the scheduler has just refused on it, the formula is wrong."""
+        if isinstance(self._policy, SeatPolicy) and not ours.assumptions:
+            return None
         causes = {obstacle.cause for obstacle in obstacles}
         said = (t for t in testimonies if t.source == "activities" and t.cause == Cause.USER_LIMIT)
         match = next((t.match for t in said if self._believable(t, has_numbers=True)), None)
@@ -137,8 +171,12 @@ class WaitExplainer:
     def _largest_holders(self, finding: Finding) -> tuple[Holder, ...]:
         if finding.blocker not in self._holders:
             held = finding.holders
-            largest = heapq.nsmallest(MOST_HOLDERS, held, key=lambda id_: (-held[id_].get(MEMORY, 0), len(id_), id_))
-            apps = (self._board.applications[id_] for id_ in largest)
+            largest = heapq.nsmallest(
+                MOST_HOLDERS,
+                held,
+                key=lambda id_: (-held[id_].get(SLOTS, 0), -held[id_].get(MEMORY, 0), len(id_), id_),
+            )
+            apps = map(self._board.standing_for, largest)
             self._holders[finding.blocker] = tuple(
                 Holder(app.id, app.user, app.name, resources.positive(held[app.id]), app.started or app.submitted)
                 for app in apps
@@ -189,7 +227,7 @@ class WaitExplainer:
             next_step=next_step,
             facts=facts,
             evidence=evidence,
-            funnel=self._funnel(requests[0]) if requests else (),
+            funnel=self._funnel(app, requests[0]) if requests else (),
             assumptions=self._policy.assumptions(app) if requests else (),
         )
 
@@ -225,4 +263,4 @@ class WaitExplainer:
 
 def _request_facts(app: Application, request: Request) -> dict[str, Fact]:
     facts = prefixed("requested", request.size) if request.sized else {}
-    return facts | {"queue": app.queue} | ({"partition": request.partition} if request.partition else {})
+    return facts | {name: place for name, place in (("queue", app.queue), ("partition", request.partition)) if place}

@@ -12,6 +12,7 @@ from scheduler_insight.domain.board import Board, Changes
 from scheduler_insight.domain.causes import Basis, Cause, Fault
 from scheduler_insight.domain.limits import Policy
 from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.snapshot import Application, Request, Snapshot
 from scheduler_insight.domain.verdict import Fix, Verdict
 
@@ -27,7 +28,12 @@ IGNORES = (
     "Which node a container lands on, and the short waits for a node near its data.",
     "Containers on a drained node go on running.",
 )
-CUT_SHORT = "So many containers would move that the trial was cut short: more may start than are listed."
+IGNORED_WITH_SEATS = (
+    "Anything submitted or ended from now on, and priorities that shift as jobs start.",
+    "The load that started jobs will cause, calendars, and queues that suspend others.",
+    "Jobs on a drained host go on running.",
+)
+CUT_SHORT = "So much would move that the trial was cut short: more may start than are listed."
 
 
 class Question(Struct, frozen=True):
@@ -66,12 +72,13 @@ def what_if(snapshot: Snapshot, policy: Policy, catalogue: Catalogue, question: 
     anyway, _ = _played(seen, policy, waiters)
     after, whole = _played(changed, policy, waiters)
 
-    start = []
+    seats = isinstance(policy, SeatPolicy)
+    start, ignores = [], IGNORED_WITH_SEATS if seats else IGNORES
     for app in waiters:
         asked, left = _containers(seen, app), _containers(after, app)
         if left < _containers(anyway, app):
             gets = (
-                f"Gets {asked - left} of the {asked} containers that it waits for."
+                f"Gets {asked - left} of the {asked} {'tasks' if seats else 'containers'} that it waits for."
                 if left
                 else "Gets all that it waits for."
             )
@@ -89,7 +96,7 @@ def what_if(snapshot: Snapshot, policy: Policy, catalogue: Catalogue, question: 
         start=start,
         impossible=impossible,
         still_waiting=sum(bool(after.pending[app.id]) for app in waiters),
-        ignores=IGNORES if whole else (CUT_SHORT, *IGNORES),
+        ignores=ignores if whole else (CUT_SHORT, *ignores),
     )
 
 
@@ -134,6 +141,10 @@ def _prospect(board: Board, policy: Policy, catalogue: Catalogue, question: Ques
             "now", Verdict(cause=Cause.NONE, summary=summary, basis=Basis.INFERRED, assumptions=policy.assumptions(app))
         )
     verdict = WaitExplainer(after.changed(Changes()), policy, catalogue).explain(app, Effort(EFFORT_ON_DEMAND))
+    if isinstance(policy, SeatPolicy):
+        # A command would name a job that does not exist.
+        fixes = (replace(fix, command=None) if app.id in (fix.command or "") else fix for fix in verdict.fixes)
+        verdict = replace(verdict, fixes=tuple(fixes))
     if got := asked.count - _containers(after, app):
         verdict = replace(verdict, summary=f"It would get {got} of {asked.count} containers now. {verdict.summary}")
-    return Prospect("never" if verdict.cause == Cause.NEVER_FITS else "later", verdict)
+    return Prospect("never" if verdict.cause in (Cause.NEVER_FITS, Cause.ACCESS_DENIED) else "later", verdict)

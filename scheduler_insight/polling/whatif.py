@@ -9,7 +9,8 @@ from django.core.exceptions import ValidationError
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.board import Changes
 from scheduler_insight.domain.limits import BadSetting, Policy
-from scheduler_insight.domain.resources import Resources
+from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
+from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.snapshot import Request, Snapshot
 from scheduler_insight.explain.whatif import Answer, Question, what_if
 from scheduler_insight.history.models import Cluster
@@ -23,6 +24,8 @@ MOST_CORES = 100_000
 MOST_SETTINGS = 100
 MOST_DRAINED = 5_000
 SIZE = re.compile(r"(\d{1,10}(?:\.\d{1,6})?) *(?:([mgt])i?b?)?", re.IGNORECASE)
+# The queue, the request, and what is wrong with each field.
+Checked = tuple[str, Request | None, dict[str, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Asked:
     containers: int = 1
     partition: str = ""
     master: bool = False
+    # As for the scheduler's own submit command.
+    options: str = ""
     settings: Mapping[str, str] = field(default_factory=dict)
     drain: tuple[str, ...] = ()
 
@@ -51,10 +56,12 @@ def answer(cluster: Cluster, asked: Asked) -> Answer:
     """Raises `ValidationError`, with a message for each field that is wrong."""
     if not (snapshot := latest_snapshot(cluster)):
         raise ValidationError("This cluster has not been read yet; try again after its first poll.")
-    if not (asked.size or asked.queue or asked.settings or asked.drain):
+    if not (asked.size or asked.queue or asked.options or asked.settings or asked.drain):
         raise ValidationError("Describe a request, or name a setting to change or a node to drain.")
     policy = cluster.scheduler.policy(snapshot)
-    queue, errors = _request_errors(snapshot, asked)
+    queue, request, errors = (
+        _seated_request(snapshot, policy, asked) if isinstance(policy, SeatPolicy) else _containers(snapshot, asked)
+    )
     drained = {
         name: [n.id for n in snapshot.nodes.values() if name in (n.id, n.host)] for name in asked.drain[:MOST_DRAINED]
     }
@@ -67,24 +74,39 @@ def answer(cluster: Cluster, asked: Asked) -> Answer:
     if errors:
         raise ValidationError(errors)
 
-    request = Request(
-        size=resources.positive(asked.size), count=asked.containers, partition=asked.partition, master=asked.master
-    )
     changes = Changes(settings=asked.settings, drain=tuple(id_ for ids in drained.values() for id_ in ids))
-    question = Question(changes, queue, asked.user or "a new user", request if asked.size else None)
+    question = Question(changes, queue, asked.user or "a new user", request)
     return what_if(snapshot, policy, catalogue_for(cluster), question)
 
 
-def _request_errors(snapshot: Snapshot, asked: Asked) -> tuple[str, dict[str, list[str]]]:
+def _seated_request(snapshot: Snapshot, policy: SeatPolicy, asked: Asked) -> Checked:
+    if not (asked.size or asked.queue or asked.options):
+        return "", None, {}
+    foreign = {
+        "vcores": asked.size.get(VCORES, 1) != 1,
+        "containers": asked.containers != 1,
+        "partition": asked.partition,
+        "master": asked.master,
+    }
+    errors = {name: ["This scheduler has no such thing; use options."] for name, given in foreign.items() if given}
+    if asked.queue and asked.queue not in snapshot.queues:
+        errors["queue"] = [f"There is no queue called {asked.queue}; leave it empty for any."]
+    try:
+        return asked.queue, policy.request_from(asked.queue, asked.size, asked.options), errors
+    except BadSetting as error:
+        return "", None, errors | {"options": [str(error)]}
+
+
+def _containers(snapshot: Snapshot, asked: Asked) -> Checked:
+    errors = {"options": ["This scheduler takes none; use the other fields."]} if asked.options else {}
     if not (asked.size or asked.queue):
-        return "", {}
-    errors = {}
+        return "", None, errors
     leaves = [queue.path for queue in snapshot.queues.values() if queue.leaf]
     named = [path for path in leaves if asked.queue in (path, path.rpartition(".")[2])]
     if len(named) != 1:
         problem = "Several queues have that name" if named else "Name a leaf queue"
         errors["queue"] = [f"{problem}; use a full path such as {(named or leaves or ['root.default'])[0]}."]
-    if not asked.size:
+    if not asked.size.get(MEMORY):
         errors["memory_mb"] = ["Say how much memory one container needs."]
     partitions = {node.partition for node in snapshot.nodes.values()} | {
         p for q in snapshot.queues.values() for p in q.shares
@@ -93,7 +115,10 @@ def _request_errors(snapshot: Snapshot, asked: Asked) -> tuple[str, dict[str, li
         errors["partition"] = [f"There is no partition called {asked.partition}."]
     if asked.master and asked.containers != 1:
         errors["containers"] = ["A new application starts with one container, its master."]
-    return named[0] if named else "", errors
+    request = Request(
+        size=resources.positive(asked.size), count=asked.containers, partition=asked.partition, master=asked.master
+    )
+    return named[0] if named else "", request, errors
 
 
 def _setting_errors(policy: Policy, settings: Mapping[str, str]) -> list[str]:

@@ -1,8 +1,10 @@
 """The registry: one line for each scheduler."""
 
 from .base import Scheduler
+from .gridengine import GRID_ENGINE
 from .yarn import YARN
 
 SCHEDULERS: dict[str, Scheduler] = {
     YARN.kind: YARN,
+    GRID_ENGINE.kind: GRID_ENGINE,
 }

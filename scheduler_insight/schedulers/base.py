@@ -1,20 +1,45 @@
 """All that the rest of the product knows about a scheduler."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any, NoReturn
 
 import msgspec
 
-from scheduler_insight.domain.limits import Policy
+from scheduler_insight.domain.limits import BadSetting, Policy
+from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.rules import Rule
-from scheduler_insight.domain.snapshot import Snapshot
-from scheduler_insight.sources.base import Reply, Source
-from scheduler_insight.sources.recording import Frame, StandIn
+from scheduler_insight.domain.snapshot import Application, Receipt, Snapshot
+from scheduler_insight.sources.base import LiveSource, Source
+from scheduler_insight.sources.http import HttpOptions, HttpSource
+from scheduler_insight.sources.recording import Frame, Redaction, StandIn
+
+
+class BadRecord(ValueError):
+    """Its message completes "the line was skipped because ..."."""
 
 
 @dataclass(frozen=True)
+class Accounting:
+    """For a scheduler that writes a file with a line for each run."""
+
+    # Gives a function for the lines of one file, in their order. That raises `BadRecord`, and gives None for a comment.
+    reader: Callable[[], Callable[[bytes], Receipt | None]]
+    # From the settings, a function that makes applications of all the receipts under one id.
+    history: Callable[[Mapping[str, str]], Callable[[Sequence[Receipt]], Iterable[Application]]]
+
+
+def _over_http(urls: Sequence[str], options: Mapping[str, Any]) -> LiveSource:
+    return HttpSource(urls, msgspec.convert(options, HttpOptions))
+
+
+def _nothing_hidden(*given: object) -> NoReturn:
+    raise BadSetting("This scheduler shows all its settings, so none can be stated.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Scheduler:
     kind: str
     title: str
@@ -26,18 +51,33 @@ class Scheduler:
     probe: Callable[[Source], list[str]]
     policy: Callable[[Snapshot], Policy]
     rules_file: Path
+    # Rules that are tried before those.
+    first_rules_file: Path | None = None
+    # From a cluster's URLs and its options, which are the fields of `options`.
+    connect: Callable[[Sequence[str], Mapping[str, Any]], LiveSource] = _over_http
+    options: type[msgspec.Struct] = HttpOptions
     # Reads the scheduler's own configuration file. Raises `BadSetting`.
-    read_settings: Callable[[bytes], Mapping[str, str]]
+    read_settings: Callable[[bytes], Mapping[str, str]] = _nothing_hidden
     # Raises `BadSetting` unless the operator may state this setting so.
-    check_stated: Callable[[str, str], None]
+    check_stated: Callable[[str, str], None] = _nothing_hidden
     # For recordings.
     recognises: Callable[[Frame], bool]
-    stand_in: StandIn
-    redact: Callable[[str, Reply], Reply]
+    stand_in: StandIn = lambda frame, path: None
+    redact: Redaction
+    accounting: Accounting | None = None
+    # For pages: the resource that says how full something is, and the word for what runs on a node.
+    leading_resource: str = MEMORY
+    unit: str = "container"
+    has_partitions: bool = True
+    has_guarantees: bool = True
 
     @property
     def rules(self) -> tuple[Rule, ...]:
-        return _read_rules(self.rules_file)
+        return tuple(rule for file in (self.first_rules_file, self.rules_file) if file for rule in _read_rules(file))
+
+    @property
+    def takes_urls(self) -> bool:
+        return issubclass(self.options, HttpOptions)
 
 
 @cache

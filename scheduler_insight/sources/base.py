@@ -37,6 +37,20 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     headers: dict[str, str] = field(default_factory=dict)
 
 
+class Output(Struct, frozen=True):
+    exit: int
+    stdout: str = ""
+    stderr: str = ""
+
+
+class Piece(Struct, frozen=True):
+    """A part of a file, with the size of the whole."""
+
+    start: int
+    data: bytes
+    size: int
+
+
 class Source(Protocol):
     @property
     def endpoints(self) -> Sequence[str]:
@@ -45,6 +59,16 @@ class Source(Protocol):
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
         """Raises `SourceError` when there is no reply at all. An error status is a reply."""
 
+    def run(self, *command: str) -> Output:
+        """Raises `SourceError` unless the command ran to its end. An exit status is an output."""
+
+    def read(self, name: str, start: int, most: int) -> Piece:
+        """Up to `most` bytes of a file that the scheduler writes. A start below zero counts from the end."""
+
     def now(self) -> datetime: ...
 
     def wait(self, seconds: float) -> None: ...
+
+
+class LiveSource(Source, Protocol):
+    def close(self) -> None: ...

@@ -11,7 +11,7 @@ import urllib3
 from msgspec import Struct
 from requests.auth import HTTPBasicAuth
 
-from .base import JSON, Reply, SourceError, Trouble
+from .base import JSON, Output, Piece, Reply, SourceError, Trouble
 
 CONNECT_S = 5
 CHUNK_BYTES = 1 << 20
@@ -71,6 +71,12 @@ class HttpSource:
             raise SourceError(Trouble.UNREACHABLE, message) from error
         headers = {name: response.headers[name] for name in KEPT_HEADERS if name in response.headers}
         return Reply(response.status_code, response.headers.get("Content-Type", ""), body, headers)
+
+    def run(self, *command: str) -> Output:
+        raise SourceError(Trouble.NOT_OBSERVED, "This cluster is read over HTTP, and runs no commands.")
+
+    def read(self, name: str, start: int, most: int) -> Piece:
+        raise SourceError(Trouble.NOT_OBSERVED, "This cluster is read over HTTP, and opens no files.")
 
     def now(self) -> datetime:
         return datetime.now(UTC)

@@ -2,14 +2,16 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
 from msgspec import Struct
 
-from .base import JSON, Reply, Source, SourceError, Trouble
+from .base import JSON, Output, Piece, Reply, Source, SourceError, Trouble
 
 IDENTIFIER = re.compile(r"[^/]*\d{4}[^/]*")
+WORDS_OF_A_COMMAND = 4
 
 
 class Calls(Struct):
@@ -31,15 +33,22 @@ class MeteredSource:
         return self._inner.endpoints
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
-        began = time.monotonic()
-        try:
+        with self._counting(IDENTIFIER.sub("{id}", path.partition("?")[0])) as call:
             reply = self._inner.get(endpoint, path, accept)
-        except SourceError as error:
-            if error.trouble != Trouble.NOT_OBSERVED:
-                self._count(path, began, Reply(0))
-            raise
-        self._count(path, began, reply)
+            call.failed, call.size = reply.status != 200, len(reply.body)
         return reply
+
+    def run(self, *command: str) -> Output:
+        with self._counting(" ".join(command[:WORDS_OF_A_COMMAND])) as call:
+            output = self._inner.run(*command)
+            call.failed, call.size = output.exit != 0, len(output.stdout)
+        return output
+
+    def read(self, name: str, start: int, most: int) -> Piece:
+        with self._counting(f"file {name}") as call:
+            piece = self._inner.read(name, start, most)
+            call.failed, call.size = 0, len(piece.data)
+        return piece
 
     def now(self) -> datetime:
         return self._inner.now()
@@ -47,9 +56,18 @@ class MeteredSource:
     def wait(self, seconds: float) -> None:
         self._inner.wait(seconds)
 
-    def _count(self, path: str, began: float, reply: Reply) -> None:
-        calls = self.calls.setdefault(IDENTIFIER.sub("{id}", path.partition("?")[0]), Calls())
-        calls.count += 1
-        calls.failed += reply.status != 200
-        calls.size += len(reply.body)
-        calls.ms += round(1000 * (time.monotonic() - began))
+    @contextmanager
+    def _counting(self, title: str) -> Iterator[Calls]:
+        began, call = time.monotonic(), Calls(count=1, failed=1)
+        try:
+            yield call
+        except SourceError as error:
+            call.count = error.trouble != Trouble.NOT_OBSERVED
+            raise
+        finally:
+            if call.count:
+                calls = self.calls.setdefault(title, Calls())
+                calls.count += 1
+                calls.failed += call.failed
+                calls.size += call.size
+                calls.ms += round(1000 * (time.monotonic() - began))

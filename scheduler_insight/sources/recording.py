@@ -1,16 +1,17 @@
 """Recordings: one JSON line for each moment, holding what a collector read then."""
 
 import codecs
+import json
 import lzma
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct, field
 
-from .base import JSON, Reply, Source, SourceError, Trouble
+from .base import JSON, Output, Piece, Reply, Source, SourceError, Trouble
 
 XZ_MAGIC = b"\xfd7zXZ\x00"
 MAX_FRAME_MB = 512
@@ -20,11 +21,26 @@ class Frame(Struct, omit_defaults=True):
     at: Annotated[datetime, Meta(tz=True)]
     note: str = ""
     replies: dict[str, Reply] = field(default_factory=dict)
-    commands: dict[str, Any] = field(default_factory=dict)
+    commands: dict[str, Output] = field(default_factory=dict)
+    # A whole file as text, or an `Excerpt` of it. A byte that is not UTF-8 is a lone surrogate.
     files: dict[str, Any] = field(default_factory=dict)
 
 
+class Excerpt(Struct):
+    size: int
+    # By the offset at which each starts.
+    pieces: dict[str, str] = field(default_factory=dict)
+
+
 StandIn = Callable[[Frame, str], Reply | None]
+
+
+class Redaction(NamedTuple):
+    """Takes the secrets out of each kind of answer. A file's bytes must keep their length."""
+
+    reply: Callable[[str, Reply], Reply] = lambda path, reply: reply
+    output: Callable[[str, Output], Output] = lambda command, output: output
+    piece: Callable[[str, bytes], bytes] = lambda name, data: data
 
 
 class RecordingError(Exception):
@@ -41,7 +57,8 @@ def read_frames(path: Path) -> Iterator[Frame]:
                 if len(line) == MAX_FRAME_MB << 20:
                     raise _damaged(path, f"line {number} is longer than {MAX_FRAME_MB} MB")
                 if line := line.removeprefix(codecs.BOM_UTF8).strip():
-                    frame = msgspec.json.decode(line, type=Frame)
+                    # Unlike msgspec, json reads lone surrogates.
+                    frame = msgspec.convert(json.loads(line.decode()), Frame)
                     if last and frame.at < last:
                         raise _damaged(path, f"line {number} is dated before the line above it")
                     last = frame.at
@@ -50,7 +67,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
         raise RecordingError(f"Cannot read {path} ({error.strerror}); check the path.") from error
     except (EOFError, lzma.LZMAError) as error:
         raise _damaged(path, f"its xz data is cut short or corrupt after line {number}") from error
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise _damaged(path, f"line {number} is not a frame in UTF-8 JSON ({error})") from error
     if last is None:
         raise _damaged(path, "it holds no frames")
@@ -60,11 +77,15 @@ def write_frames(path: Path, frames: Iterable[Frame]) -> None:
     """Never overwrites. The file is whole after each frame's end, even if `frames` raises."""
     with path.open("xb") as raw, lzma.LZMAFile(raw, "w") if path.suffix == ".xz" else raw as lines:
         for frame in frames:
-            lines.write(msgspec.json.encode(frame) + b"\n")
+            lines.write(json.dumps(msgspec.to_builtins(frame)).encode() + b"\n")
 
 
 def _damaged(path: Path, detail: str) -> RecordingError:
     return RecordingError(f"{path} is not a whole recording: {detail}; copy or record it again.")
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 class ReplaySource:
@@ -81,6 +102,23 @@ class ReplaySource:
             return reply
         raise SourceError(Trouble.NOT_OBSERVED, f"This frame holds no reply to {path}; record the cluster again.")
 
+    def run(self, *command: str) -> Output:
+        if not (output := self._frame.commands.get(line := " ".join(command))):
+            raise SourceError(Trouble.NOT_OBSERVED, f"This frame holds no output of {line}; record the cluster again.")
+        return Output(output.exit, _bytes(output.stdout).decode(errors="replace"), output.stderr)
+
+    def read(self, name: str, start: int, most: int) -> Piece:
+        recorded = self._frame.files.get(name)
+        if isinstance(recorded, str):
+            excerpt = Excerpt(len(_bytes(recorded)), {"0": recorded})
+        else:
+            excerpt = msgspec.convert(recorded or Excerpt(0), Excerpt)
+        start = max(excerpt.size + start, 0) if start < 0 else start
+        found = [_bytes(text)[start - int(at) :][:most] for at, text in excerpt.pieces.items() if int(at) <= start]
+        if not found:
+            raise SourceError(Trouble.NOT_FOUND, f"This frame holds no file {name}.")
+        return Piece(start, max(found, key=len), excerpt.size)
+
     def now(self) -> datetime:
         return self._frame.at
 
@@ -91,7 +129,7 @@ class ReplaySource:
 class RecordingSource:
     """Passes calls on, and keeps their replies as one frame."""
 
-    def __init__(self, inner: Source, redact: Callable[[str, Reply], Reply]) -> None:
+    def __init__(self, inner: Source, redact: Redaction) -> None:
         self._inner = inner
         self._redact = redact
         self.frame = Frame(inner.now())
@@ -102,8 +140,20 @@ class RecordingSource:
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
         reply = self._inner.get(endpoint, path, accept)
-        self.frame.replies[path] = self._redact(path, Reply(reply.status, reply.type, reply.body))
+        self.frame.replies[path] = self._redact.reply(path, Reply(reply.status, reply.type, reply.body))
         return reply
+
+    def run(self, *command: str) -> Output:
+        output, line = self._inner.run(*command), " ".join(command)
+        self.frame.commands[line] = self._redact.output(line, output)
+        return output
+
+    def read(self, name: str, start: int, most: int) -> Piece:
+        piece = self._inner.read(name, start, most)
+        excerpt = self.frame.files.setdefault(name, Excerpt(piece.size))
+        excerpt.size = piece.size
+        excerpt.pieces[str(piece.start)] = self._redact.piece(name, piece.data).decode(errors="surrogateescape")
+        return piece
 
     def now(self) -> datetime:
         # The clock that a replay will have, so that it makes the same calls.

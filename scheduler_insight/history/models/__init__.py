@@ -1,6 +1,7 @@
 from .applications import Application, Blocker, ExitState, Run, VerdictSpan
 from .clusters import Cluster, Poll, SettingsVersion
 from .places import Node, Queue, StateSpan
+from .receipts import Receipt
 from .traces import AllocationAttempt, Usage
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Node",
     "Poll",
     "Queue",
+    "Receipt",
     "Run",
     "SettingsVersion",
     "StateSpan",

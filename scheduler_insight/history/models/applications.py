@@ -41,6 +41,11 @@ class Application(models.Model):
     logs_url = models.TextField(blank=True)
     diagnostics = models.TextField(blank=True)
     redacted = models.BooleanField(default=False)
+    project = models.TextField(blank=True, default="")
+    # The id that the tasks of an array share, and the waiting tasks that this row stands for.
+    array = models.TextField(blank=True, default="")
+    tasks = models.TextField(blank=True, default="")
+    task_count = models.BigIntegerField(default=1)
 
     held = models.JSONField(default=dict)
     asking = models.JSONField(default=dict)
@@ -68,6 +73,7 @@ class Application(models.Model):
             models.Index(fields=("cluster", "since")),
             models.Index(fields=("cluster", "queue")),
             models.Index(fields=("cluster", "user")),
+            models.Index(fields=("cluster", "array"), condition=~models.Q(array=""), name="application_array"),
         )
 
     def __str__(self) -> str:

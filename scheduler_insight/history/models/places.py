@@ -1,7 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
-from scheduler_insight.domain.resources import MEMORY
+from scheduler_insight.domain.resources import Resources, only, subtract
 
 from .clusters import Cluster
 
@@ -40,7 +40,7 @@ class Node(models.Model):
     health = models.TextField(blank=True)
     total = models.JSONField(default=dict)
     used = models.JSONField(default=dict)
-    # The used part of its memory, from 0 to 1.
+    # The used part of the scheduler's leading resource, from 0 to 1.
     load = models.FloatField(default=0)
     containers = models.BigIntegerField(default=0)
 
@@ -54,8 +54,8 @@ class Node(models.Model):
         return reverse("node", args=[self.cluster.name, self.scheduler_id])
 
     @property
-    def free_memory_mb(self) -> float:
-        return float(self.total.get(MEMORY, 0) - self.used.get(MEMORY, 0))
+    def free(self) -> Resources:
+        return subtract(self.total, only(self.used, self.total))
 
 
 class StateSpan(models.Model):

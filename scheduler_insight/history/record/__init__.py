@@ -15,6 +15,7 @@ from scheduler_insight.history.models import Cluster, Poll
 from .applications import record_applications
 from .attempts import record_attempts
 from .places import record_nodes, record_queues
+from .receipts import record_receipts
 
 
 def record(poll: Poll, snapshot: Snapshot, verdicts: Mapping[str, Verdict], catalogue: Catalogue) -> None:
@@ -24,6 +25,7 @@ def record(poll: Poll, snapshot: Snapshot, verdicts: Mapping[str, Verdict], cata
         + record_nodes(cluster, snapshot)
         + record_applications(cluster, snapshot, verdicts, catalogue)
         + record_attempts(cluster, snapshot)
+        + len(record_receipts(cluster, snapshot.receipts))
         + _record_settings(cluster, snapshot)
     )
     tier = snapshots.tier_of(snapshot.at, cluster.read_at)

@@ -1,7 +1,7 @@
 """Applications with their verdicts, holders, runs and exit states."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -33,11 +33,24 @@ class Stored(NamedTuple):
 def record_applications(
     cluster: Cluster, snapshot: seen.Snapshot, verdicts: Mapping[str, Verdict], catalogue: Catalogue
 ) -> int:
-    stored = _stored(cluster, snapshot)
-    blockers = _record_blockers(cluster, verdicts)
+    stored, blockers = _stored(cluster, snapshot), _record_blockers(cluster, verdicts)
+    explained = [(app, verdicts[app.id]) for app in snapshot.applications.values()]
+    count = write_applications(cluster, explained, snapshot.at, catalogue, stored, blockers)
+    cluster.blockers.filter(waiters=None).delete()
+    return count
+
+
+def write_applications(
+    cluster: Cluster,
+    explained: Iterable[tuple[seen.Application, Verdict]],
+    at: datetime,
+    catalogue: Catalogue,
+    stored: Mapping[tuple[str, str], Stored],
+    blockers: Mapping[str, Blocker],
+) -> int:
     rows, apps, moved, resized = [], [], [], []
-    for app in snapshot.applications.values():
-        verdict, old = verdicts[app.id], stored.get((app.id, app.incarnation))
+    for app, verdict in explained:
+        old = stored.get((app.id, app.incarnation))
         values = _values(app, verdict)
         digest = hashlib.blake2b(msgspec.json.encode([values, verdict.blocker, app.runs]), digest_size=8).hexdigest()
         if old and old.digest == digest:
@@ -46,37 +59,40 @@ def record_applications(
         row = Application(
             cluster=cluster,
             blocker=blockers.get(verdict.blocker),
-            since=old.since if old and same else _since(app, old, snapshot.at),
+            since=old.since if old and same else _since(app, old, at),
             resource_seconds=app.resource_seconds,
-            changed_at=snapshot.at,
+            changed_at=at,
             digest=digest,
             **values,
         )
         rows.append(row)
         apps.append(app)
-        moved += [] if same else [row]
+        moved += [] if same else [(row, verdict)]
         resized += [row] if (row.held, row.asking) != ((old.held, old.asking) if old else ({}, {})) else []
 
     upsert(Application, rows, ("cluster", "scheduler_id", "incarnation"))
-    _record_spans(moved, verdicts, catalogue)
+    _record_spans(moved, catalogue)
     _record_runs(rows, apps, catalogue)
     Usage.objects.bulk_create(
         Usage(
             application=row,
-            at=snapshot.at if row.live else row.since,
+            at=at if row.live else row.since,
             amounts={"used": row.held, "pending": row.asking},
         )
         for row in resized
     )
-    cluster.blockers.filter(waiters=None).delete()
     return len(rows)
 
 
-def _stored(cluster: Cluster, snapshot: seen.Snapshot) -> dict[tuple[str, str], Stored]:
+def stored_where(cluster: Cluster, **conditions: Any) -> dict[tuple[str, str], Stored]:
     columns = cluster.applications.values_list("scheduler_id", "incarnation", *Stored._fields)
-    found = {(row[0], row[1]): Stored(*row[2:]) for row in columns.filter(state__in=LIVE_STATES)}
+    return {(row[0], row[1]): Stored(*row[2:]) for row in columns.filter(**conditions)}
+
+
+def _stored(cluster: Cluster, snapshot: seen.Snapshot) -> dict[tuple[str, str], Stored]:
+    found = stored_where(cluster, state__in=LIVE_STATES)
     for batch in batches(app.id for app in snapshot.applications.values() if (app.id, app.incarnation) not in found):
-        found |= {(row[0], row[1]): Stored(*row[2:]) for row in columns.filter(scheduler_id__in=batch)}
+        found |= stored_where(cluster, scheduler_id__in=batch)
     return found
 
 
@@ -99,6 +115,10 @@ def _values(app: seen.Application, verdict: Verdict) -> dict[str, Any]:
         "logs_url": app.logs_url,
         "diagnostics": app.diagnostics,
         "redacted": app.redacted,
+        "project": app.project,
+        "array": app.array,
+        "tasks": app.tasks,
+        "task_count": app.requests[0].count if app.tasks and app.requests else 1,
         "held": app.holding,
         "asking": app.asking,
         "memory_mb": app.holding.get(MEMORY, 0),
@@ -135,8 +155,8 @@ def _record_blockers(cluster: Cluster, verdicts: Mapping[str, Verdict]) -> dict[
     return stored | {row.key: row for row in changed}
 
 
-def _record_spans(moved: list[Application], verdicts: Mapping[str, Verdict], catalogue: Catalogue) -> None:
-    since = {row.pk: row.since for row in moved}
+def _record_spans(moved: list[tuple[Application, Verdict]], catalogue: Catalogue) -> None:
+    since = {row.pk: row.since for row, _ in moved}
     for batch in batches(since):
         closing = list(VerdictSpan.objects.filter(application__in=batch, ended_at=None))
         for span in closing:
@@ -147,7 +167,7 @@ def _record_spans(moved: list[Application], verdicts: Mapping[str, Verdict], cat
             application=row,
             state=row.state,
             cause=row.cause,
-            blocker=(verdict := verdicts[row.scheduler_id]).blocker,
+            blocker=verdict.blocker,
             basis=verdict.basis.value,
             rule=verdict.rule or "",
             summary=verdict.summary,
@@ -155,7 +175,7 @@ def _record_spans(moved: list[Application], verdicts: Mapping[str, Verdict], cat
             catalogue_version=catalogue.version,
             started_at=row.since,
         )
-        for row in moved
+        for row, verdict in moved
     )
 
 

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import msgspec
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.history.models import Cluster, Node, Queue, StateSpan, Usage
 from scheduler_insight.history.models.places import GONE
@@ -33,6 +32,7 @@ def record_queues(cluster: Cluster, snapshot: Snapshot) -> int:
 
 
 def record_nodes(cluster: Cluster, snapshot: Snapshot) -> int:
+    leading = cluster.scheduler.leading_resource
     seen = {
         node.id: {
             "host": node.host,
@@ -43,7 +43,7 @@ def record_nodes(cluster: Cluster, snapshot: Snapshot) -> int:
             "health": node.health,
             "total": node.total,
             "used": node.used,
-            "load": node.used.get(MEMORY, 0) / (node.total.get(MEMORY) or 1),
+            "load": node.used.get(leading, 0) / (node.total.get(leading) or 1),
             "containers": node.containers,
         }
         for node in snapshot.nodes.values()

@@ -5,6 +5,7 @@ from pathlib import Path
 from scheduler_insight.domain.limits import Policy
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.schedulers.base import Scheduler
+from scheduler_insight.sources.recording import Redaction
 
 from . import collect, recorded, stated
 from .limits.capacity import CapacityPolicy
@@ -30,5 +31,5 @@ YARN = Scheduler(
     check_stated=stated.check,
     recognises=recorded.recognises,
     stand_in=recorded.stand_in,
-    redact=recorded.redact,
+    redact=Redaction(reply=recorded.redact),
 )

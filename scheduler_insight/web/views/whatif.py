@@ -3,7 +3,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
@@ -14,6 +14,7 @@ from scheduler_insight.web import strips
 from .common import cluster_named
 
 MOST_LISTED = 200
+CONTAINER_FIELDS = ("memory_mb", "vcores", "gpus", "containers", "partition", "master")
 
 
 class WhatIfForm(forms.Form):
@@ -25,12 +26,23 @@ class WhatIfForm(forms.Form):
     containers = forms.IntegerField(required=False, min_value=1, max_value=whatif.MOST_CONTAINERS, initial=1)
     partition = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "the default one"}))
     master = forms.BooleanField(required=False, label="It is a new application's master")
+    options = forms.CharField(
+        required=False,
+        max_length=2000,
+        label="Options of qsub",
+        widget=forms.TextInput({"placeholder": "-pe smp 4 -l h_vmem=4G"}),
+    )
     settings = forms.CharField(
         required=False, help_text="One NAME=VALUE on each line.", widget=forms.Textarea({"rows": 3})
     )
     drain = forms.CharField(
         required=False, label="Nodes to drain", help_text="Host names, with spaces or commas between them."
     )
+
+    def __init__(self, data: QueryDict | None, *, containers: bool) -> None:
+        super().__init__(data, label_suffix="")
+        for name in ("options",) if containers else CONTAINER_FIELDS:
+            del self.fields[name]
 
     def clean_memory_mb(self) -> float:
         return whatif.megabytes(typed) if (typed := self.cleaned_data["memory_mb"]) else 0
@@ -48,18 +60,23 @@ class WhatIfForm(forms.Form):
 
     def asked(self) -> whatif.Asked:
         data = self.cleaned_data
+        common = {name: data[name] for name in ("queue", "user", "settings")}
+        common["drain"] = tuple(re.findall(r"[^\s,;]+", data["drain"]))
+        if "options" in data:
+            return whatif.Asked(options=data["options"], **common)
         size = {MEMORY: data["memory_mb"], VCORES: data["vcores"] or 1, GPUS: data["gpus"] or 0}
         return whatif.Asked(
             size=size if data["memory_mb"] else {},
             containers=data["containers"] or 1,
-            drain=tuple(re.findall(r"[^\s,;]+", data["drain"])),
-            **{name: data[name] for name in ("queue", "user", "partition", "master", "settings")},
+            partition=data["partition"],
+            master=data["master"],
+            **common,
         )
 
 
 def what_if(request: HttpRequest, name: str) -> HttpResponse:
     cluster = cluster_named(name)
-    form = WhatIfForm(request.GET or None, label_suffix="")
+    form = WhatIfForm(request.GET or None, containers=cluster.scheduler.unit == "container")
     context: dict[str, Any] = {
         "cluster": cluster,
         "form": form,

@@ -7,6 +7,7 @@ from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
 from scheduler_insight.cli import base
+from scheduler_insight.cli.cells import cell_options
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.limits import BadSetting
 from scheduler_insight.history.models import Cluster
@@ -30,7 +31,7 @@ class Command(base.Command):
         for action in (add, edit):
             action.add_argument("name")
             action.add_argument("--kind", choices=SCHEDULERS, required=action is add)
-            action.add_argument("--url", action="append", required=action is add, help="once for each manager")
+            action.add_argument("--url", action="append", help="once for each manager")
             action.add_argument("--interval", type=base.between(1, 86400), metavar="SECONDS", help="between polls (15)")
             action.add_argument("--user-name", metavar="USER", help="sent as user.name, for simple authentication")
             action.add_argument("--basic-user", metavar="USER", help="for Basic authentication")
@@ -48,6 +49,14 @@ class Command(base.Command):
             action.add_argument(
                 "--set", action="append", default=[], metavar="NAME=VALUE", help="state a hidden setting"
             )
+            cell = action.add_argument_group("Grid Engine", "With --ssh, the paths are on that host.")
+            cell.add_argument("--bin", metavar="DIR", help="holds qstat and qconf; default: found on the PATH")
+            cell.add_argument("--ssh", metavar="HOST", help="run the commands there, as HOST or USER@HOST")
+            cell.add_argument("--root", metavar="DIR", help="default: SGE_ROOT as it is set now")
+            cell.add_argument("--cell", metavar="NAME", help="default: SGE_CELL as it is set now")
+            cell.add_argument("--qmaster-port", metavar="PORT", help="default: SGE_QMASTER_PORT as it is set now")
+            cell.add_argument("--accounting", metavar="FILE", help="default: common/accounting in the cell")
+            cell.add_argument("--messages", metavar="FILE", help="default: spool/qmaster/messages in the cell")
         pausing = edit.add_mutually_exclusive_group()
         pausing.add_argument("--pause", action="store_const", const=True, dest="paused", help="stop polling it")
         pausing.add_argument("--resume", action="store_const", const=False, dest="paused")
@@ -99,10 +108,21 @@ class Command(base.Command):
 def _configured(cluster: Cluster, given: dict[str, Any]) -> Cluster:
     if given["kind"] not in (None, cluster.kind):
         raise CommandError("A cluster's kind cannot change; remove it and add it again.")
+    scheduler = cluster.scheduler
+    own = {*scheduler.options.__struct_fields__, *["url"] * scheduler.takes_urls}
+    every = {"url", *(name for other in SCHEDULERS.values() for name in other.options.__struct_fields__)}
+    if foreign := sorted(name for name in every - own if given.get(name) is not None):
+        raise CommandError(f"--{foreign[0].replace('_', '-')} does not apply to {scheduler.title}; leave it out.")
     cluster.urls = list(dict.fromkeys(map(_base_url, given["url"] or []))) or cluster.urls
+    if scheduler.takes_urls and not cluster.urls:
+        raise CommandError(f"A {scheduler.title} cluster needs --url, once for each manager.")
     cluster.interval_s = given["interval"] or cluster.interval_s
     cluster.paused = cluster.paused if given.get("paused") is None else given["paused"]
-    cluster.options = _options(cluster.options, given)
+    changed = {name: given[name] for name in own - {"url"} if given.get(name) is not None}
+    if scheduler.takes_urls:
+        cluster.options = _options(cluster.options, changed)
+    else:
+        cluster.options = cell_options(cluster.options, changed, new=cluster.pk is None)
     cluster.stated = _stated(cluster, given["scheduler_xml"], given["set"])
     cluster.next_poll_at = timezone.now()
     cluster.full_clean()
@@ -127,8 +147,7 @@ def _base_url(typed: str) -> str:
     return f"{parts.scheme}://{parts.netloc}{path.rstrip('/')}"
 
 
-def _options(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    changed = {name: given[name] for name in HttpOptions.__struct_fields__ if given.get(name) is not None}
+def _options(stored: dict[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
     for name in ("password_file", "ca_file"):
         if changed.get(name):
             if not (file := Path(changed[name]).expanduser()).is_file():

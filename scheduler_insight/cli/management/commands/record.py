@@ -31,7 +31,7 @@ class Command(base.Command):
             for frame in base.progress(
                 capture(cluster, frames, cluster.interval_s if every is None else every), frames, "Recording"
             ):
-                answered |= bool(frame.replies)
+                answered |= bool(frame.replies or frame.commands)
                 failures.extend(filter(None, [frame.note]))
                 yield frame
 

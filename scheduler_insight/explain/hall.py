@@ -1,0 +1,95 @@
+"""One request's seats on one board, with what is free at each."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from scheduler_insight.domain.board import Account, Board
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.seat_policy import SeatPolicy
+from scheduler_insight.domain.seats import SLACK, Bar, Draw, Pool, Room, Scope, Seat, Stop, by_node, fit, take
+from scheduler_insight.domain.snapshot import Application, Request
+
+LASTING_BARS = (Cause.NEVER_FITS, Cause.ACCESS_DENIED)
+
+
+class Supply(NamedTuple):
+    """Of one resource, on some seats."""
+
+    in_sum: float
+    most_on_a_node: float
+    nodes_with_some: int
+
+
+class Hall:
+    def __init__(self, board: Board, policy: SeatPolicy, app: Application, request: Request) -> None:
+        self.board = board
+        self.policy = policy
+        self.app = app
+        self.seating = policy.seating(board, app, request)
+        self._caps = policy.caps(board)
+
+    @property
+    def gates(self) -> list[Bar]:
+        ended = set(self.board.changes.end)
+        return [gate for gate in self.seating.gates if not gate.holders or not ended.issuperset(gate.holders)]
+
+    def cap(self, pool: Pool) -> float:
+        return self._caps.get(pool.setting, pool.cap)
+
+    def used(self, pool: Pool) -> float:
+        return self.board.used(Account(pool.key)).get(pool.unit, 0)
+
+    def free(self, pool: Pool) -> float:
+        return self.cap(pool) - self.used(pool)
+
+    def without(self, *causes: Cause) -> list[Seat]:
+        """The seats that have no bar of these causes."""
+        return [seat for seat in self.seating.seats if not any(bar.cause in causes for bar in seat.bars)]
+
+    def fits(self, seats: Iterable[Seat], room: Room) -> bool:
+        return fit(self.seating, by_node(seats), room) is not None
+
+    def roomy(self, seats: Iterable[Seat], room: Room) -> list[Seat]:
+        """Those on nodes that have room for the least that the request puts on one."""
+        least, alone = self.seating.least_on_a_node, self.seating.per_node == "all"
+        nodes = (node for node in by_node(seats) if take(node, least, room, {}, leads=alone)[0] == least)
+        return [seat for node in nodes for seat in node if take([seat], 1, room, {}, leads=alone)[0]]
+
+    def need(self, draw: Draw) -> float:
+        """Of the whole request."""
+        nodes = self.seating.units // self.seating.least_on_a_node if self.seating.per_node else 1
+        return draw.amount * {"unit": self.seating.units, "node": nodes, "request": 1}[draw.per]
+
+    def need_on_a_node(self, draw: Draw) -> float:
+        return draw.amount * (self.seating.least_on_a_node if draw.per == "unit" else 1)
+
+    def short(self, seats: Iterable[Seat], room: Room) -> list[Stop]:
+        """Each pool that cannot give all that the request might take from it."""
+        spread = self.seating.per_node is None
+        found: dict[Pool, Stop] = {}
+        for seat in seats:
+            for draw in seat.draws:
+                whole = spread or draw.pool.scope == Scope.CLUSTER
+                if room(draw.pool) + SLACK < (self.need(draw) if whole else self.need_on_a_node(draw)):
+                    found.setdefault(draw.pool, Stop(draw, seat))
+        return list(found.values())
+
+    def supply(self, seats: Sequence[Seat], resource: str, room: Room) -> Supply:
+        def least(seat: Seat, scope: Scope) -> float:
+            pools = (
+                d.pool for d in seat.draws if (d.pool.resource, d.pool.scope, d.pool.cause) == (resource, scope, None)
+            )
+            return max(min(map(room, pools), default=math.inf), 0)
+
+        shared = least(seats[0], Scope.CLUSTER) if seats else 0
+        nodes = [
+            min(sum(least(seat, Scope.SEAT) for seat in node), least(node[0], Scope.NODE), shared)
+            for node in by_node(seats)
+        ]
+        return Supply(min(sum(nodes), shared), max(nodes, default=0), sum(amount > SLACK for amount in nodes))
+
+
+def only(room: Room, counts: Callable[[Pool], bool]) -> Room:
+    """As if every other pool had no end."""
+    return lambda pool: room(pool) if counts(pool) else math.inf

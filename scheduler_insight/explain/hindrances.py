@@ -1,0 +1,184 @@
+"""Narrows the seats for one request: asked for, allowed, large enough, in service, under its caps, free now."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.seats import BOOKED, SLACK, Bar, Draw, Pool, Room, Scope, Seat, Stop
+from scheduler_insight.domain.verdict import FunnelStep
+
+from .bookings import ahead_of, room_from
+from .hall import LASTING_BARS, Hall, only
+from .room import COMMON_RESOURCES
+
+# In the order that the scheduler tests them.
+CAPS = (Cause.APP_COUNT_LIMIT, Cause.USER_LIMIT, Cause.QUEUE_LIMIT, Cause.PLACEMENT)
+
+
+@dataclass(frozen=True)
+class Hindrance:
+    """Like stops, and the seats that would serve but for them."""
+
+    cause: Cause
+    hall: Hall
+    stops: Sequence[Stop] = ()
+    seats: Sequence[Seat] = ()
+    # False where it only narrows the choice, and something else decides.
+    decisive: bool = True
+
+    @property
+    def bars(self) -> list[Bar]:
+        return [stop.what for stop in self.stops if isinstance(stop.what, Bar)]
+
+    @property
+    def draws(self) -> list[Draw]:
+        return [stop.what for stop in self.stops if isinstance(stop.what, Draw)]
+
+
+def hindrances(hall: Hall) -> list[Hindrance]:
+    """What waiting cannot cure comes first."""
+    gates = [Hindrance(gate.cause, hall, [Stop(gate)]) for gate in hall.gates]
+    hopeless = [found for found in gates if found.cause != Cause.HELD]
+    held = [found for found in gates if found.cause == Cause.HELD and not found.bars[0].lifts_by_itself]
+    waiting = [found for found in gates if found.bars[0].lifts_by_itself]
+    allowed = hall.without(Cause.PLACEMENT, *LASTING_BARS)
+    if hopeless or not hall.fits(allowed, hall.cap):
+        return [*(hopeless or _never(hall, allowed)), *held, *waiting]
+    up = hall.without(Cause.PLACEMENT, Cause.NODE_UNAVAILABLE, *LASTING_BARS)
+    down = _bars(hall.roomy(allowed, hall.cap), Cause.NODE_UNAVAILABLE)
+    if not hall.fits(up, hall.cap):
+        return [*held, Hindrance(Cause.NODE_UNAVAILABLE, hall, down, up), *waiting, *_contention(hall, allowed)]
+    found = _contention(hall, up)
+    if found and down and hall.fits(allowed, hall.free):
+        found.append(Hindrance(Cause.NODE_UNAVAILABLE, hall, down, up, decisive=False))
+    return [*held, *waiting, *found]
+
+
+def booked(hall: Hall) -> Hindrance | None:
+    """For a request that nothing else stops."""
+    seats = [seat for seat in hall.seating.seats if not seat.bars]
+    bookings = ahead_of(hall)
+    if not bookings or hall.fits(seats, room := room_from(hall, 0, bookings)):
+        return None
+    short = {stop.what.pool.key for stop in hall.short(seats, room) if isinstance(stop.what, Draw)}
+    stops = [
+        Stop(Bar(Cause.OUTRANKED, BOOKED, b.title, offered=b.starts, holders=(b.application,) * bool(b.application)))
+        for b in sorted(bookings, key=lambda b: b.starts)
+        if b.starts < hall.seating.duration_s and not short.isdisjoint(b.draws)
+    ]
+    return Hindrance(Cause.OUTRANKED, hall, stops, seats) if stops else None
+
+
+def funnel(hall: Hall) -> tuple[FunnelStep, ...]:
+    up = hall.without(Cause.NODE_UNAVAILABLE)
+    allowed = hall.without(Cause.NODE_UNAVAILABLE, Cause.PLACEMENT, *LASTING_BARS)
+    plain = [seat for seat in allowed if not seat.bars]
+    steps = {
+        "in service in its queues": up,
+        "allowed": allowed,
+        "large enough": hall.roomy(allowed, only(hall.cap, _is_room)),
+        "free now": hall.roomy(plain, only(hall.free, _is_room)),
+    }
+    counts = (FunnelStep(step, len({seat.node for seat in seats})) for step, seats in steps.items())
+    return FunnelStep("all", len(hall.board.nodes)), *counts
+
+
+def _is_room(pool: Pool) -> bool:
+    return pool.cause is None
+
+
+def _bars(seats: Sequence[Seat], *causes: Cause) -> list[Stop]:
+    return [Stop(bar, seat) for seat in seats for bar in seat.bars if bar.cause in causes]
+
+
+def _never(hall: Hall, allowed: list[Seat]) -> list[Hindrance]:
+    asked = hall.without(Cause.PLACEMENT)
+    but_for_access = hall.without(Cause.PLACEMENT, Cause.NEVER_FITS)
+    if hall.fits(but_for_access, hall.cap):
+        closed = _bars(hall.roomy(but_for_access, hall.cap), Cause.ACCESS_DENIED)
+        return [Hindrance(Cause.ACCESS_DENIED, hall, closed)]
+    kinds: dict[str, list[Stop]] = {}
+    for stop in _bars(hall.roomy(asked, hall.cap) or asked, *LASTING_BARS):
+        assert isinstance(stop.what, Bar)
+        kinds.setdefault(stop.what.kind, []).append(stop)
+    # The kind that rules out most seats says most.
+    by_reach = sorted(kinds.values(), key=lambda stops: -len({stop.seat for stop in stops}))
+    barred = [Hindrance(bar.cause, hall, stops) for stops in by_reach if isinstance(bar := stops[0].what, Bar)]
+    if hall.fits(asked, hall.cap):
+        return [*barred, *_too_small(hall, allowed, decisive=False)]
+    return [*_too_small(hall, allowed or asked), *(() if allowed else barred)]
+
+
+def _too_small(hall: Hall, seats: list[Seat], *, decisive: bool = True) -> Iterator[Hindrance]:
+    for stops, near in _lacking(hall, seats, hall.cap):
+        yield Hindrance(Cause.NEVER_FITS, hall, stops, near, decisive)
+
+
+def _lacking(hall: Hall, seats: list[Seat], room: Room) -> list[tuple[list[Stop], list[Seat]]]:
+    """For each kind of pool that is in the way: its stops, and the seats that have enough of all else, if any do."""
+    kinds: dict[tuple[str, str], list[Stop]] = {}
+    for stop in hall.short(seats, room):
+        assert isinstance(stop.what, Draw)
+        kinds.setdefault(_kind(stop.what.pool), []).append(stop)
+
+    def alone(kind: tuple[str, str]) -> bool:
+        return not hall.fits(seats, only(room, lambda pool: _kind(pool) == kind))
+
+    def near(kind: tuple[str, str]) -> list[Seat]:
+        return hall.roomy(seats, only(room, lambda pool: _kind(pool) != kind))
+
+    chosen = list(filter(alone, kinds)) or list(filter(near, kinds)) or list(kinds)
+    return [(kinds[kind], near(kind) or seats) for kind in chosen]
+
+
+def _kind(pool: Pool) -> tuple[str, str]:
+    return pool.title if pool.cause else "", pool.resource
+
+
+def _contention(hall: Hall, seats: list[Seat]) -> list[Hindrance]:
+    seats = hall.roomy(seats, hall.cap)
+    measured = _bars(seats, Cause.NO_NODE_FITS)
+    calm = [seat for seat in seats if not any(bar.cause == Cause.NO_NODE_FITS for bar in seat.bars)]
+    if hall.fits(calm, hall.free):
+        return []
+    found = [] if hall.fits(calm, hall.cap) else [Hindrance(Cause.NO_NODE_FITS, hall, measured)]
+    seats, room = seats if found else calm, only(hall.free, _is_room)
+    if hall.fits(seats, hall.free):
+        return found
+    # Where there is room, it is the caps on those seats that matter.
+    has_room = hall.fits(seats, room)
+    under_caps = only(hall.free, lambda pool: not _is_room(pool))
+    capped = hall.roomy(seats, room) if has_room else seats
+    caps = [
+        Hindrance(stop.pool.cause, hall, stops, capped)
+        for stops, _ in (_lacking(hall, capped, under_caps) if has_room or not hall.fits(seats, under_caps) else ())
+        if isinstance(stop := stops[0].what, Draw) and stop.pool.cause
+    ]
+    caps.sort(key=lambda hindrance: CAPS.index(hindrance.cause))
+    full = hall.roomy(seats, under_caps) if has_room else seats
+    lacks = [_no_room(hall, stops, full) for stops, _ in _lacking(hall, full, room)]
+    return [*caps, *sorted(lacks, key=_scarcity), *found]
+
+
+def _no_room(hall: Hall, stops: list[Stop], seats: list[Seat]) -> Hindrance:
+    draws = [stop.what for stop in stops if isinstance(stop.what, Draw)]
+    pool = draws[0].pool
+    elsewhere = [seat for seat in hall.seating.seats if all(bar.cause == Cause.PLACEMENT for bar in seat.bars)]
+    if any(seat.bars for seat in elsewhere) and pool.unit in COMMON_RESOURCES:
+        room = only(hall.free, _is_room)
+        if hall.fits(elsewhere, room) and not hall.fits([seat for seat in elsewhere if not seat.bars], room):
+            return Hindrance(Cause.PLACEMENT, hall, stops, seats)
+    in_sum = hall.supply(seats, pool.resource, hall.free).in_sum + SLACK >= hall.need(draws[0])
+    cause = Cause.NO_NODE_FITS if in_sum or pool.unit not in COMMON_RESOURCES else Cause.CLUSTER_FULL
+    return Hindrance(cause, hall, stops, seats)
+
+
+def _scarcity(found: Hindrance) -> tuple[bool, ...]:
+    """What the whole cluster shares is tested first. A special resource says more than a lack of slots."""
+    pools = [draw.pool for draw in found.draws]
+    return (
+        all(pool.scope != Scope.CLUSTER for pool in pools),
+        pools[0].unit in COMMON_RESOURCES,
+        found.cause != Cause.CLUSTER_FULL,
+        pools[0].unit != "slots",
+    )

@@ -1,0 +1,241 @@
+"""One hindrance put into a sentence, facts and holders."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Sequence
+
+from scheduler_insight.domain import resources, wording
+from scheduler_insight.domain.board import Account
+from scheduler_insight.domain.causes import Cause, Fault
+from scheduler_insight.domain.resources import GPUS, JOBS, MEMORY, SLOTS, Resources
+from scheduler_insight.domain.seats import SLACK, Bar, Draw, Pool, Scope, Seat
+from scheduler_insight.domain.snapshot import Fact
+from scheduler_insight.domain.verdict import Gauge
+
+from .finding import Finding
+from .hall import Hall
+from .hindrances import Hindrance
+
+NAMED_IN_FACTS = (MEMORY, SLOTS, GPUS)
+MOST_GAUGES = 6
+
+
+def describe_hindrance(found: Hindrance) -> Finding:
+    if found.cause == Cause.OUTRANKED:
+        finding = _booked(found)
+    elif found.bars:
+        finding = (
+            _out_of_service(found) if found.cause == Cause.NODE_UNAVAILABLE and found.stops[0].seat else _barred(found)
+        )
+    elif found.draws[0].pool.cause:
+        finding = _capped(found)
+    else:
+        finding = _too_small(found) if found.cause == Cause.NEVER_FITS else _no_room(found)
+    finding.facts.update({name: fact for name, fact in found.hall.seating.facts.items() if name not in finding.facts})
+    return finding
+
+
+def gauges(found: Hindrance) -> tuple[Gauge, ...]:
+    """The caps that apply, and what the whole cluster shares. The binding one comes first."""
+    hall = found.hall
+    seats = found.seats or [stop.seat for stop in found.stops if stop.seat] or hall.without(Cause.PLACEMENT)
+    every = {d.pool: d for d in (*found.draws, *(d for seat in seats for d in seat.draws))}
+    binding = {draw.pool for draw in found.draws}
+    shown = [
+        draw
+        for pool, draw in every.items()
+        if (pool.scope == Scope.CLUSTER or (pool.cause and pool in binding)) and math.isfinite(hall.cap(pool))
+    ]
+    return tuple(_gauge(hall, draw) for draw in shown[:MOST_GAUGES])
+
+
+def _gauge(hall: Hall, draw: Draw) -> Gauge:
+    pool, need = draw.pool, hall.need(draw)
+    title = pool.title if pool.cause else f"{pool.resource} in the cluster"
+    return Gauge(
+        title, pool.unit, hall.cap(pool), hall.used(pool), need, hall.free(pool) + SLACK < need, "", pool.setting
+    )
+
+
+def _key(found: Hindrance, names: Iterable[str]) -> str:
+    """Readable where it is short. Those that wait on other pools must not share it."""
+    listed = sorted(set(names))
+    whole = "|".join(listed)
+    return (
+        f"{found.cause}|{whole if len(listed) < 3 else f'{listed[0]}|{hashlib.sha256(whole.encode()).hexdigest()[:8]}'}"
+    )
+
+
+def _where(hall: Hall, seats: Sequence[Seat]) -> str:
+    """A queue stands for all its seats."""
+    chosen = set(seats)
+    partial = {seat.queue for seat in hall.seating.seats if seat not in chosen}
+    return wording.listing(sorted({seat.id if seat.queue in partial else seat.queue for seat in seats}))
+
+
+def _place_facts(seats: Sequence[Seat]) -> dict[str, Fact]:
+    named = {"queue": {seat.queue for seat in seats}, "host": {seat.node for seat in seats}}
+    return {name: next(iter(values)) for name, values in named.items() if len(values) == 1}
+
+
+def _amount(pool: Pool, value: float) -> str:
+    if pool.unit == JOBS:
+        return wording.counted(value, "job")
+    named = pool.unit in (SLOTS, GPUS, pool.resource)
+    return wording.amount(pool.unit, value) + ("" if named else f" of {pool.resource}")
+
+
+def _plain(pool: Pool, value: float) -> str:
+    return (
+        wording.number(value) if pool.unit in (JOBS, SLOTS, GPUS, pool.resource) else wording.amount(pool.unit, value)
+    )
+
+
+def _amount_facts(pool: Pool, requested: float, offered: float, **by_prefix: float) -> dict[str, Fact]:
+    facts: dict[str, Fact] = {"resource": pool.resource}
+    if pool.unit in NAMED_IN_FACTS:
+        facts |= {
+            f"{prefix}_{pool.unit}": round(value, 2) for prefix, value in {"requested": requested, **by_prefix}.items()
+        }
+    return facts | ({} if pool.unit in (MEMORY, SLOTS) else {"requested": requested, "offered": max(offered, 0)})
+
+
+def _holders(hall: Hall, pools: Iterable[Pool]) -> dict[str, Resources]:
+    """One that draws on a seat's pool and on its node's holds the amount once."""
+    by_scope: dict[Scope, dict[str, Resources]] = {}
+    for pool in dict.fromkeys(pools):
+        held = by_scope.setdefault(pool.scope, {})
+        for id_, amount in hall.board.holders(Account(pool.key)).items():
+            held[id_] = resources.add(held.get(id_, {}), {} if pool.when_short else amount)
+    return {id_: amount for scope in sorted(by_scope) for id_, amount in by_scope[scope].items()}
+
+
+def _barred(found: Hindrance) -> Finding:
+    hall = found.hall
+    nearest = min(found.stops, key=lambda s: (len(s.seat.bars) if s.seat else 0, -getattr(s.what, "offered", 0))).what
+    assert isinstance(nearest, Bar)
+    seats = [seat for what, seat in found.stops if seat and isinstance(what, Bar) and what.text == nearest.text]
+    lasting = ", so waiting will not help" if found.cause == Cause.NEVER_FITS and seats else ""
+    holders = {
+        id_: resources.total(app.holding for app in apps) for id_ in nearest.holders if (apps := hall.board.named(id_))
+    }
+    return Finding(
+        f"{nearest.text.replace('{seats}', _where(hall, seats))}{lasting}.",
+        Fault.CONTENTION if found.cause == Cause.NO_NODE_FITS else Fault.USER,
+        _key(found, [f"{nearest.kind} {id_}" for id_ in nearest.holders] or [nearest.kind]),
+        _place_facts(seats) | dict(nearest.facts),
+        holders,
+    )
+
+
+def _out_of_service(found: Hindrance) -> Finding:
+    kinds: dict[str, list[tuple[Bar, Seat]]] = {}
+    for what, seat in found.stops:
+        if seat and isinstance(what, Bar):
+            kinds.setdefault(what.kind, []).append((what, seat))
+    groups = sorted(
+        (sorted(group, key=lambda pair: pair[0].offered) for group in kinds.values()), key=len, reverse=True
+    )
+    reasons = "; ".join(f"{_where(found.hall, [seat for _, seat in group])} ({group[0][0].text})" for group in groups)
+    seats = [seat for group in groups for _, seat in group]
+    if not found.decisive:
+        lead = "There would be room for it in what is out of service"
+    elif found.hall.roomy(found.seats, found.hall.cap):
+        lead = "What is in service is too small for it, and the rest is not"
+    else:
+        lead = "Everything that could take it is out of service"
+    facts = _place_facts(seats) | dict(groups[0][0][0].facts)
+    return Finding(f"{lead}: {reasons}.", Fault.CLUSTER, _key(found, (seat.id for seat in seats)), facts)
+
+
+def _capped(found: Hindrance) -> Finding:
+    hall, never = found.hall, found.cause == Cause.NEVER_FITS
+    draw = max(found.draws, key=lambda draw: (hall.cap if never else hall.free)(draw.pool))
+    pool, pools = draw.pool, [draw.pool for draw in found.draws]
+    cap, used, need = hall.cap(pool), hall.used(pool), hall.need(draw)
+    allows = " ".join(filter(None, [pool.title, "allows", _amount(pool, cap), pool.purpose]))
+    alike = f" The same goes for {wording.counted(len(pools) - 1, 'other place')}." if len(pools) > 1 else ""
+    facts = {name: fact for name, fact in _place_facts(found.seats).items() if name == "queue"} | dict(pool.facts)
+    facts |= {"setting": pool.setting} if "." in pool.setting else {}
+    if never:
+        summary = f"{allows}, and this one needs {_plain(pool, need)}, so waiting will not help."
+        facts |= _amount_facts(pool, need, cap, limit=cap, maximum=cap)
+        return Finding(summary, Fault.CONFIGURATION, _key(found, [pool.key]), facts)
+    if pool.unit == JOBS:
+        summary = f"{allows}, and {wording.number(used)} {'is' if used == 1 else 'are'} running."
+        facts |= {"limit_jobs": cap, "application_count": used}
+    else:
+        summary = f"{allows}, with {_plain(pool, used)} in use, and this one needs {_plain(pool, need)}.{alike}"
+        facts |= _amount_facts(pool, need, cap - used, limit=cap, used=used)
+    return Finding(summary, Fault.CONFIGURATION, _key(found, (p.key for p in pools)), facts, _holders(hall, pools))
+
+
+def _too_small(found: Hindrance) -> Finding:
+    hall, draw = found.hall, found.draws[0]
+    pool, supply = draw.pool, hall.supply(found.seats, draw.pool.resource, hall.cap)
+    need, on_a_node = hall.need(draw), hall.need_on_a_node(draw)
+    shared = any(draw.pool.scope == Scope.CLUSTER for draw in found.draws)
+    most, where = supply.most_on_a_node, _where(hall, found.seats)
+    if not supply.in_sum:
+        summary = f"It asks for {_amount(pool, need)}, and there is none in {where}"
+    elif not shared and most + SLACK < on_a_node:
+        summary = (
+            f"It needs {_amount(pool, on_a_node)} on one host, and the largest in {where} has {_plain(pool, most)}"
+        )
+    elif shared or supply.in_sum + SLACK < need:
+        most = supply.in_sum
+        whole = "the cluster has" if shared else f"the sum over {where} is"
+        summary = f"It needs {_amount(pool, need)}, and {whole} {_plain(pool, most)}"
+    else:
+        hosts = len({seat.node for seat in hall.roomy(found.seats, hall.cap)})
+        most = hosts * on_a_node
+        parts = f"{_amount(pool, need)} in parts of {_plain(pool, on_a_node)}"
+        summary = f"It needs {parts}, and too few hosts in {where} are large enough for a part"
+    facts = _place_facts(found.seats) | _amount_facts(pool, need, most, maximum=most)
+    return Finding(f"{summary}, so waiting will not help.", Fault.USER, _key(found, [pool.resource, where]), facts)
+
+
+def _no_room(found: Hindrance) -> Finding:
+    hall, draw = found.hall, found.draws[0]
+    pool, supply = draw.pool, hall.supply(found.seats, draw.pool.resource, hall.free)
+    need, where = hall.need(draw), _where(hall, found.seats)
+    shared = [draw.pool for draw in found.draws if draw.pool.scope == Scope.CLUSTER]
+    local = (d.pool for seat in found.seats for d in seat.draws if d.pool.scope != Scope.CLUSTER and not d.pool.cause)
+    pools = shared or [other for other in local if other.resource == pool.resource]
+    free, most = _plain(pool, supply.in_sum), _plain(pool, supply.most_on_a_node)
+    if pool.when_short:
+        summary = f"{pool.when_short}."
+    elif shared:
+        has = _amount(pool, hall.cap(shared[0]))
+        summary = f"The cluster has {has}, with {free} free, and this one needs {_plain(pool, need)}."
+    elif found.cause == Cause.PLACEMENT:
+        summary = (
+            f"It needs {_amount(pool, need)} and may run only in {where}, with {free} free. Other hosts have room."
+        )
+    elif supply.in_sum + SLACK < need:
+        total = _plain(pool, hall.supply(found.seats, pool.resource, hall.cap).in_sum)
+        summary = f"It needs {_amount(pool, need)}, with {free} of {total} free in {where}."
+    elif supply.most_on_a_node + SLACK < (part := hall.need_on_a_node(draw)):
+        hosts = wording.counted(supply.nodes_with_some, "host")
+        spread = f"the free {free} lie{'s' * (pool.unit == MEMORY)} on {hosts}, at most {most} on one"
+        summary = f"No host in {where} has {_amount(pool, part)} free: {spread}."
+    else:
+        summary = f"It needs {_amount(pool, need)}, which in {where} is free only where something else is short."
+    amounts = _amount_facts(pool, need, supply.most_on_a_node, free=supply.in_sum, largest_free=supply.most_on_a_node)
+    facts = _place_facts([] if shared else found.seats) | ({"resource": pool.resource} if pool.when_short else amounts)
+    return Finding(summary, Fault.CONTENTION, _key(found, (p.key for p in pools)), facts, _holders(hall, pools))
+
+
+def _booked(found: Hindrance) -> Finding:
+    hall, first = found.hall, found.bars[0]
+    others = f" and {wording.counted(len(found.bars) - 1, 'other')}" if len(found.bars) > 1 else ""
+    if first.offered <= 0:
+        late = "now"
+    elif math.isinf(hall.seating.duration_s):
+        late = "soon, and this one sets no time limit"
+    else:
+        late = "before this one would end"
+    summary = f"There is room, but it is reserved for {first.text}{others}, which needs it {late}."
+    facts: dict[str, Fact] = {f"free_{SLOTS}": hall.supply(found.seats, SLOTS, hall.free).in_sum}
+    holders = {id_: hall.board.pending[id_][0].size for bar in found.bars for id_ in bar.holders}
+    return Finding(summary, Fault.CONTENTION, _key(found, (bar.text for bar in found.bars)), facts, holders)

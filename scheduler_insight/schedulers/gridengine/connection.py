@@ -1,0 +1,40 @@
+"""How a cell is reached: its commands, its environment and its files."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+import msgspec
+
+from scheduler_insight.sources.commands import CommandOptions, CommandSource
+
+# Where Debian's packages keep the cell. Their commands find it without any setting.
+PACKAGED_ROOT, PACKAGED_SPOOL = "/var/lib/gridengine", "/var/spool/gridengine"
+
+
+class CellOptions(CommandOptions, frozen=True, omit_defaults=True):
+    root: str = ""
+    cell: str = ""
+    qmaster_port: str = ""
+    accounting: str = ""
+    messages: str = ""
+
+
+def connect(urls: Sequence[str], stored: Mapping[str, Any]) -> CommandSource:
+    options = msgspec.convert(stored, CellOptions)
+    cell = PurePosixPath(options.root or PACKAGED_ROOT, options.cell or "default")
+    accounting = PurePosixPath(options.accounting or cell / "common/accounting")
+    packaged = accounting.is_relative_to(PACKAGED_ROOT)
+    spool = PurePosixPath(PACKAGED_SPOOL) if packaged else accounting.parent.parent / "spool"
+    messages = PurePosixPath(options.messages or spool / "qmaster/messages")
+
+    def locate(name: str) -> str:
+        if name.startswith("accounting") and "/" not in name:
+            return f"{accounting}{name.removeprefix('accounting')}"
+        host = PurePosixPath(name).parent.name.partition(".")[0]
+        return str(messages.parent.parent / ("execd" * packaged) / host / "messages" if host else messages)
+
+    named = {"SGE_ROOT": options.root, "SGE_CELL": options.cell, "SGE_QMASTER_PORT": options.qmaster_port}
+    # The listing's times carry no zone, and qconf folds long lines.
+    environment = {"TZ": "UTC0", "LC_ALL": "C", "SGE_SINGLE_LINE": "1"} | {n: v for n, v in named.items() if v}
+    return CommandSource(options, environment, locate)

@@ -1,0 +1,109 @@
+"""The records under one job number as jobs. A number comes back, and one job can have many runs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from scheduler_insight.domain.causes import State
+from scheduler_insight.domain.resources import SLOTS
+from scheduler_insight.domain.snapshot import Application, Receipt, Run
+
+from ..limits.cell import Cell
+from .runs import AGAIN, Context, failed_code, run_of
+
+# A job that bounces between hosts can have thousands.
+MOST_RUNS = 100
+
+
+def incarnation(submitted: datetime | None) -> str:
+    return str(int(submitted.timestamp())) if submitted else ""
+
+
+def finished_runs(app: Application | None) -> tuple[Run, ...]:
+    return tuple(run for run in app.runs if run.state != State.RUNNING) if app else ()
+
+
+def continues(app: Application, user: str, submitted: datetime | None) -> bool:
+    """Whether this is still the same job. The qmaster gives a job that it reschedules a new submission time."""
+    runs = finished_runs(app)
+    if app.user != user:
+        return False
+    if runs and not app.live and failed_code(runs[-1]) not in AGAIN:
+        return incarnation(submitted) == app.incarnation
+    return bool(runs) or app.live or not (submitted and app.incarnation) or incarnation(submitted) == app.incarnation
+
+
+def with_receipt(app: Application | None, receipt: Receipt, context: Context) -> Application:
+    """The job as it stands if this record is its last."""
+    if not app or not continues(app, receipt.user, receipt.submitted):
+        job, _, task = receipt.application.partition(".")
+        app = Application(id=receipt.application, state=State.UNKNOWN, array=job if task else "", user=receipt.user)
+    runs = finished_runs(app)
+    if any(run.id == receipt.key for run in runs):
+        return app
+    run = run_of(receipt, runs[-1].number + 1 if runs else 1, context)
+    seconds = {SLOTS: receipt.wallclock_s * receipt.slots, "cpus": receipt.cpu_s}
+    app = replace(
+        app,
+        # One that a poll has seen keeps the name that it was stored under.
+        incarnation=app.incarnation if app.scheduler_state else app.incarnation or incarnation(receipt.submitted),
+        name=receipt.name,
+        project=receipt.project,
+        queue=receipt.queue,
+        submitted=app.submitted or receipt.submitted,
+        runs=(*runs, run)[-MOST_RUNS:],
+        resource_seconds={name: app.resource_seconds.get(name, 0) + amount for name, amount in seconds.items()},
+    )
+    return ended_by(app, run)
+
+
+def ended_by(app: Application, run: Run) -> Application:
+    return replace(
+        left(app),
+        state=run.state,
+        started=run.started or app.started,
+        ended=run.ended,
+        statement=run.statement,
+        diagnostics=run.diagnostics,
+    )
+
+
+def left(app: Application) -> Application:
+    """Without all that only a live job has."""
+    kept = (
+        "id",
+        "incarnation",
+        "name",
+        "user",
+        "queue",
+        "project",
+        "array",
+        "kind",
+        "priority",
+        "submitted",
+        "started",
+    )
+    return Application(
+        state=State.UNKNOWN,
+        runs=app.runs,
+        resource_seconds=app.resource_seconds,
+        scheduler_state="gone" if app.scheduler_state else "",
+        **{name: getattr(app, name) for name in kept},
+    )
+
+
+class History:
+    """Makes applications of imported records."""
+
+    def __init__(self, settings: Mapping[str, str]) -> None:
+        self._context = Context(Cell(settings))
+
+    def __call__(self, receipts: Sequence[Receipt]) -> Iterable[Application]:
+        """From all the records of one id, in their order."""
+        lives: list[Application] = []
+        for receipt in receipts:
+            if not receipt.part:
+                last = lives[-1] if lives and continues(lives[-1], receipt.user, receipt.submitted) else None
+                lives[len(lives) - bool(last) :] = [with_receipt(last, receipt, self._context)]
+        return {app.incarnation: app for app in lives}.values()

@@ -1,0 +1,153 @@
+"""A cell's settings, looked up as the scheduler would."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from scheduler_insight.domain.resources import GPUS, MEMORY, RUNTIME
+
+from ..reading.amounts import MEGABYTE, number, spell_duration, spell_number, spell_size
+from ..reading.configuration import items
+from .patterns import matches, matches_host
+
+TIME_LIMITS = ("h_rt", "s_rt", "h_cpu", "s_cpu")
+SIZE_LIMITS = tuple(f"{kind}_{what}" for what in ("vmem", "rss", "data", "stack", "core", "fsize") for kind in "hs")
+QUEUE_LIMITS = (*TIME_LIMITS, *SIZE_LIMITS)
+# The consumable that stands for a job's memory on the pages, in order of preference.
+MEMORY_NAMES = ("h_vmem", "m_mem_free", "mem_free", "virtual_free", "s_vmem", "h_rss", "h_data")
+GPU_NAME = re.compile(r"(n|num_)?gpus?(_card)?", re.IGNORECASE)
+TEXT_KINDS = ("STRING", "CSTRING", "RESTRING", "HOST")
+ITEM = re.compile(r"(.+)\.(complex_values|load_thresholds|limit)\.(.+)")
+
+
+def parts_of(setting: str) -> tuple[str, str, str, str]:
+    """The kind of object, its name, the attribute, and the item where the attribute is a list of name=value."""
+    if found := ITEM.fullmatch(setting):
+        kind, _, owner = found[1].partition(".")
+        return kind, owner, found[2], found[3]
+    kind, _, rest = setting.partition(".")
+    owner, _, attribute = rest.rpartition(".")
+    return kind, owner, attribute, ""
+
+
+@dataclass(frozen=True)
+class Complex:
+    """A resource's definition."""
+
+    name: str
+    kind: str = "INT"
+    relation: str = "<="
+    requestable: str = "YES"
+    consumable: str = "NO"
+    default: str = "0"
+
+    @property
+    def consumed(self) -> bool:
+        return self.consumable != "NO"
+
+    @property
+    def unit(self) -> str:
+        if self.kind in ("MEMORY", "TIME"):
+            return MEMORY if self.kind == "MEMORY" else RUNTIME
+        return GPUS if GPU_NAME.fullmatch(self.name) else self.name
+
+    def amount(self, text: str) -> float:
+        return (number(text) or 0) / (MEGABYTE if self.kind == "MEMORY" else 1)
+
+    def spell(self, amount: float) -> str:
+        return {"MEMORY": spell_size, "TIME": spell_duration}.get(self.kind, spell_number)(amount)
+
+    def satisfied(self, asked: str, offered: str) -> bool:
+        if self.kind in TEXT_KINDS or number(asked) is None or number(offered) is None:
+            same = (
+                matches(asked.lower(), offered.lower()) if self.kind in ("CSTRING", "HOST") else matches(asked, offered)
+            )
+            return same != (self.relation == "!=")
+        a, b = self.amount(asked), self.amount(offered)
+        return {"<=": a <= b, "<": a < b, ">=": a >= b, ">": a > b, "==": a == b, "!=": a != b}.get(self.relation, True)
+
+
+class Cell:
+    def __init__(self, settings: Mapping[str, str]) -> None:
+        self.settings = settings
+        self._complexes = {
+            name.removeprefix("complex."): Complex(name.removeprefix("complex."), *value.split()[1:6])
+            for name, value in settings.items()
+            if name.startswith("complex.")
+        }
+        self._complexes["slots"] = Complex("slots", consumable="YES", default="1")
+        self._itemised: dict[tuple[str, str], dict[str, str]] = {}
+        for name, value in settings.items():
+            if found := ITEM.fullmatch(name):
+                self._itemised.setdefault((found[1], found[2]), {})[found[3]] = value
+        self._groups: dict[str, frozenset[str]] = {}
+
+    @property
+    def known(self) -> bool:
+        """False where the settings were only inferred."""
+        return "scheduler.maxujobs" in self.settings
+
+    def complex(self, name: str) -> Complex:
+        if name in self._complexes:
+            return self._complexes[name]
+        if name in TIME_LIMITS or name in SIZE_LIMITS or name.startswith(("mem_", "virtual_", "swap_")):
+            return Complex(name, "TIME" if name in TIME_LIMITS else "MEMORY")
+        return Complex(name, relation="<=" if self.known else "unknown")
+
+    @cached_property
+    def consumables(self) -> list[Complex]:
+        return [resource for resource in self._complexes.values() if resource.consumed]
+
+    @cached_property
+    def forced(self) -> list[str]:
+        return [resource.name for resource in self._complexes.values() if resource.requestable == "FORCED"]
+
+    @cached_property
+    def shown_as(self) -> dict[str, str]:
+        """Our name for each consumable that pages and the ledger count."""
+        sizes = [resource.name for resource in self.consumables if resource.kind == "MEMORY"]
+        memory = next((name for name in (*MEMORY_NAMES, *(n for n in sizes if "mem" in n)) if name in sizes), "")
+        counted = {r.name: r.unit for r in self.consumables if r.kind not in ("MEMORY", "TIME", "BOOL")}
+        return counted | ({memory: MEMORY} if memory else {})
+
+    @cached_property
+    def environments(self) -> list[str]:
+        suffix = ".allocation_rule"
+        return [name[3 : -len(suffix)] for name in self.settings if name.startswith("pe.") and name.endswith(suffix)]
+
+    def itemised(self, owner: str, attribute: str) -> Mapping[str, str]:
+        return self._itemised.get((owner, attribute), {})
+
+    def queue_setting(self, instance: str, attribute: str) -> str:
+        """The name of the setting that decides the attribute for this instance."""
+        own = f"queue.{instance}.{attribute}"
+        return own if own in self.settings else f"queue.{instance.partition('@')[0]}.{attribute}"
+
+    def of_queue(self, instance: str, attribute: str, default: str = "") -> str:
+        return self.settings.get(self.queue_setting(instance, attribute), default)
+
+    def queue_items(self, instance: str, attribute: str) -> Mapping[str, str]:
+        queue = instance.partition("@")[0]
+        return {**self.itemised(f"queue.{queue}", attribute), **self.itemised(f"queue.{instance}", attribute)}
+
+    def listed(self, setting: str) -> list[str]:
+        return items(self.settings.get(setting, ""))
+
+    def on_list(self, acl: str, user: str, group: str) -> bool:
+        return not {user, f"@{group}"}.isdisjoint(self.listed(f"acl.{acl}.entries"))
+
+    def is_host(self, expression: str, host: str) -> bool:
+        """The expression may name a host group. Without the settings, any host may be in it."""
+        if not expression.startswith("@"):
+            return matches_host(expression, host)
+        if expression not in self._groups:
+            self._groups[expression] = frozenset(self._members(expression))
+        return host in self._groups[expression] or not self.known
+
+    def _members(self, expression: str) -> set[str]:
+        groups = [
+            n for n in self.settings if n.startswith("hostgroup.") and matches(f"hostgroup.{expression}.hostlist", n)
+        ]
+        entries = {entry for group in groups for entry in self.listed(group)}
+        return {host for entry in entries for host in (self._members(entry) if entry[0] == "@" else [entry])}

@@ -1,0 +1,166 @@
+"""Grid Engine's arithmetic, as the explainer asks for it."""
+
+import heapq
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from scheduler_insight.domain.board import Account, Board
+from scheduler_insight.domain.resources import MEMORY, RUNTIME, SLOTS, Resources
+from scheduler_insight.domain.rules import Match
+from scheduler_insight.domain.seat_policy import Remedy, SeatPolicy, Trouble
+from scheduler_insight.domain.seats import BOOKED, Bar, Pool, Seating, Stop, fit
+from scheduler_insight.domain.snapshot import Application, Request, Snapshot
+
+from ..reading.amounts import number, whole
+from . import commands, troubles, typed
+from .cell import Cell, parts_of
+from .pools import ARRAY_CAP, USER_CAP
+from .remedies import Remedies, precedence
+from .seating import Seater
+from .wants import PRIORITY, RESERVES, RESOURCE, SLOT_RANGE, Want
+
+# Each booking costs a search over time, and those further back seldom decide anything.
+MOST_BOOKERS = 16
+PRIORITY_SPAN = 2048
+# Seatings are large where there are many queue instances.
+MOST_SEATS_KEPT = 200_000
+WITHOUT_SETTINGS = (
+    "qconf is refused on this host, so access lists, parallel environments, maxujobs and quota rules that are not in "
+    "use are not known, and capacities are worked out from what is left."
+)
+
+
+class GridEnginePolicy(SeatPolicy):
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._cell = Cell(snapshot.settings)
+        self._seaters: dict[Any, Seater] = {}
+        self._seatings: dict[Any, list[Seating]] = {}
+        self._seats_kept = 0
+        self._most_bookers = min(whole(snapshot.settings.get("scheduler.max_reservation")), MOST_BOOKERS)
+        apps = snapshot.applications.values() if self._most_bookers else ()
+        self._reserving = [app for app in apps if app.requests and app.requests[0].terms.get(RESERVES)]
+
+    def seating(self, board: Board, application: Application, request: Request) -> Seating:
+        layout = self._layout(board)
+        if (key := (layout, application.user, *request.terms.items())) not in self._seatings:
+            if self._seats_kept > MOST_SEATS_KEPT:
+                self._seaters, self._seatings, self._seats_kept = {}, {}, 0
+            if layout not in self._seaters:
+                settings = {**self._snapshot.settings, **dict(layout[0])}
+                self._seaters[layout] = Seater(settings, self._snapshot.nodes, layout[1])
+            self._seatings[key] = self._seaters[layout].seatings(Want(application.user, request.terms))
+            self._seats_kept += sum(len(seating.seats) for seating in self._seatings[key])
+        choices = self._seatings[key]
+        return choices[0] if len(choices) == 1 else max(choices, key=lambda seating: self._promise(board, seating))
+
+    def caps(self, board: Board) -> Mapping[str, float]:
+        if "caps" not in board.memo:
+            changed = board.changes.settings.items()
+            board.memo["caps"] = {name: cap for name, value in changed if (cap := self._cap(name, value)) is not None}
+        caps: Mapping[str, float] = board.memo["caps"]
+        return caps
+
+    def bookers(self, board: Board) -> list[Application]:
+        waiting = (app for app in self._reserving if board.pending.get(app.id))
+        return heapq.nsmallest(self._most_bookers, waiting, key=lambda app: self.rank(board, app))
+
+    def remedies(self, board: Board, application: Application, stops: Sequence[Stop]) -> list[Remedy]:
+        remedies = Remedies(self._snapshot, self._cell, Want(application.user, application.requests[0].terms), stops)
+        rivals = board.seated or any(
+            isinstance(s.what, Bar) and s.what.kind == BOOKED and s.what.holders for s in stops
+        )
+        return [*remedies.all(), *([precedence(application.priority)] if rivals and stops else ())]
+
+    def as_change(self, name: str, value: str, application: Application, *, own: bool) -> dict[str, Any]:
+        if own and name == SLOT_RANGE:
+            return {"request": {SLOTS: int(value)}}
+        if own and name.startswith(RESOURCE):
+            resource = self._cell.complex(name.removeprefix(RESOURCE))
+            if self._cell.shown_as.get(resource.name) == MEMORY:
+                want = Want(application.user, {**application.requests[0].terms, name: value})
+                return {"request": {MEMORY: want.size(self._cell, want.slots)[MEMORY], resource.name: value}}
+            return {
+                "request": ({RUNTIME: resource.amount(value)} if resource.name == "h_rt" else {})
+                | {resource.name: value}
+            }
+        if own:
+            return {"request": {name: value}}
+        _, owner, attribute, _ = parts_of(name)
+        if attribute == "restore":
+            return {"node": owner, "action": attribute}
+        if attribute in commands.QMOD:
+            queue, _, host = owner.partition("@")
+            return {"node": host, "action": attribute, "queue": queue}
+        return {"setting": name, "value": value}
+
+    def commands(
+        self, application: Application, settings: Mapping[str, str], terms: Mapping[str, str], end: Sequence[str]
+    ) -> list[str]:
+        return commands.commands(self._cell, application, settings, terms, end)
+
+    def trouble(self, application: Application, match: Match | None) -> Trouble | None:
+        return troubles.trouble(self._snapshot, self._cell, application, match)
+
+    def request_from(self, queue: str, size: Resources, options: str) -> Request:
+        want = Want("", typed.read_terms(self._cell, queue, size, options))
+        return Request(size=want.size(self._cell, want.slots), terms=want.terms)
+
+    def rank(self, board: Board, application: Application) -> tuple[Any, ...]:
+        job, _, task = application.id.partition(".")
+        changed = board.changes.requests.get(application.id)
+        shift = self._shift(application, Want("", changed[0].terms)) if changed else 0
+        return -application.precedence - shift, whole(job) or math.inf, whole(task)
+
+    def assumptions(self, application: Application) -> tuple[str, ...]:
+        return () if self._cell.known else (WITHOUT_SETTINGS,)
+
+    def check_setting(self, name: str, value: str) -> None:
+        typed.check_setting(self._cell, name, value)
+
+    def _shift(self, application: Application, want: Want) -> float:
+        """The scheduler weighs -p, and the slots that a job asks for, each scaled to between 0 and 1."""
+
+        def weight(name: str) -> float:
+            return number(self._cell.settings.get(f"scheduler.weight_{name}", "")) or 0
+
+        raised = (whole(want[PRIORITY]) - application.priority) / PRIORITY_SPAN if want[PRIORITY] else 0
+        fewer = application.requests[0].size.get(SLOTS, 1) - want.slots
+        # A little more, so that it falls behind those that it would tie with.
+        return raised * weight("priority") - (1.01 * fewer / self._slot_span * weight("urgency") if fewer else 0)
+
+    @cached_property
+    def _slot_span(self) -> float:
+        apps = self._snapshot.applications.values()
+        slots = [(app.requests[0].size if app.requests else app.holding).get(SLOTS, 1) for app in apps if app.live]
+        return max(slots, default=1) - min(slots, default=1) or 1
+
+    def _layout(self, board: Board) -> tuple[tuple[tuple[str, str], ...], tuple[str, ...]]:
+        """The changes that a seating depends on. A cap is looked up when it is needed, and so is not among them."""
+        if "layout" not in board.memo:
+            caps = self.caps(board)
+            changed = tuple(item for item in board.changes.settings.items() if item[0] not in caps)
+            board.memo["layout"] = changed, board.changes.drain
+        layout: tuple[tuple[tuple[str, str], ...], tuple[str, ...]] = board.memo["layout"]
+        return layout
+
+    def _cap(self, setting: str, value: str) -> float | None:
+        _, _, attribute, item = parts_of(setting)
+        if setting in (USER_CAP, ARRAY_CAP):
+            return whole(value) or math.inf
+        resource = self._cell.complex(item or attribute)
+        return resource.amount(value) if attribute in (SLOTS, "complex_values", "limit") and resource.consumed else None
+
+    def _promise(self, board: Board, seating: Seating) -> tuple[bool, ...]:
+        """Of the parallel environments that a wildcard matches: one that it could start in now, else some day."""
+        caps = self.caps(board)
+
+        def cap(pool: Pool) -> float:
+            return caps.get(pool.setting, pool.cap)
+
+        def free(pool: Pool) -> float:
+            return cap(pool) - board.used(Account(pool.key)).get(pool.unit, 0)
+
+        return tuple(bool(fit(seating, seating.open_nodes, room)) for room in (free, cap))

@@ -1,0 +1,85 @@
+"""Puts together where one job could go."""
+
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain, islice
+from typing import Literal
+
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.seats import Bar, Seat, Seating
+from scheduler_insight.domain.snapshot import Fact, Node
+
+from ..reading.amounts import number, whole
+from . import bars
+from .cell import Cell
+from .patterns import matches
+from .pools import Pools
+from .states import outages
+from .wants import ENVIRONMENT, QUEUES, SLOT_RANGE, SOFT, Want
+
+# Of a range of slot counts, this many are tried.
+MOST_SIZES = 64
+UNEVEN = "uneven"
+
+
+class Seater:
+    def __init__(self, settings: Mapping[str, str], nodes: Mapping[str, Node], drained: Collection[str]) -> None:
+        self.cell = Cell(settings)
+        self._pools = Pools(self.cell, nodes)
+        self._instances = sorted(((n, queue) for n in nodes.values() for queue in n.instances), key=self._order)
+        self._outages = {(n.id, q): tuple(outages(self.cell, n, q, n.id in drained)) for n, q in self._instances}
+
+    def seatings(self, want: Want) -> list[Seating]:
+        """One for each parallel environment that the request matches."""
+        pattern = want[ENVIRONMENT]
+        names = [name for name in self.cell.environments if matches(pattern, name)] if pattern else []
+        return [self._seating(want, name) for name in names or [pattern]]
+
+    def _seating(self, want: Want, environment: str) -> Seating:
+        per_node = self._per_node(environment)
+        counts = islice(chain.from_iterable(want.slot_counts), MOST_SIZES)
+        sizes = [count for count in counts if not isinstance(per_node, int) or count % per_node == 0]
+        seats, gates = list(self._seats(want, environment)), list(bars.holds(want))
+        if not sizes:
+            text = f"{environment} puts exactly {per_node} slots on each host, which cannot make {want[SLOT_RANGE]}"
+            gates.append(Bar(Cause.NEVER_FITS, UNEVEN, f"The parallel environment {text}"))
+        if all(any(bar.kind == bars.PINNED for bar in seat.bars) for seat in seats):
+            places = [want[QUEUES], *(want.requests.get(name, "") for name in bars.PLACES)]
+            asked = " and ".join(filter(None, places))
+            text = f"No queue instance matches its request for {asked}" if asked else "There is no queue instance"
+            gates.append(Bar(Cause.NEVER_FITS if asked else Cause.NODE_UNAVAILABLE, bars.PINNED, text))
+        facts: dict[str, Fact] = {"parallel_environment": environment} if environment else {}
+        return Seating(
+            seats, gates, sizes or [want.slots], per_node if sizes else None, want.planned_s(self.cell), facts
+        )
+
+    def _seats(self, want: Want, environment: str) -> Iterator[Seat]:
+        cell, pools = self.cell, self._pools
+        consumed, caps = want.consumed(cell), pools.caps(want, environment)
+        soft = [request.partition("=") for request in want.listed(SOFT)]
+
+        def unmet_wishes(instance: tuple[Node, str]) -> int:
+            offers = {**instance[0].offers, **instance[0].instances[instance[1]].offers}
+            return sum(n not in offers or not cell.complex(n).satisfied(v, offers[n].value) for n, _, v in soft)
+
+        for node, queue in sorted(self._instances, key=unmet_wishes) if soft else self._instances:
+            if bars.wants_queue(want, queue):
+                name = f"{queue}@{node.id}"
+                found = (
+                    *bars.pins(cell, want, queue, node.id),
+                    *bars.access(cell, want, name, environment),
+                    *bars.mismatches(pools, want, node, queue, environment),
+                    *self._outages[node.id, queue],
+                )
+                yield Seat(name, node.id, queue, found, (*pools.draws(want, environment, name, consumed), *caps))
+
+    def _per_node(self, environment: str) -> int | Literal["all"] | None:
+        rule = self.cell.settings.get(f"pe.{environment}.allocation_rule", "")
+        return "all" if not environment or rule == "$pe_slots" else whole(rule) or None
+
+    def _order(self, instance: tuple[Node, str]) -> tuple[float, float]:
+        node, queue = instance
+        load = number(offer.value) or 0 if (offer := node.offers.get("np_load_avg")) else 0
+        sequence = whole(self.cell.of_queue(f"{queue}@{node.id}", "seq_no"))
+        return (
+            (sequence, load) if self.cell.settings.get("scheduler.queue_sort_method") == "seqno" else (load, sequence)
+        )

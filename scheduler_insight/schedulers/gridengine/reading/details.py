@@ -1,0 +1,74 @@
+"""`qstat -xml -j`: what the listing leaves out of each job, and the scheduler's messages."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from xml.etree.ElementTree import Element, tostring
+
+from .amounts import moment, whole
+from .documents import parse, text_of, texts_of
+
+ROOTS = ("detailed_job_info", "unknown_jobs")
+# All that is read of a job, and so all that a recording keeps.
+FIELDS = {
+    *("JB_job_number", "JB_submission_time", "JB_execution_time", "JB_group", "JB_reserve", "JB_ar"),
+    *("JB_ja_task_concurrency", "JB_ja_tasks", "JB_soft_resource_list"),
+}
+TURNED_OFF = "(Collecting of scheduler job information is turned off"
+
+
+@dataclass(frozen=True)
+class JobDetails:
+    submitted: datetime | None = None
+    not_before: datetime | None = None
+    group: str = ""
+    reserves: bool = False
+    reservation: int = 0
+    task_cap: int = 0
+    # By task number.
+    errors: dict[int, str] = field(default_factory=dict)
+    # As name=value.
+    soft_requests: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Details:
+    jobs: dict[str, JobDetails] = field(default_factory=dict)
+    # By job number. Those about queue instances, which hold for all jobs, are under "".
+    messages: dict[str, list[str]] = field(default_factory=dict)
+
+
+def read_details(text: str) -> Details:
+    root = parse(text, "qstat -j", *ROOTS)
+    details = Details({text_of(job, "JB_job_number"): _job(job) for job in _having(root, "JB_job_number")})
+    for message in _having(root, "MES_message"):
+        if not (said := text_of(message, "MES_message")).startswith(TURNED_OFF):
+            for number in texts_of(message, ".//ULNG_value") or ("",):
+                details.messages.setdefault(number, []).append(said)
+    return details
+
+
+def without_secrets(text: str) -> str:
+    root = parse(text, "qstat -j", *ROOTS)
+    for job in _having(root, "JB_job_number"):
+        job[:] = [child for child in job if child.tag in FIELDS]
+    return tostring(root, encoding="unicode")
+
+
+def _having(root: Element, tag: str) -> list[Element]:
+    """List items have arbitrary names, and in Univa's output no element at all."""
+    return root.findall(f".//{tag}/..")
+
+
+def _job(job: Element) -> JobDetails:
+    tasks = [(task, texts_of(task, ".//QIM_message")) for task in _having(job, "JAT_task_number")]
+    soft = (texts_of(job, f"JB_soft_resource_list//{tag}") for tag in ("CE_name", "CE_stringval"))
+    return JobDetails(
+        submitted=moment(text_of(job, "JB_submission_time")),
+        not_before=moment(text_of(job, "JB_execution_time")),
+        group=text_of(job, "JB_group"),
+        reserves=text_of(job, "JB_reserve") == "true",
+        reservation=whole(job.findtext("JB_ar")),
+        task_cap=whole(job.findtext("JB_ja_task_concurrency")),
+        errors={whole(task.findtext("JAT_task_number")): said[-1] for task, said in tasks if said},
+        soft_requests=tuple(map("=".join, zip(*soft, strict=False))),
+    )

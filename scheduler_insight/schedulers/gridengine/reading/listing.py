@@ -1,0 +1,107 @@
+"""`qstat -xml -f`: every queue instance and every job."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from xml.etree.ElementTree import Element
+
+from scheduler_insight.domain.snapshot import Instance, Offer
+
+from .amounts import moment, number, whole
+from .documents import parse, text_of, texts_of
+
+INSTANCE_LETTERS = frozenset("aAuEdDsCScoP")
+REASONS = ("load-alarm-reason", "suspend-alarm-reason", "message")
+
+
+@dataclass(frozen=True)
+class ListedInstance:
+    queue: str
+    host: str
+    slots: int
+    reserved: int
+    # With the offers of its host and of the cluster among its own.
+    instance: Instance
+
+
+@dataclass
+class ListedJob:
+    number: str
+    tasks: str
+    letters: str
+    name: str
+    user: str
+    project: str
+    priority: int
+    precedence: float
+    submitted: datetime | None
+    started: datetime | None
+    requests: dict[str, str]
+    # What it was charged without asking.
+    defaults: dict[str, str]
+    queues: tuple[str, ...]
+    environment: str
+    slot_range: str
+    predecessors: tuple[str, ...]
+    array_predecessors: tuple[str, ...]
+    # By queue instance. Empty while it waits.
+    slots: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Listing:
+    instances: list[ListedInstance]
+    jobs: list[ListedJob]
+
+
+def read_listing(text: str) -> Listing:
+    root = parse(text, "qstat", "job_info")
+    instances, running = [], dict[tuple[str, str], ListedJob]()
+    for element in root.iter("Queue-List"):
+        instances.append(_instance(element))
+        for entry in element.iter("job_list"):
+            # A parallel job is listed once for each of its instances.
+            job = running.setdefault((text_of(entry, "JB_job_number"), text_of(entry, "tasks")), _job(entry))
+            name = text_of(element, "name")
+            job.slots[name] = job.slots.get(name, 0) + whole(entry.findtext("slots"))
+    return Listing(instances, [*running.values(), *map(_job, root.iterfind("job_info/job_list"))])
+
+
+def _instance(element: Element) -> ListedInstance:
+    queue, _, host = text_of(element, "name").partition("@")
+    letters = text_of(element, "state")
+    instance = Instance(
+        state=letters if INSTANCE_LETTERS.issuperset(letters) else "",
+        kind=text_of(element, "qtype"),
+        slots_used=whole(element.findtext("slots_used")),
+        reasons=tuple(" ".join(reason.split()) for tag in REASONS for reason in texts_of(element, tag)),
+        offers={r.get("name", ""): Offer(r.get("type", ""), text_of(r)) for r in element.iterfind("resource")},
+    )
+    return ListedInstance(
+        queue, host, whole(element.findtext("slots_total")), whole(element.findtext("slots_resv")), instance
+    )
+
+
+def _job(entry: Element) -> ListedJob:
+    def named(tag: str) -> dict[str, str]:
+        return {element.get("name", ""): text_of(element) for element in entry.iterfind(tag)}
+
+    environment, slot_range = next(iter((named("granted_pe") or named("requested_pe")).items()), ("", ""))
+    return ListedJob(
+        number=text_of(entry, "JB_job_number"),
+        tasks=text_of(entry, "tasks"),
+        letters=text_of(entry, "state"),
+        name=text_of(entry, "full_job_name") or text_of(entry, "JB_name"),
+        user=text_of(entry, "JB_owner"),
+        project=text_of(entry, "JB_project"),
+        priority=whole(entry.findtext("JB_priority")),
+        precedence=number(text_of(entry, "JAT_prio")) or 0,
+        submitted=moment(text_of(entry, "JB_submission_time")),
+        started=moment(text_of(entry, "JAT_start_time")),
+        requests=named("hard_request"),
+        defaults=named("def_hard_request"),
+        queues=texts_of(entry, "hard_req_queue"),
+        environment=environment,
+        slot_range=slot_range,
+        predecessors=texts_of(entry, "predecessor_jobs"),
+        array_predecessors=texts_of(entry, "ad_predecessor_jobs"),
+    )

@@ -1,0 +1,58 @@
+"""Carries jobs from one poll to the next: their runs, their endings and their records."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from scheduler_insight.domain.resources import SLOTS
+from scheduler_insight.domain.snapshot import Application, Node
+from scheduler_insight.sources.base import Source
+
+from .endings import departures
+from .endings.follow import Followed
+from .endings.lives import with_receipt
+from .endings.messages import Messages
+from .endings.runs import AGAIN, Context, failed_code
+from .limits.cell import Cell
+
+# One that may yet get a further record stays in the snapshot for this long.
+LINGERS = timedelta(minutes=10)
+
+
+def track(
+    source: Source,
+    before: Mapping[str, Application],
+    listed: Collection[str],
+    followed: Followed,
+    cell: Cell,
+    nodes: Mapping[str, Node],
+) -> dict[str, Application]:
+    """Every known job as it stands if it is not in the listing. Those that are listed are built on these."""
+    now, messages = source.now(), Messages()
+    receipts = [receipt for receipt in followed.receipts if not receipt.part]
+    recorded = {receipt.application for receipt in receipts}
+    gone = [app for app in before.values() if app.live and app.id not in listed and app.id not in recorded]
+    if gone or any(r.failed or r.exit_code or not r.cpu_s for r in receipts):
+        messages.read(source, (receipt.node for receipt in reversed(receipts) if receipt.failed in (19, 37)))
+
+    known = {id_: app for id_, app in before.items() if app.live or _lingers(app, now)}
+    for receipt in receipts:
+        app, node = known.get(receipt.application), nodes.get(receipt.node)
+        silent = bool(node and any("u" in instance.state for instance in node.instances.values()))
+        context = Context(
+            cell,
+            messages,
+            host_lost=silent or bool(app and "u" in str(app.facts.get("queue_state", ""))),
+            slots_on_host=(app.placements or {}).get(receipt.node, {}).get(SLOTS, 0) if app else 0,
+        )
+        dated = receipt if receipt.ended or not followed.continued else replace(receipt, at=now)
+        known[receipt.application] = with_receipt(app, dated, context)
+    known |= {app.id: departures.departed(app, now, cell, messages) for app in gone}
+    late = () if followed.behind else [app for app in known.values() if departures.overdue(app, now, cell)]
+    return known | {app.id: departures.given_up(app) for app in late}
+
+
+def _lingers(app: Application, now: datetime) -> bool:
+    unsettled = app.vanished or not app.runs or failed_code(app.runs[-1]) in AGAIN
+    return app.statement == departures.LATE or (unsettled and now - (app.ended or now) < LINGERS and bool(app.ended))

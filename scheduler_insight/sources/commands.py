@@ -1,0 +1,136 @@
+"""Read-only commands and files, here or over ssh, with a deadline and a size cap."""
+
+import os
+import selectors
+import shlex
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from .base import JSON, Output, Piece, Reply, SourceError, Trouble
+
+CHUNK_BYTES = 1 << 20
+SSH = ("ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "LogLevel=ERROR", "--")
+SSH_FAILED, NOT_EXECUTABLE, NO_COMMAND, NO_FILE, NO_PERMISSION = 255, 126, 127, 66, 77
+SSH_REFUSALS = ("Permission denied", "Host key verification failed", "Too many authentication failures")
+# A login script may print before the command does.
+MARK = "--scheduler-insight--"
+READ = f"""[ -f "$1" ] || exit {NO_FILE}; [ -r "$1" ] || exit {NO_PERMISSION}
+case $1 in *.gz) size=$(gzip -dc < "$1" | wc -c);; *) size=$(wc -c < "$1");; esac
+start=$2; [ "$start" -ge 0 ] || start=$((size + start)); [ "$start" -ge 0 ] || start=0
+echo $size $start
+case $1 in *.gz) gzip -dc < "$1" | tail -c +$((start + 1));; *) tail -c +$((start + 1)) < "$1";; esac | head -c "$3"
+"""
+
+
+class CommandOptions(Struct, frozen=True, omit_defaults=True):
+    bin: str = ""
+    ssh: str = ""
+    timeout_s: float = 30
+    max_reply_mb: float = 256
+
+
+class CommandSource:
+    def __init__(self, options: CommandOptions, environment: Mapping[str, str], locate: Callable[[str], str]) -> None:
+        """`locate` gives the path of a file from the name that the collector knows it by."""
+        self.endpoints = (options.ssh or "this host",)
+        self._options = options
+        self._environment = [f"{name}={value}" for name, value in environment.items()]
+        self._locate = locate
+
+    def run(self, *command: str) -> Output:
+        program = str(PurePosixPath(self._options.bin, command[0]))
+        status, printed, complaint = self._execute(command[0], ["env", *self._environment, program, *command[1:]])
+        if status in (NO_COMMAND, NOT_EXECUTABLE):
+            message = f"Cannot run {program} on {self.endpoints[0]} ({complaint}); name its folder with --bin."
+            raise SourceError(Trouble.NOT_FOUND, message)
+        return Output(status, printed.decode(errors="replace"), complaint)
+
+    def read(self, name: str, start: int, most: int) -> Piece:
+        path = self._locate(name)
+        status, printed, complaint = self._execute(
+            f"Reading {path}", ["sh", "-c", READ, "sh", path, str(start), str(most)]
+        )
+        if status == NO_FILE:
+            raise SourceError(Trouble.NOT_FOUND, f"There is no file {path} on {self.endpoints[0]}.")
+        if status:
+            reason = "permission denied" if status == NO_PERMISSION else complaint
+            raise SourceError(Trouble.NOT_AUTHORISED, f"Cannot read {path} on {self.endpoints[0]} ({reason}).")
+        first, _, data = printed.partition(b"\n")
+        size, begins = map(int, first.split())
+        return Piece(begins, data, size)
+
+    def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
+        raise SourceError(Trouble.NOT_OBSERVED, "This cluster is read through commands, and makes no HTTP calls.")
+
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def wait(self, seconds: float) -> None:
+        time.sleep(max(seconds, 0))
+
+    def close(self) -> None:
+        """Nothing stays open between calls."""
+
+    def _execute(self, title: str, command: Sequence[str]) -> tuple[int, bytes, str]:
+        host = self._options.ssh
+        if host:
+            # The login shell may be csh, which cannot quote a line break.
+            command = [*SSH, host, f"echo {MARK}; " + shlex.join(word.replace("\n", "; ") for word in command)]
+        try:
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0
+            )
+        except OSError as error:
+            raise SourceError(Trouble.NOT_FOUND, f"Cannot run {command[0]} ({error.strerror}); install it.") from error
+        with process:
+            try:
+                printed, errors = self._drain(title, process)
+            except BaseException:
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                raise
+        complaint = " ".join(errors.decode(errors="replace").split())[-500:]
+        if host and process.returncode == SSH_FAILED:
+            raise _ssh_failure(host, complaint)
+        return process.returncode, printed.partition(f"{MARK}\n".encode())[2] if host else printed, complaint
+
+    def _drain(self, title: str, process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+        options, printed, errors = self._options, bytearray(), bytearray()
+        deadline = time.monotonic() + options.timeout_s
+        with selectors.DefaultSelector() as selector, suppress(subprocess.TimeoutExpired):
+            for pipe, buffer in ((process.stdout, printed), (process.stderr, errors)):
+                assert pipe
+                selector.register(pipe, selectors.EVENT_READ, buffer)
+            while selector.get_map() and (left := deadline - time.monotonic()) > 0:
+                for key, _ in selector.select(left):
+                    key.data.extend(chunk := os.read(key.fd, CHUNK_BYTES))
+                    if not chunk:
+                        selector.unregister(key.fileobj)
+                if len(printed) + len(errors) > options.max_reply_mb * 2**20:
+                    raise SourceError(
+                        Trouble.TOO_LARGE,
+                        f"{title} passed the cap of {options.max_reply_mb:g} MB; "
+                        "if the cluster is that large, raise it with --max-reply-mb.",
+                    )
+            if not selector.get_map():
+                process.wait(max(deadline - time.monotonic(), 0.1))
+                return bytes(printed), bytes(errors)
+        raise SourceError(
+            Trouble.TOO_SLOW,
+            f"{title} did not finish within {options.timeout_s:g} s on {self.endpoints[0]}; "
+            "check the scheduler's load, or allow more with --timeout.",
+        )
+
+
+def _ssh_failure(host: str, complaint: str) -> SourceError:
+    if any(refusal in complaint for refusal in SSH_REFUSALS):
+        advice = f"make 'ssh {host} true' work without a question for the account that polls"
+        return SourceError(Trouble.NOT_AUTHORISED, f"The ssh login to {host} was refused ({complaint}); {advice}.")
+    return SourceError(Trouble.UNREACHABLE, f"Cannot reach {host} over ssh ({complaint}); check --ssh.")
