@@ -26,7 +26,7 @@ SENTENCES = {
     Kind.APPLICATIONS_NODES: "Applications hold {left} in {partition}, but its nodes account for {right}.",
     Kind.QUEUES_NODES: "Queues account for {left} in {partition}, but its nodes for {right}.",
     Kind.OVER_RELEASE: "Applications hold {left} on {place}, which accounts for only {right}: it released too much.",
-    Kind.NODE_GONE: "Applications still hold {left} on {place}, which has left the cluster.",
+    Kind.NODE_GONE: "Applications still hold at least {left} on {place}, which has left the cluster.",
     Kind.OVER_CAPACITY: "{place} has {left} allocated, above its capacity of {right}.",
 }
 BELOW_ZERO = "{place} accounts for {right} in use: more was released there than was held."
