@@ -32,7 +32,9 @@ class Reading:
 def read(
     snapshot: Snapshot, before: Snapshot | None, verdicts: Mapping[str, Verdict], counted: tuple[str, ...]
 ) -> Reading:
+    """A scheduler that names no `counted` resources goes by all that its nodes have."""
     before = before or snapshot
+    counted = counted or tuple(sorted({name for node in snapshot.nodes.values() for name in node.total}))
     positions, terms = positions_of(snapshot, verdicts), terms_of(snapshot, counted)
     by_partition: defaultdict[str, list[Position]] = defaultdict(list)
     for places in positions.values():

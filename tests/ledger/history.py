@@ -65,7 +65,7 @@ class History:
         verdicts = {i: Verdict(cause=c, basis=Basis.INFERRED, fault=Fault.NONE, summary="") for i, c in causes.items()}
         poll = Poll(cluster=self.cluster, at=snapshot.at, ok=True)
         record(poll, snapshot, verdicts, CATALOGUE)
-        record_ledger(poll, read(snapshot, self.before, verdicts, (SLOTS,)))
+        record_ledger(poll, read(snapshot, self.before, verdicts, ()))
         self.before = snapshot
 
     def fail(self, at):
