@@ -118,6 +118,8 @@ def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
     if implied and (code is None or code > 128):
         code = implied[0]
     marked = (*found[2:], row, exited, implied[1] if implied else None)
+    if not job and (mentioned := JOB.search(passage.flat)):
+        job = mentioned[1]
     families = _families(state, word, passage, certain)
     return Sighting(
         passage=passage,
