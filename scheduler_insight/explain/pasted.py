@@ -20,7 +20,8 @@ Reader = Callable[[Passage], Iterable[Sighting]]
 
 MOST_BYTES = 5 << 20
 TOO_LONG = "The text is larger than 5 MB. Paste only the part around the error."
-MOST_JOBS = 500
+# Of each scheduler.
+MOST_JOBS = 1000
 MOST_QUOTED = 1000
 # Where nothing else names the scheduler, a shorter match counts only if it is quoted, or about all of its line.
 TELLING_LENGTH = 25
@@ -73,12 +74,10 @@ class Explanation(Explained, frozen=True, kw_only=True, omit_defaults=True):
 def explain_paste(text: str, readers: Mapping[str, tuple[Reader, Catalogue]]) -> Explanation:
     """`readers` holds each scheduler's reader and catalogue, by its kind."""
     candidates = (_explain_all(passage, readers) for passage in tidy.readings(tidy.LINE_END.split(text)))
-    jobs = max(candidates, key=_yield_of)
+    jobs, truncated = max(candidates, key=lambda candidate: _yield_of(candidate[0]))
     jobs.sort(key=lambda job: (job.verdict.cause in UNTROUBLED, job.verdict.basis == Basis.UNKNOWN, job.lines[:1]))
     lead = asdict(jobs[0]) if jobs else {"verdict": NOTHING}
-    return Explanation(
-        **lead, recognised=bool(jobs), applications=tuple(jobs[:MOST_JOBS]), truncated=len(jobs) > MOST_JOBS
-    )
+    return Explanation(**lead, recognised=bool(jobs), applications=tuple(jobs), truncated=truncated)
 
 
 def _yield_of(jobs: Sequence[Explained]) -> tuple[int, ...]:
@@ -86,12 +85,14 @@ def _yield_of(jobs: Sequence[Explained]) -> tuple[int, ...]:
     return tuple(map(sum, zip(*found, strict=True)))
 
 
-def _explain_all(passage: Passage, readers: Mapping[str, tuple[Reader, Catalogue]]) -> list[Explained]:
+def _explain_all(passage: Passage, readers: Mapping[str, tuple[Reader, Catalogue]]) -> tuple[list[Explained], bool]:
     jobs: list[Explained] = []
+    truncated = False
     for kind, (read, catalogue) in readers.items():
-        found = (_explain(kind, sighting, catalogue) for sighting in read(passage))
-        jobs += islice(filter(None, found), MOST_JOBS + 1)
-    return jobs
+        sightings = list(islice(read(passage), MOST_JOBS + 1))
+        jobs += filter(None, (_explain(kind, sighting, catalogue) for sighting in sightings[:MOST_JOBS]))
+        truncated |= len(sightings) > MOST_JOBS
+    return jobs, truncated
 
 
 def _explain(kind: str, seen: Sighting, catalogue: Catalogue) -> Explained | None:

@@ -54,9 +54,9 @@ KEYS = {
 }
 FIELDS = {name: re.compile(rf"""(?<![\w:-])(?:{key})(?:": ?"?|:? )([^\s",]+)""") for name, key in KEYS.items()}
 PE_TASK = re.compile(r"pe_taskid (?!NONE)\S")
-FAILED_IN_WORDS = re.compile(
-    rf"failed (?:on host \S+ )?(?:general )?({'|'.join(map(re.escape, FAILED.values()))})(?: because)? ?:"
-)
+FAILURES = "|".join(map(re.escape, FAILED.values()))
+FAILED_IN_WORDS = re.compile(rf"failed (?:on host \S+ )?(?:general )?({FAILURES})(?: because)? ?:")
+FAILED_WITH_CODE = re.compile(rf"failed:? \d+ ?: (?:{FAILURES})")
 CODES = {text: code for code, text in FAILED.items()}
 DIED = re.compile(r"died through signal \w+ \((\d{1,2})\)")
 RUNS = re.compile(r"\busage \d+: cpu=|job_state \d+: r\b")
@@ -76,7 +76,9 @@ def read(paste: Passage) -> Iterator[Sighting]:
     # What follows a listing of several jobs is not about its last one.
     mentions += [(rows[-1].end(), "")] if len(rows) > 1 else []
     mentions += [(found.start(), _job(*found.groups())) for found in MENTION.finditer(outline.without(blocks).flat)]
-    certain = bool(rows or records or MARKS.search(paste.flat) or FAILED_IN_WORDS.search(paste.flat))
+    certain = bool(
+        rows or records or any(mark.search(paste.flat) for mark in (MARKS, FAILED_IN_WORDS, FAILED_WITH_CODE))
+    )
     for job, passage in paste.by_job(mentions):
         yield _sighting(job, passage, certain)
 

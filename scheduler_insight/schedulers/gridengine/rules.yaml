@@ -786,6 +786,16 @@
   summary: It was killed for using {used_memory_mb} of memory, with a limit of {limit_memory_mb}.
   next_step: Ask for more memory, or use less.
 
+- key: gridengine.failed.37.named
+  family: failed
+  cause: time-limit
+  fault: user
+  pattern: qmaster enforced h_rt limit
+  meaning: It was killed for running past its time limit.
+  next_step: Ask for more h_rt, or make it shorter.
+  examples:
+    - qmaster enforced h_rt limit
+
 - key: gridengine.failed.37
   family: failed
   cause: other
@@ -1235,7 +1245,7 @@
   cause: node-unavailable
   fault: contention
   level: node
-  pattern: dropped because it is overloaded
+  pattern: dropped because it is overloaded|is in (?:suspend|load) alarm
   captures:
     - 'dropped because it is overloaded: (?P<threshold>\w+)='
   meaning: The host's load is past the queue's threshold, so it takes no job.

@@ -24,6 +24,7 @@ MARKS = re.compile(
     r"\bREASON_(?:CONTAINER|EXECUTOR|SLAVE|AGENT|TASK|COMMAND|RECONC|INVALID|FRAMEWORK|MASTER|MAX_COMP|"
     r"GC_|IO_SW|RESOURCES_)|"
     r"NOT SATISFIED \(|Maximum Used: |of framework \S{20}|"
+    r"Incompatible (?:slave|agent) info|master's --roles|Command exited with status \d+ \(pid|"
     r"Check failed: \S*(?:slaveId|clientPath|Quantities|quantitiesTo|oldAllocation)|"
     r"Abnormal executor termination|Failed to launch container: |Executor did not re"
 )
@@ -44,8 +45,8 @@ SHORTFALL = re.compile(
 )
 # A name, perhaps its role, reservations and volume in brackets, and an amount.
 SCALAR = re.compile(r"(?:^|; )([\w-]{1,60})(?:[(\[][^;]{0,300}?[)\]])?:(\d{1,15}(?:\.\d{1,9})?(?:e\+\d\d?)?)")
-# How far before its id a JSON object may start.
-LONGEST_OBJECT = 4000
+# How far a JSON object may reach from its id, and a failed check from its middle.
+REACH = 4000
 
 
 def read(paste: Passage) -> Iterator[Sighting]:
@@ -60,7 +61,7 @@ def read(paste: Passage) -> Iterator[Sighting]:
 
 
 def _object_start(text: str, offset: int) -> int:
-    depth, start = 0, max(offset - LONGEST_OBJECT, 0)
+    depth, start = 0, max(offset - REACH, 0)
     for brace in reversed(list(re.finditer("[{}]", text[start:offset]))):
         depth += 1 if brace[0] == "}" else -1
         if depth < 0:
@@ -77,7 +78,7 @@ def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
     word = max(words, key=lambda found: (found[1] in FINAL, found.start()), default=None)
     reason, exited = (passage.last(pattern) if certain else None for pattern in (REASON, EXIT))
     facts: dict[str, Fact] = {name: found[1] for name, found in (("state", word), ("reason", reason)) if found}
-    code = int(exited[1]) if exited and "Failed to " not in passage.flat[: exited.start()] else None
+    code = int(exited[1]) if exited and "Failed to " not in passage.flat[: exited.start()][-REACH:] else None
     facts |= ({} if code is None else {"exit_code": code}) | _shortfall(passage.flat)
     named = NAME.search(whole.flat)
     return Sighting(
@@ -96,7 +97,8 @@ def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
 
 def _shortfall(text: str) -> dict[str, Fact]:
     """The first resource of which a failed check found less than it needed."""
-    if not (found := SHORTFALL.search(text)):
+    middle = text.find(" does not contain ", max(text.find("Check failed: "), 0))
+    if not (found := SHORTFALL.search(text, max(middle - REACH, 0), middle + REACH)):
         return {}
     held, needed = _scalars(found[1]), _scalars(found[2])
     for name, amount in needed.items():

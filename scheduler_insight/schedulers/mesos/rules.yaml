@@ -333,7 +333,7 @@
   family: status
   cause: node-lost
   fault: cluster
-  pattern: REASON_(?:SLAVE|AGENT)_REMOVED\b|(?:[Ss]lave|[Aa]gent) (?:\S+ )?(?:removed|is unreachable)\b|health check timed out
+  pattern: REASON_(?:SLAVE|AGENT)_REMOVED\b|(?:[Ss]lave|[Aa]gent) (?:\S+ )?(?:removed|is unreachable)\b|health check time(?:d )?out|(?:Removed|Removing|Marked) (?:slave|agent) \S+
   retry_helps: true
   meaning: Its agent became unreachable, shut down or went into maintenance.
   next_step: Look at the agent, and let the framework start the task again.
@@ -403,6 +403,26 @@
   meaning: It was killed before it reached its executor.
   examples:
     - REASON_TASK_KILLED_DURING_LAUNCH
+
+- key: mesos.message.role-unknown
+  family: status
+  cause: rejected
+  fault: configuration
+  pattern: '[Rr]oles? .{1,200}? not present in the master''s --roles'
+  meaning: The master does not have the role that the framework asks for.
+  next_step: Use another role, or add it to the master's --roles.
+  examples:
+    - Role 'etl' is not present in the master's --roles
+
+- key: mesos.message.agent-not-recovered
+  family: status
+  cause: node-unavailable
+  fault: configuration
+  pattern: Incompatible (?:slave|agent) info detected
+  meaning: The agent will not start, because its resources or attributes changed.
+  next_step: Restore them, or remove meta/slaves/latest from its work directory, which ends its tasks.
+  examples:
+    - 'Failed to perform recovery: Incompatible agent info detected.'
 
 - key: mesos.message.unhealthy
   family: status

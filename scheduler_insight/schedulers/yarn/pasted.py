@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.paste import Passage, Sighting
+from scheduler_insight.domain.rules import compiled
 from scheduler_insight.domain.snapshot import Fact, Statement
 
 from .statements import JOB_OUTPUT, MASTER_EXIT, SIGNALS
@@ -28,14 +29,15 @@ LISTED = re.compile(
 )
 KIND = re.compile(r" (?:Apache )?\S+$")
 NAMED = (
-    re.compile(r"Application-Name ?: ?(.{0,400}?) ?(?=Application-Type ?:|User ?:)", re.S),
-    re.compile(r"(?:Application-Name ?:|\bName:) ?(.{0,400}?)(?=$| Application Type:)", re.M),
-    re.compile(r'(?:"name" ?: ?"|<name>|,name=)(.{0,400}?)(?=", ?"|",?$|</name>|,user=)', re.M),
+    compiled(r"(?s)Application-Name ?: ?(.{0,400}?) ?(?:Application-Type|User) ?:"),
+    re.compile(r"(?:Application-Name ?:|\bName:) ?((?:(?! ?(?:Application.Type ?|User ):).){0,400})"),
+    re.compile(r'(?:"name" ?: ?"|<name>|,name=)((?:(?!", ?"|",?$|" ?}|</name>|,user=).){0,400})', re.M),
 )
 REPORTED_DIAGNOSTICS = re.compile(r"(?<=Diagnostics :).*?(?=Unmanaged Application ?:|Application Report ?:|$)")
 OUTPUT = re.compile(
     rf"(?:{JOB_OUTPUT.pattern}).*?(?=For more detailed|Failing th|Container (?:killed|exited with)|final status:|"
-    r"ApplicationMaster host:|Unmanaged Application ?:|Application Report ?:|Application \S+ failed|$)"
+    r"ApplicationMaster host:|Unmanaged Application ?:|Application Report ?:|Application \S+ failed|"
+    r"Application report for|Container \[pid=|$)"
 )
 # A container that has not ended reports the exit status -1000.
 LIVE_CONTAINER = re.compile(r"[Ss]tate: (?:C_)?(?:RUNNING|NEW|SCHEDULED)\b.{0,120}?(?:exit_status|ExitStatus): -1000")
@@ -46,6 +48,7 @@ STATES = re.compile(
 FINALS = re.compile(rf"(?:[fF]inal[- ]?(?:Application)?[sS]tat(?:e|us)(?: Reported by AM)?){IS}{FINAL}")
 QUEUE = re.compile(rf"(?<![\w-])(?<!unknown )(?<!leaf )(?<!to )(?:[qQ]ueue|appQueue){IS}{NAME}")
 USER = re.compile(rf"(?<![\w-])(?<!by )(?:[uU]ser|appUser){IS}{NAME}")
+GAVE_UP = re.compile(r"pplication application_\S+ (?:failed \d+ times|finished with failed status)")
 ATTEMPTS = re.compile(r"pplication \S+ failed (\d{1,9}) times")
 EXIT = re.compile(r"[eE]xit ?_?(?:[sS]tatus|[cC]ode)(?: is| from container \S+ is)? ?[:=]? ?(-?\d{1,4})\b")
 # What the NodeManager writes beside each status. Clients often print only that, or the 143 that follows from it.
@@ -106,7 +109,7 @@ def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
     found = [fields.last(pattern) if certain else None for pattern in (USER, QUEUE, STATES, FINALS)]
     listed = row.group(3, 4, 5, 6) if row else ("",) * 4
     user, queue, word, final = (match[1] if match else cell for match, cell in zip(found, listed, strict=True))
-    state = _state(word, final)
+    state = _state(word, final) or (State.FAILED if certain and GAVE_UP.search(passage.flat) else None)
     named = next(filter(None, (pattern.search(whole.text) for pattern in NAMED)), None)
 
     exited = _exit(passage) if certain and state != State.SUCCEEDED else None

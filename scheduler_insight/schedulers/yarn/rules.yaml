@@ -664,11 +664,31 @@
   family: client
   cause: launch-failure
   fault: cluster
-  pattern: Unauthorized request to start container|The auxService:\S+ does not exist|Container launch failed for container_|changed on src filesystem|No space available in any of the local directories
+  pattern: Unauthorized request to start container|The auxService:\S+ does not exist|Container launch failed for container_|Application \S+ initialization failed|changed on src filesystem|No space available in any of the local directories
   meaning: A container could not be started on its node.
   next_step: 'Read the exception: check the node''s clock, disks and aux-services, and that the job''s files did not change.'
   examples:
     - The auxService:mapreduce_shuffle does not exist
+
+- key: yarn.client.not-permitted
+  family: client
+  cause: access-denied
+  fault: user
+  pattern: User (?P<user>\S+) cannot perform operation \w+ on application_
+  meaning: The user may not do that to another's application.
+  next_step: Do it as the owner, or add the user to the queue's acl_administer_queue.
+  examples:
+    - User bob cannot perform operation MODIFY_APP on application_1_0001
+
+- key: yarn.client.not-submitted
+  family: client
+  cause: rejected
+  fault: none
+  pattern: Failed to submit application_\S+ to YARN
+  meaning: The ResourceManager refused the submission.
+  next_step: Read the reason that follows these words.
+  examples:
+    - 'Failed to submit application_1_0001 to YARN : Failed to renew token'
 
 - key: yarn.client.user-code
   family: client
@@ -710,7 +730,7 @@
   family: client
   cause: vanished
   fault: none
-  pattern: doesn't exist in RM
+  pattern: Application with id \S+ doesn't exist in RM
   meaning: The ResourceManager does not know the application, so its outcome cannot be told.
   next_step: Check the id and the cluster, or look in the history server.
   examples:

@@ -372,3 +372,30 @@
 - {id: glog, cause: none, text: "F0302 10:00:05.118207 30412 syncedmem.cpp:71] Check failed: error == cudaSuccess (2 vs. 0)"}
 - {id: pbs, cause: none, text: "PBS: job killed: walltime 3630 exceeded limit 3600\nExit_status=271"}
 - {id: spark-standalone, cause: none, text: "WARN TaskSchedulerImpl: Initial job has not accepted any resources; check your cluster UI"}
+
+- id: submission-refused-in-other-words
+  scheduler: yarn
+  cause: rejected
+  text: "YarnException: Failed to submit application_1614670000123_0030 to YARN : Failed to renew token: Kind: kms-dt"
+- id: failed-and-no-more
+  scheduler: yarn
+  cause: other
+  state: failed
+  text: "org.apache.spark.SparkException: Application application_1614670000123_0031 finished with failed status"
+- id: old-qmaster-names-the-limit
+  scheduler: gridengine
+  cause: time-limit
+  text: "failed       37  : qmaster enforced h_rt limit\nexit_status  137"
+- id: failed-line-alone
+  scheduler: gridengine
+  cause: launch-failure
+  facts: {failed_code: 26}
+  text: "failed: 26 : opening input/output file"
+- id: suspend-alarm
+  scheduler: gridengine
+  cause: node-unavailable
+  text: 'queue instance "main.q@n4" is in suspend alarm: np_load_avg=2.100000 (no load adjustment) >= 1.0'
+- id: role-unknown
+  scheduler: mesos
+  cause: rejected
+  text: "Scheduler received error: Role 'etl' is not present in the master's --roles"
