@@ -100,6 +100,8 @@ def _value(name: str, node: yaml.Node) -> Any:
     text = _text(node)
     if name in ("exit_codes", "when", "captures", "examples"):
         return [text] if text else []
+    if name in ("scheduler", "family", "cause", "fault", "level"):
+        return text.lower()
     if proposals.TYPES.get(name) is bool:
         return YAML_1_1_BOOLEANS.get(text.lower(), text)
     return {} if name == "facts" and not text else text

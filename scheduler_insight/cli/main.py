@@ -1,6 +1,7 @@
 """The `scheduler-insight` command: Django's own, with the database made ready first."""
 
 import fcntl
+import io
 import os
 import signal
 import sys
@@ -45,6 +46,9 @@ def main() -> None:
         return print(USAGE, end="")
     if arguments == ["--version"]:
         return print(version("scheduler-insight"))
+    # A job's name may hold letters that the terminal's encoding lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     # Exiting, unlike the default, lets servers and the demo clean up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     with ExitStack() as stack:

@@ -24,11 +24,13 @@ class Texts:
     families: Mapping[str, str]
     # Facts that come with a text, so that a rule may use them without capturing them.
     facts: tuple[str, ...]
+    # In the scheduler's folder, in the order that they are tried.
+    files: tuple[str, ...] = ("rules.yaml",)
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
-        file = Path(__file__).parent / self.kind / "rules.yaml"
-        return msgspec.yaml.decode(file.read_bytes(), type=tuple[Rule, ...])
+        texts = ((Path(__file__).parent / self.kind / file).read_bytes() for file in self.files)
+        return tuple(rule for text in texts for rule in msgspec.yaml.decode(text, type=tuple[Rule, ...]))
 
 
 YARN = Texts(
@@ -64,7 +66,10 @@ GRIDENGINE = Texts(
         *("queue", "host", "host_lost", "failed_code", "exit_code", "signal", "deleted_by", "wallclock_s", "elapsed_s"),
         *("requested_runtime_s", "soft_runtime_s", "used_cpu_s", "limit_cpu_s"),
         *("requested_memory_mb", "used_memory_mb", "limit_memory_mb", "soft_memory_mb"),
+        *("record_late", "deleted_waiting", "shepherd_signal", "resource", "maximum_runtime_s"),
+        *("by_elimination", "memory_near_limit"),
     ),
+    ("endings/rules.yaml", "rules.yaml"),
 )
 MESOS = Texts(
     "mesos",

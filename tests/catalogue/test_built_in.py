@@ -6,6 +6,7 @@ from scheduler_insight.catalogue.checks import problems
 from scheduler_insight.catalogue.proposals import KEY
 from scheduler_insight.domain.rules import Catalogue, holds
 from scheduler_insight.domain.snapshot import Statement
+from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.schedulers.gridengine.exit_states import FAILED, statement_of
 from scheduler_insight.schedulers.mesos.pasted import STATES
 from scheduler_insight.schedulers.texts import GRIDENGINE, MESOS, TEXTS
@@ -34,6 +35,11 @@ def test_no_earlier_rule_takes_a_rules_example(texts):
         if (first := first_match(rule, text)).rule != rule
     }
     assert taken == {}
+
+
+@pytest.mark.parametrize("kind", SCHEDULERS)
+def test_the_catalogue_holds_all_the_rules_of_a_collector(kind):
+    assert TEXTS[kind].rules == SCHEDULERS[kind].rules
 
 
 def test_every_failed_code_has_its_own_rule():

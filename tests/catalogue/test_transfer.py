@@ -12,7 +12,7 @@ rules:
   - key: site.licence
     scheduler: gridengine
     family: exit
-    cause: launch-failure
+    cause: Launch-Failure
     exit_codes: 42
     retry_helps: yes
     meaning: The licence server refused it.
@@ -47,7 +47,7 @@ def test_values_are_read_as_they_were_typed(db, saved):
         ("format: 1", "format: 2", "Line 1: this release reads format 1"),
         ("format: 1\n", "", "Line 1: A catalogue has"),
         ("    family", "\tfamily", "Line 5: this is not YAML"),
-        ("launch-failure", "licence", "Line 6: cause: Choose from"),
+        ("Launch-Failure", "licence", "Line 6: cause: Choose from"),
         ("exit_codes: 42", "exit_codes: [[42]]", "Line 7: expected a text"),
         ("exit_codes: 42", "pattern: '('", "Line 7: pattern: This is not a valid RE2"),
         ("retry_helps: yes", "cause: other", "Line 8: cause is given twice"),
