@@ -119,7 +119,9 @@ def _typed(asked: Mapping[str, Any]) -> dict[str, Any]:
 def _scheduler(given: Mapping[str, Any], base: Entry | None, old: Edit | None) -> str:
     known = base.scheduler if base else old.scheduler if old else ""
     kind: str = given.get("scheduler") or known
-    if kind not in TEXTS:
+    if kind and kind not in TEXTS:
+        _refuse("scheduler", f"Choose from {', '.join(TEXTS)}.")
+    if not kind:
         _refuse(
             "scheduler", f"A new rule needs one of {', '.join(TEXTS)}. If it is not meant to be new, check its key."
         )

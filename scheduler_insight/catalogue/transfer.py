@@ -62,7 +62,7 @@ def _rule_nodes(file: bytes) -> list[yaml.Node]:
         root = yaml.compose(file, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "Indent with spaces, and quote a text that holds a colon or starts with a bracket."
+        hint = "Use plain spaces, not tabs or no-break ones, and quote a text with a colon or a leading bracket."
         raise ValidationError(f"Line {line}: this is not YAML ({error.problem}). {hint}") from error
     except yaml.reader.ReaderError as error:
         line = file.count(b"\n", 0, error.position) + 1
