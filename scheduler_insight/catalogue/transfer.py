@@ -22,7 +22,8 @@ def export(edits: Edits, *, whole: bool = False) -> str:
     rules = []
     for (cluster, key), edit in sorted(edits.items(), key=lambda item: (bool(item[0][0]), item[1].moved)):
         if entry := layers.entries(edit.scheduler, edits, cluster).get(key):
-            fields = layers.fields_of(entry.rule) if whole else edit.fields
+            # In the rule's own order, which PostgreSQL does not keep.
+            fields = {n: value for n, value in layers.fields_of(entry.rule).items() if whole or n in edit.fields}
             place = {"cluster": cluster, "enabled": edit.enabled, "before": edit.before}
             stated = {name: value for name, value in place.items() if value not in (None, "")}
             rules.append({"key": key, "scheduler": edit.scheduler, **stated, **fields})
