@@ -171,6 +171,7 @@ class Board:
         for pool, amount in seated.draws.items():
             self.accounts[Account(pool)] = resources.add(self.used(Account(pool)), amount)
         self.seated.append(seated)
+        self.use_memo.clear()
         self._count_off(app, request, request.barred)
 
     def _count_off(self, app: Application, request: Request, barred: tuple[str, ...]) -> None:

@@ -133,7 +133,7 @@ def fit(seating: Seating, nodes: Sequence[Sequence[Seat]], room: Room, units: in
     """What the request would draw from the first of these seats that can take it."""
     left = units = units or seating.units
     exactly = units if seating.per_node == "all" else seating.per_node
-    taken: dict[Pool, float] = {}
+    taken: Mapping[Pool, float] = {}
     line = list(nodes)
     for index, seats in enumerate(line):
         got, drawn = take(seats, min(exactly or left, left), room, taken, leads=left == units)
@@ -149,12 +149,14 @@ def fit(seating: Seating, nodes: Sequence[Sequence[Seat]], room: Room, units: in
 
 def take(
     seats: Sequence[Seat], wanted: int, room: Room, before: Mapping[Pool, float], *, leads: bool = True
-) -> tuple[int, dict[Pool, float]]:
-    """How many units one node can take, and what the request has drawn by then. Empty if it can take none."""
+) -> tuple[int, Mapping[Pool, float]]:
+    """How many units one node can take, and what the request has drawn by then."""
     got, drawn = 0, before
     for seat in seats:
         count = wanted - got
-        due = [d for d in seat.draws if d.per == "unit" or (not got and (leads or d.per == "node"))]
+        due = seat.draws
+        if got or not leads:
+            due = tuple(draw for draw in due if draw.per == "unit" or (draw.per == "node" and not got))
         for pool, amount, per in due:
             if (free := room(pool) - drawn.get(pool, 0) + SLACK) < amount:
                 count = 0
@@ -164,4 +166,6 @@ def take(
         if count:
             got += count
             drawn = {**drawn, **{p: drawn.get(p, 0) + a * (count if per == "unit" else 1) for p, a, per in due}}
-    return got, dict(drawn) if got else {}
+        if got == wanted:
+            break
+    return got, drawn

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from scheduler_insight.domain.board import Account, Board
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.seats import SLACK, Bar, Draw, Pool, Room, Scope, Seat, Stop, by_node, fit, take
 from scheduler_insight.domain.snapshot import Application, Request
+
+T = TypeVar("T")
 
 LASTING_BARS = (Cause.NEVER_FITS, Cause.ACCESS_DENIED)
 
@@ -34,6 +36,14 @@ class Hall:
         ended = set(self.board.changes.end)
         return [gate for gate in self.seating.gates if not gate.holders or not ended.issuperset(gate.holders)]
 
+    def remembered(self, work: Callable[["Hall"], T]) -> T:
+        """Requests that differ only in their gates share their seats, and so what is worked out from those."""
+        if (key := (work, id(self.seating.seats))) not in self.board.use_memo:
+            # Holding on to the seats keeps their id from being used again.
+            self.board.use_memo[key] = work(self), self.seating.seats
+        result: T = self.board.use_memo[key][0]
+        return result
+
     def cap(self, pool: Pool) -> float:
         return self._caps.get(pool.setting, pool.cap)
 
@@ -41,11 +51,16 @@ class Hall:
         return self.board.used(Account(pool.key)).get(pool.unit, 0)
 
     def free(self, pool: Pool) -> float:
-        return self.cap(pool) - self.used(pool)
+        known: dict[Pool, float] = self.board.use_memo.setdefault("free", {})
+        if (free := known.get(pool)) is None:
+            free = known[pool] = self.cap(pool) - self.used(pool)
+        return free
 
     def without(self, *causes: Cause) -> list[Seat]:
         """The seats that have no bar of these causes."""
-        return [seat for seat in self.seating.seats if not any(bar.cause in causes for bar in seat.bars)]
+        return [
+            seat for seat in self.seating.seats if not (seat.bars and any(bar.cause in causes for bar in seat.bars))
+        ]
 
     def fits(self, seats: Iterable[Seat], room: Room) -> bool:
         return fit(self.seating, by_node(seats), room) is not None
@@ -54,7 +69,7 @@ class Hall:
         """Those on nodes that have room for the least that the request puts on one."""
         least, alone = self.seating.least_on_a_node, self.seating.per_node == "all"
         nodes = (node for node in by_node(seats) if take(node, least, room, {}, leads=alone)[0] == least)
-        return [seat for node in nodes for seat in node if take([seat], 1, room, {}, leads=alone)[0]]
+        return [seat for node in nodes for seat in node if len(node) == 1 or take([seat], 1, room, {}, leads=alone)[0]]
 
     def need(self, draw: Draw) -> float:
         """Of the whole request."""

@@ -1,9 +1,10 @@
 """Narrows the seats for one request: asked for, allowed, large enough, in service, under its caps, free now."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.resources import SLOTS
 from scheduler_insight.domain.seats import BOOKED, SLACK, Bar, Draw, Pool, Room, Scope, Seat, Stop
 from scheduler_insight.domain.verdict import FunnelStep
 
@@ -15,7 +16,7 @@ from .room import COMMON_RESOURCES
 CAPS = (Cause.APP_COUNT_LIMIT, Cause.USER_LIMIT, Cause.QUEUE_LIMIT, Cause.PLACEMENT)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Hindrance:
     """Like stops, and the seats that would serve but for them."""
 
@@ -41,17 +42,24 @@ def hindrances(hall: Hall) -> list[Hindrance]:
     hopeless = [found for found in gates if found.cause != Cause.HELD]
     held = [found for found in gates if found.cause == Cause.HELD and not found.bars[0].lifts_by_itself]
     waiting = [found for found in gates if found.bars[0].lifts_by_itself]
+    if hopeless:
+        return [*hopeless, *held, *waiting]
+    never, unavailable, contention = hall.remembered(_among_seats)
+    return [*never, *held, *unavailable, *waiting, *contention]
+
+
+def _among_seats(hall: Hall) -> tuple[list[Hindrance], list[Hindrance], list[Hindrance]]:
     allowed = hall.without(Cause.PLACEMENT, *LASTING_BARS)
-    if hopeless or not hall.fits(allowed, hall.cap):
-        return [*(hopeless or _never(hall, allowed)), *held, *waiting]
+    if not hall.fits(allowed, hall.cap):
+        return _never(hall, allowed), [], []
     up = hall.without(Cause.PLACEMENT, Cause.NODE_UNAVAILABLE, *LASTING_BARS)
-    down = _bars(hall.roomy(allowed, hall.cap), Cause.NODE_UNAVAILABLE)
+    down = _bars(hall.roomy(allowed, hall.cap), Cause.NODE_UNAVAILABLE) if len(up) < len(allowed) else []
     if not hall.fits(up, hall.cap):
-        return [*held, Hindrance(Cause.NODE_UNAVAILABLE, hall, down, up), *waiting, *_contention(hall, allowed)]
+        return [], [Hindrance(Cause.NODE_UNAVAILABLE, hall, down, up)], _contention(hall, allowed)
     found = _contention(hall, up)
     if found and down and hall.fits(allowed, hall.free):
         found.append(Hindrance(Cause.NODE_UNAVAILABLE, hall, down, up, decisive=False))
-    return [*held, *waiting, *found]
+    return [], [], found
 
 
 def booked(hall: Hall) -> Hindrance | None:
@@ -117,7 +125,11 @@ def _too_small(hall: Hall, seats: list[Seat], *, decisive: bool = True) -> Itera
 def _lacking(hall: Hall, seats: list[Seat], room: Room) -> list[tuple[list[Stop], list[Seat]]]:
     """For each kind of pool that is in the way: its stops, and the seats that have enough of all else, if any do."""
     kinds: dict[tuple[str, str], list[Stop]] = {}
-    for stop in hall.short(seats, room):
+    if hall.fits(seats, room):
+        return []
+    # Where no pool is short by itself, there are too few nodes for the units.
+    units = (Stop(d, seat) for seat in seats for d in seat.draws if d.pool.unit == SLOTS and _is_room(d.pool))
+    for stop in hall.short(seats, room) or units:
         assert isinstance(stop.what, Draw)
         kinds.setdefault(_kind(stop.what.pool), []).append(stop)
 
@@ -127,7 +139,8 @@ def _lacking(hall: Hall, seats: list[Seat], room: Room) -> list[tuple[list[Stop]
     def near(kind: tuple[str, str]) -> list[Seat]:
         return hall.roomy(seats, only(room, lambda pool: _kind(pool) != kind))
 
-    chosen = list(filter(alone, kinds)) or list(filter(near, kinds)) or list(kinds)
+    caps = [kind for kind in kinds if kind[0]]
+    chosen = list(filter(alone, kinds)) or caps or list(filter(near, kinds)) or list(kinds)
     return [(kinds[kind], near(kind) or seats) for kind in chosen]
 
 
@@ -149,28 +162,28 @@ def _contention(hall: Hall, seats: list[Seat]) -> list[Hindrance]:
     has_room = hall.fits(seats, room)
     under_caps = only(hall.free, lambda pool: not _is_room(pool))
     capped = hall.roomy(seats, room) if has_room else seats
-    caps = [
-        Hindrance(stop.pool.cause, hall, stops, capped)
-        for stops, _ in (_lacking(hall, capped, under_caps) if has_room or not hall.fits(seats, under_caps) else ())
-        if isinstance(stop := stops[0].what, Draw) and stop.pool.cause
-    ]
-    caps.sort(key=lambda hindrance: CAPS.index(hindrance.cause))
     full = hall.roomy(seats, under_caps) if has_room else seats
-    lacks = [_no_room(hall, stops, full) for stops, _ in _lacking(hall, full, room)]
-    return [*caps, *sorted(lacks, key=_scarcity), *found]
+    lacking = [
+        *((stops, capped) for stops, _ in _lacking(hall, capped, under_caps)),
+        *((stops, full) for stops, _ in _lacking(hall, full, room)),
+    ] or [(stops, seats) for stops, _ in _lacking(hall, seats, hall.free)]
+    every = [Hindrance(Cause.AWAITING_RESOURCES, hall, *pair) for pair in lacking]
+    caps = [replace(each, cause=cause) for each in every if (cause := each.draws[0].pool.cause)]
+    lacks = [_no_room(each) for each in every if _is_room(each.draws[0].pool)]
+    return [*sorted(caps, key=lambda each: CAPS.index(each.cause)), *sorted(lacks, key=_scarcity), *found]
 
 
-def _no_room(hall: Hall, stops: list[Stop], seats: list[Seat]) -> Hindrance:
-    draws = [stop.what for stop in stops if isinstance(stop.what, Draw)]
+def _no_room(found: Hindrance) -> Hindrance:
+    hall, draws, seats = found.hall, found.draws, found.seats
     pool = draws[0].pool
     elsewhere = [seat for seat in hall.seating.seats if all(bar.cause == Cause.PLACEMENT for bar in seat.bars)]
     if any(seat.bars for seat in elsewhere) and pool.unit in COMMON_RESOURCES:
         room = only(hall.free, _is_room)
         if hall.fits(elsewhere, room) and not hall.fits([seat for seat in elsewhere if not seat.bars], room):
-            return Hindrance(Cause.PLACEMENT, hall, stops, seats)
+            return replace(found, cause=Cause.PLACEMENT)
     in_sum = hall.supply(seats, pool.resource, hall.free).in_sum + SLACK >= hall.need(draws[0])
     cause = Cause.NO_NODE_FITS if in_sum or pool.unit not in COMMON_RESOURCES else Cause.CLUSTER_FULL
-    return Hindrance(cause, hall, stops, seats)
+    return replace(found, cause=cause)
 
 
 def _scarcity(found: Hindrance) -> tuple[bool, ...]:
@@ -180,5 +193,5 @@ def _scarcity(found: Hindrance) -> tuple[bool, ...]:
         all(pool.scope != Scope.CLUSTER for pool in pools),
         pools[0].unit in COMMON_RESOURCES,
         found.cause != Cause.CLUSTER_FULL,
-        pools[0].unit != "slots",
+        pools[0].unit != SLOTS,
     )

@@ -38,7 +38,7 @@ def describe_hindrance(found: Hindrance) -> Finding:
 def gauges(found: Hindrance) -> tuple[Gauge, ...]:
     """The caps that apply, and what the whole cluster shares. The binding one comes first."""
     hall = found.hall
-    seats = found.seats or [stop.seat for stop in found.stops if stop.seat] or hall.without(Cause.PLACEMENT)
+    seats = found.seats or [stop.seat for stop in found.stops if stop.seat]
     every = {d.pool: d for d in (*found.draws, *(d for seat in seats for d in seat.draws))}
     binding = {draw.pool for draw in found.draws}
     shown = [
@@ -69,7 +69,7 @@ def _key(found: Hindrance, names: Iterable[str]) -> str:
 def _where(hall: Hall, seats: Sequence[Seat]) -> str:
     """A queue stands for all its seats."""
     chosen = set(seats)
-    partial = {seat.queue for seat in hall.seating.seats if seat not in chosen}
+    partial = {seat.queue for seat in hall.seating.seats if seat not in chosen} if seats else set()
     return wording.listing(sorted({seat.id if seat.queue in partial else seat.queue for seat in seats}))
 
 
@@ -190,7 +190,7 @@ def _too_small(found: Hindrance) -> Finding:
         hosts = len({seat.node for seat in hall.roomy(found.seats, hall.cap)})
         most = hosts * on_a_node
         parts = f"{_amount(pool, need)} in parts of {_plain(pool, on_a_node)}"
-        summary = f"It needs {parts}, and too few hosts in {where} are large enough for a part"
+        summary = f"It needs {parts}, each on a host of its own, and {where} has too few for that"
     facts = _place_facts(found.seats) | _amount_facts(pool, need, most, maximum=most)
     return Finding(f"{summary}, so waiting will not help.", Fault.USER, _key(found, [pool.resource, where]), facts)
 
@@ -215,6 +215,9 @@ def _no_room(found: Hindrance) -> Finding:
     elif supply.in_sum + SLACK < need:
         total = _plain(pool, hall.supply(found.seats, pool.resource, hall.cap).in_sum)
         summary = f"It needs {_amount(pool, need)}, with {free} of {total} free in {where}."
+    elif isinstance(hall.seating.per_node, int):
+        parts = f"{_amount(pool, need)} in parts of {_plain(pool, hall.need_on_a_node(draw))}"
+        summary = f"It needs {parts}, and too few hosts in {where} have a part free."
     elif supply.most_on_a_node + SLACK < (part := hall.need_on_a_node(draw)):
         hosts = wording.counted(supply.nodes_with_some, "host")
         spread = f"the free {free} lie{'s' * (pool.unit == MEMORY)} on {hosts}, at most {most} on one"

@@ -139,16 +139,19 @@ class WaitExplainer:
         return self._readings[key]
 
     def _describe(self, app: Application, obstacle: Obstacle) -> Finding:
-        if not isinstance(obstacle.stopper, NoRoom) or obstacle.cause == Cause.OUTRANKED:
+        if isinstance(obstacle.stopper, hindrances.Hindrance):
+            key: tuple[Any, ...] = (obstacle.stopper,)
+        elif not isinstance(obstacle.stopper, NoRoom) or obstacle.cause == Cause.OUTRANKED:
             return describe(self._board, self._policy, app, obstacle)
-        key = (obstacle.cause, request_shape(obstacle.request), obstacle.request.constraint)
+        else:
+            key = (obstacle.cause, request_shape(obstacle.request), obstacle.request.constraint)
         if key not in self._of_rooms:
             self._of_rooms[key] = describe(self._board, self._policy, app, obstacle)
         return self._of_rooms[key]
 
     def _funnel(self, app: Application, request: Request) -> tuple[FunnelStep, ...]:
         if isinstance(self._policy, SeatPolicy):
-            return hindrances.funnel(Hall(self._board, self._policy, app, request))
+            return Hall(self._board, self._policy, app, request).remembered(hindrances.funnel)
         if (key := request_shape(request)) not in self._funnels:
             self._funnels[key] = funnel(self._board, self._policy, request)
         return self._funnels[key]

@@ -12,7 +12,7 @@ from scheduler_insight.sources.base import Source, SourceError
 
 from . import attempts, places, qmaster
 from .endings import follow, messages
-from .jobs import Jobs, id_of, split_where_known
+from .jobs import Jobs, capped_arrays, id_of, split_where_known
 from .limits.cell import Cell
 from .limits.pools import Pools
 from .limits.wants import RESOURCE, Want
@@ -44,7 +44,9 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
     listed = {id_of(job): job for job in split_where_known(listing.jobs, earlier.values())}
     known = track(source, earlier, listed, followed, pools.cell, nodes)
     queues = tuple(dict.fromkeys(instance.queue for instance in listing.instances))
-    jobs = Jobs(now, pools, nodes, queues, details, holds, reservations)
+    jobs = Jobs(
+        now, pools, nodes, queues, details, holds, reservations, capped_arrays(listing.jobs, details, pools.cell)
+    )
     live = {id_: jobs.application(job, known.get(id_)) for id_, job in listed.items()}
     waiting = attempts.hear(live.values(), details.messages, now)
     return Snapshot(

@@ -1,7 +1,8 @@
 """Listed jobs as applications. The waiting tasks of an array are one, however many they are."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from dataclasses import replace as altered
 from datetime import datetime, timedelta
@@ -18,8 +19,10 @@ from .endings.runs import AGAIN, NEVER_RAN, failed_code
 from .exit_states import statement_of
 from .limits import wants
 from .limits.bars import wants_queue
-from .limits.pools import Pools
+from .limits.cell import Cell
+from .limits.pools import ARRAY_CAP, Pools
 from .limits.wants import Want
+from .reading.amounts import whole
 from .reading.details import Details, JobDetails
 from .reading.listing import ListedJob
 from .reading.reports import Reservation
@@ -49,6 +52,17 @@ def split_where_known(jobs: Iterable[ListedJob], known: Iterable[Application]) -
         yield altered(job, tasks=ranges.spell(rest)) if rest else job
 
 
+def capped_arrays(jobs: Iterable[ListedJob], details: Details, cell: Cell) -> set[str]:
+    """Those with more tasks than may run at once. The others are explained together with jobs that ask for the same."""
+    counts: Counter[str] = Counter()
+    for job in jobs:
+        counts[job.number] += sum(map(len, ranges.parse(job.tasks)))
+    most = whole(cell.settings.get(ARRAY_CAP)) or math.inf
+    return {
+        job for job, count in counts.items() if count > min(most, details.jobs.get(job, NO_DETAILS).task_cap or most)
+    }
+
+
 @dataclass(frozen=True)
 class Jobs:
     now: datetime
@@ -59,6 +73,7 @@ class Jobs:
     # By kind of hold, then job number: the tasks that have it, as listed.
     holds: Mapping[str, Mapping[str, list[str]]]
     reservations: Mapping[int, Reservation]
+    capped_arrays: Collection[str]
 
     def application(self, job: ListedJob, known: Application | None) -> Application:
         details = self.details.jobs.get(job.number, NO_DETAILS)
@@ -181,8 +196,8 @@ class Jobs:
             wants.GROUP: details.group,
             wants.SOFT: ",".join(details.soft_requests),
             wants.RESERVES: "y" * details.reserves,
-            wants.ARRAY: job.number if job.tasks else "",
-            wants.TASK_CAP: str(details.task_cap or ""),
+            wants.ARRAY: job.number if job.number in self.capped_arrays else "",
+            wants.TASK_CAP: str(details.task_cap or "") if job.number in self.capped_arrays else "",
             wants.NOT_BEFORE: not_before.isoformat() if not_before > self.now else "",
         }
         if "h" in job.letters:

@@ -3,7 +3,6 @@
 import heapq
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from scheduler_insight.domain.board import Account, Board
@@ -13,17 +12,17 @@ from scheduler_insight.domain.seat_policy import Remedy, SeatPolicy, Trouble
 from scheduler_insight.domain.seats import BOOKED, Bar, Pool, Seating, Stop, fit
 from scheduler_insight.domain.snapshot import Application, Request, Snapshot
 
-from ..reading.amounts import number, whole
+from ..reading.amounts import whole
 from . import commands, troubles, typed
 from .cell import Cell, parts_of
+from .order import Order
 from .pools import ARRAY_CAP, USER_CAP
 from .remedies import Remedies, precedence
 from .seating import Seater
-from .wants import PRIORITY, RESERVES, RESOURCE, SLOT_RANGE, Want
+from .wants import RESERVES, RESOURCE, SLOT_RANGE, Want
 
 # Each booking costs a search over time, and those further back seldom decide anything.
 MOST_BOOKERS = 16
-PRIORITY_SPAN = 2048
 # Seatings are large where there are many queue instances.
 MOST_SEATS_KEPT = 200_000
 WITHOUT_SETTINGS = (
@@ -38,7 +37,7 @@ class GridEnginePolicy(SeatPolicy):
         self._cell = Cell(snapshot.settings)
         self._seaters: dict[Any, Seater] = {}
         self._seatings: dict[Any, list[Seating]] = {}
-        self._seats_kept = 0
+        self._order = Order(snapshot, self._cell)
         self._most_bookers = min(whole(snapshot.settings.get("scheduler.max_reservation")), MOST_BOOKERS)
         apps = snapshot.applications.values() if self._most_bookers else ()
         self._reserving = [app for app in apps if app.requests and app.requests[0].terms.get(RESERVES)]
@@ -46,13 +45,12 @@ class GridEnginePolicy(SeatPolicy):
     def seating(self, board: Board, application: Application, request: Request) -> Seating:
         layout = self._layout(board)
         if (key := (layout, application.user, *request.terms.items())) not in self._seatings:
-            if self._seats_kept > MOST_SEATS_KEPT:
-                self._seaters, self._seatings, self._seats_kept = {}, {}, 0
+            if sum(seater.seats_made for seater in self._seaters.values()) > MOST_SEATS_KEPT:
+                self._seaters, self._seatings = {}, {}
             if layout not in self._seaters:
                 settings = {**self._snapshot.settings, **dict(layout[0])}
                 self._seaters[layout] = Seater(settings, self._snapshot.nodes, layout[1])
             self._seatings[key] = self._seaters[layout].seatings(Want(application.user, request.terms))
-            self._seats_kept += sum(len(seating.seats) for seating in self._seatings[key])
         choices = self._seatings[key]
         return choices[0] if len(choices) == 1 else max(choices, key=lambda seating: self._promise(board, seating))
 
@@ -111,31 +109,14 @@ class GridEnginePolicy(SeatPolicy):
     def rank(self, board: Board, application: Application) -> tuple[Any, ...]:
         job, _, task = application.id.partition(".")
         changed = board.changes.requests.get(application.id)
-        shift = self._shift(application, Want("", changed[0].terms)) if changed else 0
-        return -application.precedence - shift, whole(job) or math.inf, whole(task)
+        precedence = self._order.precedence(application, Want("", changed[0].terms) if changed else None)
+        return -precedence, whole(job) or math.inf, whole(task)
 
     def assumptions(self, application: Application) -> tuple[str, ...]:
         return () if self._cell.known else (WITHOUT_SETTINGS,)
 
     def check_setting(self, name: str, value: str) -> None:
         typed.check_setting(self._cell, name, value)
-
-    def _shift(self, application: Application, want: Want) -> float:
-        """The scheduler weighs -p, and the slots that a job asks for, each scaled to between 0 and 1."""
-
-        def weight(name: str) -> float:
-            return number(self._cell.settings.get(f"scheduler.weight_{name}", "")) or 0
-
-        raised = (whole(want[PRIORITY]) - application.priority) / PRIORITY_SPAN if want[PRIORITY] else 0
-        fewer = application.requests[0].size.get(SLOTS, 1) - want.slots
-        # A little more, so that it falls behind those that it would tie with.
-        return raised * weight("priority") - (1.01 * fewer / self._slot_span * weight("urgency") if fewer else 0)
-
-    @cached_property
-    def _slot_span(self) -> float:
-        apps = self._snapshot.applications.values()
-        slots = [(app.requests[0].size if app.requests else app.holding).get(SLOTS, 1) for app in apps if app.live]
-        return max(slots, default=1) - min(slots, default=1) or 1
 
     def _layout(self, board: Board) -> tuple[tuple[tuple[str, str], ...], tuple[str, ...]]:
         """The changes that a seating depends on. A cap is looked up when it is needed, and so is not among them."""

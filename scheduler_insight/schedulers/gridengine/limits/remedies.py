@@ -178,7 +178,7 @@ class Remedies:
     def _more(self, draw: Draw, resource: Complex, seat: Seat) -> Remedy:
         pool = draw.pool
         most, cost = self._ceiling(pool, seat)
-        grain = max(draw.amount, 1024) if pool.unit == MEMORY else draw.amount
+        grain = math.ceil(draw.amount / 1024) * 1024 if pool.unit == MEMORY else draw.amount
         needed = math.ceil(draw.amount * self._want.slots / grain) if draw.per == "unit" else 1
         multiples = sorted({*MULTIPLES, *(needed * times for times in range(1, 5))})
         caps = sorted({min(pool.cap + grain * times, most) for times in multiples} - {pool.cap})
@@ -229,7 +229,7 @@ class Remedies:
         instead = f" instead of {before}" if typed else ""
 
         def say(step: Mapping[str, str]) -> str:
-            return f"ask for {resource.name}={step[term]}{instead}, if that is enough for it"
+            return f"ask for {resource.name}={step[term]}{instead}"
 
         return Remedy("", term, typed, steps, say, Cost.REQUEST, own=True)
 
@@ -261,5 +261,5 @@ def _title(setting: str) -> str:
         return f"the limit on {item} in quota rule {owner}"
     if not owner:
         return attribute
-    what = f"the threshold for {item}" if attribute == "load_thresholds" else item or f"the {attribute}"
+    what = f"the threshold for {item}" if attribute == "load_thresholds" else f"the {item or attribute}"
     return f"{what} of {'the cluster' if owner == 'global' else owner}"

@@ -1,8 +1,9 @@
 """Puts together where one job could go."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
-from typing import Literal
+from typing import Any, Literal
 
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.seats import Bar, Seat, Seating
@@ -14,31 +15,52 @@ from .cell import Cell
 from .patterns import matches
 from .pools import Pools
 from .states import outages
-from .wants import ENVIRONMENT, QUEUES, SLOT_RANGE, SOFT, Want
+from .wants import (
+    AFTER,
+    AFTER_TASKS,
+    ENVIRONMENT,
+    HOLDS,
+    NOT_BEFORE,
+    PRIORITY,
+    QUEUES,
+    RESERVES,
+    SLOT_RANGE,
+    SOFT,
+    Want,
+)
 
 # Of a range of slot counts, this many are tried.
 MOST_SIZES = 64
 UNEVEN = "uneven"
+NOT_ABOUT_SEATS = (HOLDS, AFTER, AFTER_TASKS, NOT_BEFORE, PRIORITY, RESERVES)
 
 
 class Seater:
     def __init__(self, settings: Mapping[str, str], nodes: Mapping[str, Node], drained: Collection[str]) -> None:
         self.cell = Cell(settings)
         self._pools = Pools(self.cell, nodes)
+        self._made: dict[tuple[Any, ...], list[Seating]] = {}
+        self.seats_made = 0
         self._instances = sorted(((n, queue) for n in nodes.values() for queue in n.instances), key=self._order)
         self._outages = {(n.id, q): tuple(outages(self.cell, n, q, n.id in drained)) for n, q in self._instances}
 
     def seatings(self, want: Want) -> list[Seating]:
         """One for each parallel environment that the request matches."""
-        pattern = want[ENVIRONMENT]
-        names = [name for name in self.cell.environments if matches(pattern, name)] if pattern else []
-        return [self._seating(want, name) for name in names or [pattern]]
+        pattern, holds = want[ENVIRONMENT], list(bars.holds(want))
+        # Held jobs differ in what they wait for and in little else, so they share their seats.
+        if (
+            key := (want.user, *(item for item in want.terms.items() if item[0] not in NOT_ABOUT_SEATS))
+        ) not in self._made:
+            names = [name for name in self.cell.environments if matches(pattern, name)] if pattern else []
+            self._made[key] = [self._seating(want, name) for name in names or [pattern]]
+            self.seats_made += sum(len(seating.seats) for seating in self._made[key])
+        return [replace(seating, gates=[*seating.gates, *holds]) if holds else seating for seating in self._made[key]]
 
     def _seating(self, want: Want, environment: str) -> Seating:
         per_node = self._per_node(environment)
         counts = islice(chain.from_iterable(want.slot_counts), MOST_SIZES)
         sizes = [count for count in counts if not isinstance(per_node, int) or count % per_node == 0]
-        seats, gates = list(self._seats(want, environment)), list(bars.holds(want))
+        seats, gates = list(self._seats(want, environment)), []
         if not sizes:
             text = f"{environment} puts exactly {per_node} slots on each host, which cannot make {want[SLOT_RANGE]}"
             gates.append(Bar(Cause.NEVER_FITS, UNEVEN, f"The parallel environment {text}"))
