@@ -27,6 +27,8 @@ class ApplicationFilter(filters.FilterSet):
     cause = filters.MultipleChoiceFilter(choices=[(cause.value, cause.label) for cause in Cause], distinct=False)
     queue = filters.CharFilter(method="in_queue", label="The queue, or one above it")
     user = filters.CharFilter()
+    project = filters.CharFilter()
+    array = filters.CharFilter(label="The id that the tasks of an array share")
     blocked = filters.BooleanFilter(method="is_blocked", label="Waits, to start or for more")
     blocker = filters.CharFilter(field_name="blocker__key", label="A verdict's blocker")
     submitted_after = filters.IsoDateTimeFilter(field_name="submitted_at", lookup_expr="gte")

@@ -10,7 +10,7 @@ from scheduler_insight.domain.snapshot import Application, Snapshot
 from scheduler_insight.domain.verdict import Verdict
 
 # No share of the cluster would start these.
-NOT_IN_LINE = (Cause.HELD, Cause.NEVER_FITS, Cause.NOT_ASKING, Cause.INVALID_REQUEST)
+NOT_IN_LINE = (Cause.HELD, Cause.NEVER_FITS, Cause.NOT_ASKING, Cause.INVALID_REQUEST, Cause.ACCESS_DENIED)
 # Only these waits are laid at other tenants' door.
 CROWDED_OUT = (Cause.CLUSTER_FULL, Cause.NO_NODE_FITS, Cause.OUTRANKED)
 

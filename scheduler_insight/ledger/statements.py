@@ -47,7 +47,8 @@ class Line:
 
 def resources_of(book: Book, partition: str) -> list[str]:
     """Those that the scheduler goes by come first."""
-    return sorted(book.resources.get(partition, ()), key=lambda name: (name not in book.counted, name != MEMORY, name))
+    leading, names = book.cluster.scheduler.leading_resource, book.resources.get(partition, ())
+    return sorted(names, key=lambda name: (name not in book.counted, name != leading, name != MEMORY, name))
 
 
 def capacity_at_end(period: Period, partition: str) -> Resources:

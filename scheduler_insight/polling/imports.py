@@ -17,6 +17,7 @@ from scheduler_insight.domain.snapshot import Receipt
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.record.receipts import rebuild_applications, record_receipts
 from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.ledger.record.imports import charge_ended
 from scheduler_insight.schedulers.base import Accounting, BadRecord
 
 from .catalogues import catalogue_for
@@ -77,7 +78,8 @@ def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable
                 # A poll takes the same lock, so the two never store one record at once.
                 Cluster.objects.select_for_update().get(pk=cluster.pk)
                 new = record_receipts(cluster, batch)
-                rebuild_applications(cluster, dict.fromkeys(r.application for r in new), history, catalogue)
+                ids = dict.fromkeys(receipt.application for receipt in new)
+                charge_ended(cluster, rebuild_applications(cluster, ids, history, catalogue))
             tally.new, tally.known = tally.new + len(new), tally.known + len(batch) - len(new)
             advance(raw.tell() - done)
             done = raw.tell()

@@ -50,9 +50,6 @@ class Scheduler:
     # One sentence for each endpoint on what could be reached.
     probe: Callable[[Source], list[str]]
     policy: Callable[[Snapshot], Policy]
-    rules_file: Path
-    # Rules that are tried before those.
-    first_rules_file: Path | None = None
     # From a cluster's URLs and its options, which are the fields of `options`.
     connect: Callable[[Sequence[str], Mapping[str, Any]], LiveSource] = _over_http
     options: type[msgspec.Struct] = HttpOptions
@@ -73,7 +70,7 @@ class Scheduler:
 
     @property
     def rules(self) -> tuple[Rule, ...]:
-        return tuple(rule for file in (self.first_rules_file, self.rules_file) if file for rule in _read_rules(file))
+        return rules_in(Path(__file__).parent / self.kind)
 
     @property
     def takes_urls(self) -> bool:
@@ -81,5 +78,7 @@ class Scheduler:
 
 
 @cache
-def _read_rules(file: Path) -> tuple[Rule, ...]:
-    return msgspec.yaml.decode(file.read_bytes(), type=tuple[Rule, ...])
+def rules_in(folder: Path) -> tuple[Rule, ...]:
+    """A scheduler's built-in rules. Those in a folder below its own are more particular, and so come first."""
+    files = (*sorted(folder.glob("*/rules.yaml")), folder / "rules.yaml")
+    return tuple(rule for file in files for rule in msgspec.yaml.decode(file.read_bytes(), type=tuple[Rule, ...]))

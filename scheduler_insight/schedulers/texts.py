@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
-
 from scheduler_insight.domain.paste import Passage, Sighting
 from scheduler_insight.domain.rules import Rule
 
+from .base import rules_in
 from .gridengine import pasted as gridengine
 from .mesos import pasted as mesos
 from .yarn import pasted as yarn
@@ -24,13 +23,10 @@ class Texts:
     families: Mapping[str, str]
     # Facts that come with a text, so that a rule may use them without capturing them.
     facts: tuple[str, ...]
-    # In the scheduler's folder, in the order that they are tried.
-    files: tuple[str, ...] = ("rules.yaml",)
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
-        texts = ((Path(__file__).parent / self.kind / file).read_bytes() for file in self.files)
-        return tuple(rule for text in texts for rule in msgspec.yaml.decode(text, type=tuple[Rule, ...]))
+        return rules_in(Path(__file__).parent / self.kind)
 
 
 YARN = Texts(
@@ -66,10 +62,9 @@ GRIDENGINE = Texts(
         *("queue", "host", "host_lost", "failed_code", "exit_code", "signal", "deleted_by", "wallclock_s", "elapsed_s"),
         *("requested_runtime_s", "soft_runtime_s", "used_cpu_s", "limit_cpu_s"),
         *("requested_memory_mb", "used_memory_mb", "limit_memory_mb", "soft_memory_mb"),
-        *("record_late", "deleted_waiting", "shepherd_signal", "resource", "maximum_runtime_s"),
-        *("by_elimination", "memory_near_limit"),
+        *("resource", "maximum_runtime_s", "requested_cpu_s", "requested_slots", "shepherd_signal"),
+        *("record_late", "deleted_waiting", "by_elimination", "memory_near_limit"),
     ),
-    ("endings/rules.yaml", "rules.yaml"),
 )
 MESOS = Texts(
     "mesos",

@@ -66,8 +66,10 @@ def usage_chart(request: HttpRequest, window: Window, usage: QuerySet[Usage]) ->
     names = sorted(
         {name for row in rows for amounts in row.amounts.values() for name in amounts}, key=lambda n: (n != MEMORY, n)
     )
-    resource = chosen if (chosen := request.GET.get("resource", "")) in names else MEMORY
-    unit, divisor = ("GB", 1024) if resource == MEMORY else (wording.resource_name(resource), 1)
+    resource = (
+        chosen if (chosen := request.GET.get("resource", "")) in names else window.cluster.scheduler.leading_resource
+    )
+    unit, divisor = _unit_of(resource)
     points = ((row.at, {key: part.get(resource, 0) / divisor for key, part in row.amounts.items()}) for row in rows)
     return {
         "data": step_chart(window, points, MEASURES, unit),
@@ -77,13 +79,17 @@ def usage_chart(request: HttpRequest, window: Window, usage: QuerySet[Usage]) ->
     }
 
 
+def _unit_of(resource: str) -> tuple[str, int]:
+    return ("GB", 1024) if resource == MEMORY else (wording.resource_name(resource), 1)
+
+
 def good_polls(window: Window) -> QuerySet[Poll]:
     polls = window.cluster.polls.filter(ok=True, at__gte=window.start)
     return polls if window.end - window.start <= EVERY_POLL_UP_TO else polls.filter(tier__gt=Poll.Tier.NONE)
 
 
 def cluster_charts(window: Window) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Waiting applications by cause, and memory."""
+    """Waiting applications by cause, and the use of the scheduler's leading resource."""
     totals = list(good_polls(window).values_list("at", "totals"))
     weight: dict[str, int] = {}
     for _, total in totals:
@@ -95,14 +101,17 @@ def cluster_charts(window: Window) -> tuple[dict[str, Any], dict[str, Any]]:
         (at, {**total["waiting"], "rest": sum(n for cause, n in total["waiting"].items() if cause not in leading)})
         for at, total in totals
     )
-    memory = (
-        (at, {"used": t["used"].get(MEMORY, 0) / 1024, "maximum": t["total"].get(MEMORY, 0) / 1024}) for at, t in totals
+    resource = window.cluster.scheduler.leading_resource
+    unit, divisor = _unit_of(resource)
+    use = (
+        (at, {"used": t["used"].get(resource, 0) / divisor, "maximum": t["total"].get(resource, 0) / divisor})
+        for at, t in totals
     )
     return (
         {"data": step_chart(window, waiting, {**series, "rest": ("Other causes", "calm", False)}), "window": window},
         {
             "data": step_chart(
-                window, memory, {"used": MEASURES["used"], "maximum": ("All nodes that are up", "ink", True)}, "GB"
+                window, use, {"used": MEASURES["used"], "maximum": ("All nodes that are up", "ink", True)}, unit
             )
         },
     )

@@ -1,6 +1,6 @@
 """Sorting, paging and counted filters, all of which live in the URL."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -11,14 +11,20 @@ from django_filters import FilterSet
 PAGE_SIZE = 50
 
 
-def listing(request: HttpRequest, filterset: FilterSet, columns: Mapping[str, str], default: str) -> dict[str, Any]:
+def listing(
+    request: HttpRequest,
+    filterset: FilterSet,
+    columns: Mapping[str, str],
+    default: str,
+    fold: Callable[[QuerySet[Any]], QuerySet[Any]] = QuerySet.all,
+) -> dict[str, Any]:
     """`columns` maps each sort key to its field."""
     sort = chosen if (chosen := request.GET.get("sort", "")).removeprefix("-") in columns else default
     column = F(columns[sort.removeprefix("-")])
     order = (column.desc(nulls_last=True), "-pk") if sort.startswith("-") else (column.asc(nulls_last=True), "pk")
     rows = filterset.qs if filterset.is_valid() else filterset.queryset.none()
     return {
-        "page": Paginator(rows.order_by(*order), PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": Paginator(fold(rows).order_by(*order), PAGE_SIZE).get_page(request.GET.get("page")),
         "sort": sort,
         "chosen": dict(request.GET.lists()),
         "filter_errors": filterset.errors,

@@ -35,6 +35,8 @@ class Node(models.Model):
     host = models.TextField()
     rack = models.TextField(blank=True)
     partition = models.TextField(blank=True)
+    # Empty where every queue may use it.
+    queues = models.JSONField(default=list)
     up = models.BooleanField()
     state = models.TextField()
     health = models.TextField(blank=True)

@@ -38,6 +38,7 @@ def record_nodes(cluster: Cluster, snapshot: Snapshot) -> int:
             "host": node.host,
             "rack": node.rack,
             "partition": node.partition,
+            "queues": sorted(node.instances),
             "up": node.up,
             "state": node.scheduler_state,
             "health": node.health,

@@ -26,12 +26,14 @@ def record_receipts(cluster: Cluster, receipts: Sequence[seen.Receipt]) -> list[
     return list(new.values())
 
 
-def rebuild_applications(cluster: Cluster, ids: Iterable[str], history: History, catalogue: Catalogue) -> None:
+def rebuild_applications(
+    cluster: Cluster, ids: Iterable[str], history: History, catalogue: Catalogue
+) -> list[seen.Application]:
     """From all the receipts of each id, so that the order in which files are imported makes no difference.
 
     One that is live is left to the polls.
     """
-    fields = seen.Receipt.__struct_fields__
+    fields, written = seen.Receipt.__struct_fields__, []
     for batch in batches(ids):
         by_id: dict[str, list[seen.Receipt]] = {}
         for values in cluster.receipts.filter(application__in=batch).order_by("at", "pk").values_list(*fields):
@@ -49,3 +51,5 @@ def rebuild_applications(cluster: Cluster, ids: Iterable[str], history: History,
         ]
         explained = [(app, explain_ending(app, catalogue)) for app in apps]
         write_applications(cluster, explained, cluster.now, catalogue, polled, {})
+        written += apps
+    return written

@@ -1,15 +1,11 @@
 """Grid Engine and its descendants, through their read-only commands and the accounting file."""
 
-from pathlib import Path
-
 from scheduler_insight.schedulers.base import Accounting, Scheduler
 
 from . import collect, connection, recorded
 from .endings.accounting import Reader
 from .endings.lives import History
 from .limits.policy import GridEnginePolicy
-
-FOLDER = Path(__file__).parent
 
 GRID_ENGINE = Scheduler(
     kind=collect.KIND,
@@ -18,8 +14,6 @@ GRID_ENGINE = Scheduler(
     call_budget=collect.CALL_BUDGET,
     probe=collect.probe,
     policy=GridEnginePolicy,
-    rules_file=FOLDER / "rules.yaml",
-    first_rules_file=FOLDER / "endings/rules.yaml",
     connect=connection.connect,
     options=connection.CellOptions,
     recognises=recorded.recognises,

@@ -99,7 +99,6 @@ class Jobs:
             priority=job.priority,
             submitted=(known and known.submitted) or submitted,
             runs=finished_runs(known),
-            resource_seconds=known.resource_seconds if known else {},
             facts=facts,
         )
         app = self._running(app, job, want, details) if job.slots else self._waiting(app, job, want, details)

@@ -1,7 +1,5 @@
 """Hadoop YARN, through the ResourceManager's REST API."""
 
-from pathlib import Path
-
 from scheduler_insight.domain.limits import Policy
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.schedulers.base import Scheduler
@@ -26,7 +24,6 @@ YARN = Scheduler(
     call_budget=collect.CALL_BUDGET,
     probe=collect.probe,
     policy=policy,
-    rules_file=Path(__file__).with_name("rules.yaml"),
     read_settings=stated.read_xml,
     check_stated=stated.check,
     recognises=recorded.recognises,

@@ -1,3 +1,6 @@
+from typing import Any
+
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from scheduler_insight.history import queries
@@ -13,17 +16,22 @@ from .common import cluster_named, found, page
 
 COLUMNS = {"name": "name", "user": "user", "queue": "queue", "cause": "cause", "memory": "memory_mb", "since": "since"}
 # Those that have no row of counts of their own.
-NAMED_FILTERS = ("queue", "user", "blocked", "blocker", "submitted_after", "submitted_before")
+NAMED_FILTERS = ("queue", "user", "project", "array", "blocked", "blocker", "submitted_after", "submitted_before")
 
 
 def applications(request: HttpRequest, name: str) -> HttpResponse:
     cluster = cluster_named(name)
     filterset = ApplicationFilter(request.GET, cluster.applications.defer("diagnostics", "ending"))
-    context = listing(request, filterset, COLUMNS, "-since") | {
+    opened = request.GET.get("array") or request.GET.get("q")
+    context: dict[str, Any] = listing(
+        request, filterset, COLUMNS, "-since", QuerySet.all if opened else folding.one_row_per_array
+    ) | {
         "states": counts(request, filterset, "state"),
         "causes": counts(request, filterset, "cause"),
         "applied": [(key, request.GET[key], _without(request, key)) for key in NAMED_FILTERS if request.GET.get(key)],
     }
+    if not opened and any(row.array for row in context["page"]):
+        context["arrays"] = folding.task_counts(filterset.qs, context["page"])
     if filterset.is_valid() and (user := filterset.form.cleaned_data["user"]):
         context["panel"] = share_panel(request, cluster, USER, user)
     return page(request, "applications.html", cluster, context)

@@ -28,8 +28,10 @@ def clusters(request: HttpRequest) -> HttpResponse:
 def headline(cluster: Cluster) -> str:
     if not (totals := cluster.totals):
         return "Not read yet"
-    waiting, memory = sum(totals["waiting"].values()), totals["total"].get(MEMORY, 0)
-    room = f"{1 - totals['used'].get(MEMORY, 0) / memory:.0%} of memory is free" if memory else "no node is up"
+    waiting, leading = sum(totals["waiting"].values()), cluster.scheduler.leading_resource
+    whole, verb = totals["total"].get(leading, 0), "is" if leading == MEMORY else "are"
+    free = max(1 - totals["used"].get(leading, 0) / whole, 0) if whole else 0
+    room = f"{free:.0%} of {wording.resource_name(leading)} {verb} free" if whole else "no node is up"
     if not waiting:
         return f"Nothing waits, and {room}"
     return f"{wording.counted(waiting, 'application')} {'waits' if waiting == 1 else 'wait'} while {room}"

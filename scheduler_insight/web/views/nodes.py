@@ -61,4 +61,6 @@ def _waiting_for(subject: Node) -> QuerySet[Application]:
         Q(verdict__facts__partition=subject.partition) if subject.partition else ~Q(verdict__facts__has_key="partition")
     )
     unpinned = ~Q(verdict__facts__has_key="node") | Q(verdict__facts__node=subject.host)
-    return held_back(subject.cluster.applications.all()).filter(partition, unpinned, cause__in=causes)
+    unpinned &= ~Q(verdict__facts__has_key="host") | Q(verdict__facts__host=subject.host)
+    served = Q(queue__in=("", *subject.queues)) if subject.queues else Q()
+    return held_back(subject.cluster.applications.all()).filter(partition, unpinned, served, cause__in=causes)

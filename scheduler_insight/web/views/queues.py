@@ -7,7 +7,6 @@ from django.http import HttpRequest, HttpResponse
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.causes import LIVE_STATES, Cause
-from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.snapshot import Share
 from scheduler_insight.history import queries
 from scheduler_insight.history.filters import held_back, within
@@ -28,14 +27,15 @@ MOST_USERS = 20
 class QueueRow:
     queue: Queue
     share: Share
-    # The memory that the bars of all rows are drawn against.
+    # The resource that the bars of all rows show, and the amount that they are drawn against.
+    resource: str
     scale: float
     live: int
     waiting: int
 
     @property
     def used(self) -> float:
-        return self.share.used.get(MEMORY, 0)
+        return self.share.used.get(self.resource, 0)
 
     @property
     def name(self) -> str:
@@ -43,7 +43,7 @@ class QueueRow:
 
     @property
     def indents(self) -> range:
-        return range(self.queue.path.count("."))
+        return range(self.queue.path.count(".") if self.queue.parent else 0)
 
 
 def queue_rows(cluster: Cluster, partition: str) -> list[QueueRow]:
@@ -58,9 +58,11 @@ def queue_rows(cluster: Cluster, partition: str) -> list[QueueRow]:
             waiting[path] += held
             path = queues[path].parent
     shares = {path: msgspec.convert(queue.shares.get(partition, {}), Share) for path, queue in queues.items()}
-    scale = max((max(s.maximum.get(MEMORY, 0), s.used.get(MEMORY, 0)) for s in shares.values()), default=0)
+    leading = cluster.scheduler.leading_resource
+    scale = max((max(s.maximum.get(leading, 0), s.used.get(leading, 0)) for s in shares.values()), default=0)
     return [
-        QueueRow(queues[p], shares[p], scale, live[p], waiting[p]) for p in sorted(queues, key=lambda p: p.split("."))
+        QueueRow(queues[p], shares[p], leading, scale, live[p], waiting[p])
+        for p in sorted(queues, key=lambda p: p.split("."))
     ]
 
 
@@ -78,7 +80,9 @@ def queue(request: HttpRequest, name: str, id_: str) -> HttpResponse:
     cluster = cluster_named(name)
     subject = found(queries.find_queue(cluster, id_), f"a queue with the path {id_}")
     window = recent(request, cluster)
-    waiting = held_back(cluster.applications.filter(within("queue", subject.path)))
+    waiting = held_back(
+        cluster.applications.filter(within("queue", subject.path) | Q(queue="", verdict__facts__queue=subject.path))
+    )
     own = waiting.filter(cause__in=OWN_CAUSES, verdict__facts__queue=subject.path, verdict__facts__has_key="setting")
     users = [(user, resources.total(held.values())) for user, held in subject.users.items()]
     context = {
@@ -87,7 +91,7 @@ def queue(request: HttpRequest, name: str, id_: str) -> HttpResponse:
         "held_back": folding.wait_groups(own),
         "other_waits": folding.wait_groups(waiting.exclude(pk__in=own.values("pk"))),
         "children": [row for row in queue_rows(cluster, "") if row.queue.parent == subject.path],
-        "users": sorted(users, key=lambda item: -item[1].get(MEMORY, 0))[:MOST_USERS],
+        "users": sorted(users, key=lambda item: -item[1].get(cluster.scheduler.leading_resource, 0))[:MOST_USERS],
         "window": window,
         "timeline": strips.state_timeline(window, strips.spans_within(window, subject.spans.all())),
         "attempts": folding.attempt_groups(window, queries.attempts_of(subject)),

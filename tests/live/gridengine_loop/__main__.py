@@ -28,6 +28,8 @@ HOPELESS = ("never-fits", "access-denied")
 def stage(cell, rng, job_info):
     """Gives each waiting job, and whether the scheduler thinks that it would start on an empty cluster.
 
+    It does not say for a job on hold.
+
     The scheduler runs at its default interval, and when the lab tells it to.
     """
     cell.up()
@@ -42,7 +44,8 @@ def stage(cell, rng, job_info):
         cell.settle()
     waiting = {task.job: task for task in reversed(cell.tasks()) if not task.queue}
     ids = {job: ".".join(filter(None, [job, task.task])) for job, task in sorted(waiting.items())}
-    return {id_: "no suitable queues" not in cell.run("qalter", "-w", "v", job).stdout for job, id_ in ids.items()}
+    said = {id_: cell.run("qalter", "-w", "v", job).stdout for job, id_ in ids.items()}
+    return {id_: None if "hold state" in text else "no suitable queues" not in text for id_, text in said.items()}
 
 
 def read(cell, ids, file):
@@ -71,7 +74,9 @@ def play(seed, out):
                 return None
             verdicts = read(cell, possible, out / f"seed-{seed}.jsonl.xz")
             # Hopeless jobs pile up, and would otherwise be most of the cases.
-            verdict = verdicts[id_ := rng.choices(list(possible), [4 if can else 1 for can in possible.values()])[0]]
+            verdict = verdicts[
+                id_ := rng.choices(list(possible), [1 if can is False else 4 for can in possible.values()])[0]
+            ]
             result = {"seed": seed, "job_info": job_info, "id": id_, "cause": verdict.cause, "why": verdict.summary}
             result["waiting"] = {other: [verdicts[other].cause, can] for other, can in possible.items()}
             if not verdict.fixes or not (fix := verdict.fixes[0]).changes:
@@ -97,9 +102,10 @@ def report(results):
     for title, cases in groups.items():
         print(f"| {title} | {len(cases)} | {sum(case['started'] for case in cases)} |")
     waiting = [pair for result in results for pair in result["waiting"].values()]
-    agreed = sum((cause in HOPELESS) != can for cause, can in waiting)
+    judged = [(cause in HOPELESS) != can for cause, can in waiting if can is not None]
     unexplained = sum(cause == "awaiting-resources" for cause, _ in waiting)
-    print(f"Of {len(waiting)} waiting jobs, {unexplained} had no cause; qalter -w v agreed on hope for {agreed}.")
+    print(f"Of {len(waiting)} waiting jobs, {unexplained} had no cause.")
+    print(f"qalter -w v agreed for {sum(judged)} of {len(judged)} on whether they could ever start.")
     return sum(result["started"] for result in results) >= 0.95 * len(results)
 
 

@@ -5,12 +5,13 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from scheduler_insight.domain import resources
 from scheduler_insight.domain.causes import State
-from scheduler_insight.domain.resources import SLOTS
 from scheduler_insight.domain.snapshot import Application, Receipt, Run
 
 from ..limits.cell import Cell
-from .runs import AGAIN, Context, failed_code, run_of
+from ..limits.wants import RESOURCE, Want
+from .runs import AGAIN, Context, failed_code, requests_of, run_of
 
 # A job that bounces between hosts can have thousands.
 MOST_RUNS = 100
@@ -43,7 +44,11 @@ def with_receipt(app: Application | None, receipt: Receipt, context: Context) ->
     if any(run.id == receipt.key for run in runs):
         return app
     run = run_of(receipt, runs[-1].number + 1 if runs else 1, context)
-    seconds = {SLOTS: receipt.wallclock_s * receipt.slots, "cpus": receipt.cpu_s}
+    runs = (*runs, run)[-MOST_RUNS:]
+    wallclock_s = sum(float(each.statement.facts["wallclock_s"]) for each in runs if each.statement)
+    size = Want("", {RESOURCE + name: value for name, value in requests_of(receipt).items()}).size(
+        context.cell, receipt.slots
+    )
     app = replace(
         app,
         # One that a poll has seen keeps the name that it was stored under.
@@ -52,8 +57,8 @@ def with_receipt(app: Application | None, receipt: Receipt, context: Context) ->
         project=receipt.project,
         queue=receipt.queue,
         submitted=app.submitted or receipt.submitted,
-        runs=(*runs, run)[-MOST_RUNS:],
-        resource_seconds={name: app.resource_seconds.get(name, 0) + amount for name, amount in seconds.items()},
+        runs=runs,
+        resource_seconds=resources.positive(resources.scale(size, wallclock_s)),
     )
     return ended_by(app, run)
 

@@ -24,7 +24,8 @@ BY_SIGNAL = {
 }
 # Signals that a program brings on itself, or that stand for a limit.
 OWN_SIGNALS = (4, 5, 6, 7, 8, 11, 24, 25)
-REQUESTS = re.compile(r"(?<!-soft )-l (\S+)")
+REQUESTS = re.compile(r"-l (\S+)")
+SOFT_REQUESTS = re.compile(r"-soft .*?(?=-hard |$)")
 NEAR_THE_LIMIT = 0.75
 # A short run can have no usage either.
 HOLLOW_AFTER_S = 2
@@ -76,6 +77,10 @@ def run_of(receipt: Receipt, number: int, context: Context) -> Run:
     )
 
 
+def requests_of(receipt: Receipt) -> dict[str, str]:
+    return pairs(",".join(REQUESTS.findall(SOFT_REQUESTS.sub("", receipt.request))))
+
+
 def failed_code(run: Run) -> int:
     return int(run.statement.facts.get("failed_code", 0)) if run.statement else 0
 
@@ -93,7 +98,7 @@ def _state(receipt: Receipt, facts: dict[str, Fact], *, hollow: bool) -> State:
 def _limit_facts(receipt: Receipt, context: Context) -> dict[str, Fact]:
     """A limit is the lower of the job's request and its queue's, which is not in the record."""
     cell, instance = context.cell, f"{receipt.queue}@{receipt.node}"
-    typed = pairs(",".join(REQUESTS.findall(receipt.request.partition("-soft ")[0])))
+    typed = requests_of(receipt)
     slots = context.slots_on_host or receipt.slots or 1
 
     def asked(name: str) -> float:
