@@ -62,6 +62,10 @@ class SeatPolicy(ABC):
         """In the order of the stops that they lift."""
 
     @abstractmethod
+    def precedence(self, application: Application) -> Remedy:
+        """Moves it up the line."""
+
+    @abstractmethod
     def as_change(self, name: str, value: str, application: Application, *, own: bool) -> dict[str, Any]:
         """One item of a remedy's step, in the public form of a fix's changes."""
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from scheduler_insight.domain.board import Account, Board
 from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.resources import SLOTS
 from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.seats import SLACK, Bar, Draw, Pool, Room, Scope, Seat, Stop, by_node, fit, take
 from scheduler_insight.domain.snapshot import Application, Request
@@ -51,9 +52,9 @@ class Hall:
         return self.board.used(Account(pool.key)).get(pool.unit, 0)
 
     def free(self, pool: Pool) -> float:
-        known: dict[Pool, float] = self.board.use_memo.setdefault("free", {})
-        if (free := known.get(pool)) is None:
-            free = known[pool] = self.cap(pool) - self.used(pool)
+        free: float | None = self.board.use_memo.get(pool)
+        if free is None:
+            free = self.board.use_memo[pool] = self.cap(pool) - self.used(pool)
         return free
 
     def without(self, *causes: Cause) -> list[Seat]:
@@ -68,8 +69,16 @@ class Hall:
     def roomy(self, seats: Iterable[Seat], room: Room) -> list[Seat]:
         """Those on nodes that have room for the least that the request puts on one."""
         least, alone = self.seating.least_on_a_node, self.seating.per_node == "all"
-        nodes = (node for node in by_node(seats) if take(node, least, room, {}, leads=alone)[0] == least)
-        return [seat for node in nodes for seat in node if len(node) == 1 or take([seat], 1, room, {}, leads=alone)[0]]
+
+        def takes_one(seat: Seat) -> bool:
+            return all(room(pool) + SLACK >= amount for pool, amount, per in seat.draws if alone or per != "request")
+
+        usable = list(filter(takes_one, seats))
+        if least == 1:
+            return usable
+        return [
+            seat for node in by_node(usable) if take(node, least, room, {}, leads=alone)[0] == least for seat in node
+        ]
 
     def need(self, draw: Draw) -> float:
         """Of the whole request."""
@@ -90,7 +99,18 @@ class Hall:
                     found.setdefault(draw.pool, Stop(draw, seat))
         return list(found.values())
 
+    def too_few_nodes(self, seats: Iterable[Seat]) -> list[Stop]:
+        """Where no pool is short by itself, the units are."""
+        return [Stop(d, seat) for seat in seats for d in seat.draws if d.pool.unit == SLOTS and not d.pool.cause]
+
     def supply(self, seats: Sequence[Seat], resource: str, room: Room) -> Supply:
+        """`room` is `cap` or `free`. The answer is the same for all who ask about these seats."""
+        if (key := (room.__name__, resource, *(seat.id for seat in seats))) not in self.board.use_memo:
+            self.board.use_memo[key] = self._supply(seats, resource, room)
+        found: Supply = self.board.use_memo[key]
+        return found
+
+    def _supply(self, seats: Sequence[Seat], resource: str, room: Room) -> Supply:
         def least(seat: Seat, scope: Scope) -> float:
             pools = (
                 d.pool for d in seat.draws if (d.pool.resource, d.pool.scope, d.pool.cause) == (resource, scope, None)

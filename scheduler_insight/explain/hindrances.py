@@ -127,9 +127,7 @@ def _lacking(hall: Hall, seats: list[Seat], room: Room) -> list[tuple[list[Stop]
     kinds: dict[tuple[str, str], list[Stop]] = {}
     if hall.fits(seats, room):
         return []
-    # Where no pool is short by itself, there are too few nodes for the units.
-    units = (Stop(d, seat) for seat in seats for d in seat.draws if d.pool.unit == SLOTS and _is_room(d.pool))
-    for stop in hall.short(seats, room) or units:
+    for stop in hall.short(seats, room) or hall.too_few_nodes(seats):
         assert isinstance(stop.what, Draw)
         kinds.setdefault(_kind(stop.what.pool), []).append(stop)
 

@@ -47,11 +47,12 @@ def _stops(hall: Hall, seats: list[Seat]) -> list[Stop]:
     if hall.fits([seat for seat in seats if not seat.bars], hall.free):
         return []
     best = {seat for node in by_node(seats)[:MOST_NODES] for seat in node}
-    return [
+    stops = [
         stop
         for seat in seats
         for stop in (*(Stop(bar, seat) for bar in seat.bars), *hall.short([seat] * (seat in best), hall.free))
     ]
+    return [*stops, *(hall.too_few_nodes(seats[:1]) if isinstance(hall.seating.per_node, int) else ())]
 
 
 def _booked(hall: Hall) -> list[Stop]:

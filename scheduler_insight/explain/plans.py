@@ -24,12 +24,14 @@ from .hindrances import Hindrance
 from .holders import Holders
 from .obstacles import Obstacle, Stopper
 from .room import NoRoom, candidates, demand
-from .trial import Effort, Place, Trial
+from .trial import Effort, Place, Trial, shape
 
 MOST_PARTS = 16
 # A parallel request may need something done at many seats.
 MOST_PARTS_FOR_SEATS = 32
 MOST_FIRST_KNOBS = 8
+# In seats that one trial has to look at for those ahead.
+LONG_LINE = 2000
 MOST_NODES_TRIED = 4
 
 
@@ -80,9 +82,30 @@ class Planner:
         self._obstacle = obstacle
         self._request = obstacle.request
         self._effort = effort
+        self._always: tuple[tuple[Knob, int], ...] = ()
         self._seats = isinstance(obstacle.stopper, Hindrance)
 
     def plans(self) -> Iterator[Plan]:
+        if not (jump := self._jump()):
+            yield from self._routes()
+            return
+        # Playing a long line for every trial would use up the effort, so each plan starts at its head.
+        self._always = ((jump, len(jump.steps) - 1),)
+        found = []
+        for plan in self._routes():
+            found.append(plan)
+            yield replace(plan, turns=(*plan.turns, *self._always))
+        self._always = ()
+        yield from filter(self._serves, found)
+
+    def _jump(self) -> Remedy | None:
+        if not isinstance(stopper := self._obstacle.stopper, Hindrance):
+            return None
+        shapes = {shape(self._board, app) for app in self._contenders(self._board, Plan())}
+        jump = stopper.hall.policy.precedence(self._app)
+        return jump if jump.steps and (len(shapes) - 1) * len(stopper.hall.seating.seats) > LONG_LINE else None
+
+    def _routes(self) -> Iterator[Plan]:
         usual = (self._by_settings, self._by_nodes, self._by_request, self._by_ending, self._by_fewer_containers)
         found = False
         for route in usual:
@@ -238,7 +261,7 @@ class Planner:
     # What can be done about a stopper
 
     def _knobs(self, outcome: Outcome, plan: Plan) -> list[Knob]:
-        turned = {knob.title for knob, _ in plan.turns}
+        turned = {knob.title for knob, _ in (*plan.turns, *self._always)}
         if isinstance(outcome.stopper, Hindrance):
             self._effort.spend(8 * len(outcome.stopper.hall.seating.seats))
             return [remedy for remedy in leads.remedies(outcome.stopper.hall) if remedy.title not in turned]
@@ -258,7 +281,7 @@ class Planner:
         return self._try(plan).stopper is None
 
     def _try(self, plan: Plan) -> Outcome:
-        board, app = self._board, self._app
+        board, app, plan = self._board, self._app, replace(plan, turns=(*plan.turns, *self._always))
         changes = Changes(settings=plan.settings, end=plan.end, restore=plan.restore, move=plan.move)
         if plan.instead and plan.instead.master:
             # A master can only be changed by submitting again, which goes to the back of the line.
@@ -284,7 +307,7 @@ class Planner:
         if self._seats:
             # Seats are given out in one strict order, so those behind cannot get in the way.
             own = self._policy.rank(board, self._app)
-            self._effort.spend(len(board.pending))
+            self._effort.spend(len(board.pending) // 2)
             yield from (a for line in board.waiters.values() for a in line if self._policy.rank(board, a) <= own)
             return
         reach = {self._app.queue, *(knob.queue for knob, _ in plan.turns)}

@@ -39,7 +39,7 @@ def gauges(found: Hindrance) -> tuple[Gauge, ...]:
     """The caps that apply, and what the whole cluster shares. The binding one comes first."""
     hall = found.hall
     seats = found.seats or [stop.seat for stop in found.stops if stop.seat]
-    every = {d.pool: d for d in (*found.draws, *(d for seat in seats for d in seat.draws))}
+    every = {d.pool: d for d in (*found.draws, *(d for s in {s.queue: s for s in seats}.values() for d in s.draws))}
     binding = {draw.pool for draw in found.draws}
     shown = [
         draw
@@ -103,11 +103,15 @@ def _amount_facts(pool: Pool, requested: float, offered: float, **by_prefix: flo
 def _holders(hall: Hall, pools: Iterable[Pool]) -> dict[str, Resources]:
     """One that draws on a seat's pool and on its node's holds the amount once."""
     by_scope: dict[Scope, dict[str, Resources]] = {}
-    for pool in dict.fromkeys(pools):
+    if (key := frozenset(pools)) in hall.board.use_memo:
+        return dict(hall.board.use_memo[key])
+    for pool in sorted(key, key=lambda pool: pool.key):
         held = by_scope.setdefault(pool.scope, {})
         for id_, amount in hall.board.holders(Account(pool.key)).items():
             held[id_] = resources.add(held.get(id_, {}), {} if pool.when_short else amount)
-    return {id_: amount for scope in sorted(by_scope) for id_, amount in by_scope[scope].items()}
+    found = {id_: amount for scope in sorted(by_scope) for id_, amount in by_scope[scope].items()}
+    hall.board.use_memo[key] = found
+    return found
 
 
 def _barred(found: Hindrance) -> Finding:

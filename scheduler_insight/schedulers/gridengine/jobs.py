@@ -107,8 +107,9 @@ class Jobs:
     def draws(self, want: Want, environment: str, slots: Mapping[str, int]) -> dict[str, Resources]:
         consumed, drawn, hosts, once = want.consumed(self.pools.cell), dict[str, Resources](), set(), set()
         for instance, count in slots.items():
-            host = instance.partition("@")[2]
-            found = [*self.pools.draws(want, environment, instance, consumed), *self.pools.caps(want, environment)]
+            queue, _, host = instance.partition("@")
+            quotas = self.pools.quota_draws(self.pools.consumer(want, environment, queue, host), consumed)
+            found = [*self.pools.room(want, instance, consumed), *quotas, *self.pools.caps(want, environment)]
             for pool, amount, per in found:
                 # The listing does not say which instance leads a parallel job, so the first that could is charged.
                 due = {

@@ -24,7 +24,7 @@ CATEGORY, FIELDS = 39, 45
 AFTER_CATEGORY = re.compile(
     r"(?P<category>.*?):-?\d+\.\d+:(?P<pe_taskid>[^:]*):(?P<maxvmem>[\d.]+):\d+:\d+(?::(?P<more>.*))?"
 )
-COMMAND_LINE = re.compile(rb'(?<="submit_cmd_line":")(?:[^"\\]|\\.)*')
+COMMAND_LINE = re.compile(rb'("submit_cmd_line"\s*:\s*")((?:[^"\\]|\\.)*)')
 LARGEST = 2**53
 MOST_UNDATED = 5000
 DAWN = datetime.fromtimestamp(0, UTC)
@@ -69,7 +69,7 @@ def without_secrets(data: bytes) -> bytes:
         except BadRecord:
             return b"x" * len(line)
         if line.startswith(b"{"):
-            return COMMAND_LINE.sub(lambda found: b"x" * len(found[0]), line)
+            return COMMAND_LINE.sub(lambda found: found[1] + b"x" * len(found[2]), line)
         *kept, rest = line.split(b":", CATEGORY)
         found = AFTER_CATEGORY.fullmatch(rest.decode("latin-1"))
         if not kept or not found or len(more := (found["more"] or "").split(":", 2)) < 3:

@@ -16,6 +16,7 @@ from .quotas import Consumer, evaluated
 from .wants import AFTER, AFTER_TASKS, ENVIRONMENT, GROUP, HOLDS, NOT_BEFORE, PROJECT, QUEUES, RESOURCE, Want
 
 PINNED, ACCESS, PE_LIST = "pinned", "access", "pe_list"
+ACCESS_LISTS = ("user_lists", "xuser_lists", "projects", "xprojects")
 PLACES = ("hostname", "qname")
 # A measured value that moves with the work on the host, and the most that it can be.
 MOVING = {"mem_free": "mem_total", "virtual_free": "virtual_total", "swap_free": "swap_total"}
@@ -50,6 +51,12 @@ def pins(cell: Cell, want: Want, queue: str, host: str) -> Iterator[Bar]:
         yield Bar(Cause.PLACEMENT, PINNED, f"-q {want[QUEUES]}", setting=QUEUES)
     if not cell.is_host(pattern := want.requests.get("hostname", "*"), host):
         yield Bar(Cause.PLACEMENT, PINNED, f"-l hostname={pattern}", setting=f"{RESOURCE}hostname")
+
+
+def restricted(cell: Cell, instance: str) -> bool:
+    """Whether the instance or its host has access lists of its own."""
+    host = instance.partition("@")[2]
+    return any(cell.listed(s) for a in ACCESS_LISTS for s in (cell.queue_setting(instance, a), f"host.{host}.{a}"))
 
 
 def access(cell: Cell, want: Want, instance: str, environment: str) -> Iterator[Bar]:
@@ -107,7 +114,12 @@ def mismatches(pools: Pools, want: Want, node: Node, queue: str, environment: st
     for resource, asked in (defaults | want.requests).items():
         if resource not in PLACES:
             yield from _unmet(cell, cell.complex(resource), asked, node, queue)
-    for rule in pools.quotas.applying(Consumer(want.user, want[GROUP], want[PROJECT], environment, queue, node.id)):
+
+
+def over_quota(pools: Pools, want: Want, consumer: Consumer, node: Node) -> Iterator[Bar]:
+    """A rule can also limit what is not consumed, such as h_rt."""
+    cell = pools.cell
+    for rule in pools.quotas.applying(consumer):
         for resource in rule.limits.keys() & want.requests.keys():
             definition, limit = cell.complex(resource), evaluated(rule.limits[resource], node)
             if not definition.consumed and not definition.satisfied(want.requests[resource], limit):

@@ -70,7 +70,10 @@ class GridEnginePolicy(SeatPolicy):
         rivals = board.seated or any(
             isinstance(s.what, Bar) and s.what.kind == BOOKED and s.what.holders for s in stops
         )
-        return [*remedies.all(), *([precedence(application.priority)] if rivals and stops else ())]
+        return [*remedies.all(), *([self.precedence(application)] if rivals and stops else ())]
+
+    def precedence(self, application: Application) -> Remedy:
+        return precedence(application.priority)
 
     def as_change(self, name: str, value: str, application: Application, *, own: bool) -> dict[str, Any]:
         if own and name == SLOT_RANGE:

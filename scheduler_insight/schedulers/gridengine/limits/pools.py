@@ -47,9 +47,7 @@ class Pools:
             ]
         return self._made[instance, name]
 
-    def draws(self, want: Want, environment: str, instance: str, consumed: Mapping[str, float]) -> Iterator[Draw]:
-        """In one instance. The caps on a job as a whole are apart, in `caps`."""
-        queue, _, host = instance.partition("@")
+    def room(self, want: Want, instance: str, consumed: Mapping[str, float]) -> Iterator[Draw]:
         for resource in self.cell.consumables:
             name, per = resource.name, PER.get(resource.consumable, "unit")
             if resource.relation == "EXCL":
@@ -60,11 +58,16 @@ class Pools:
             if name in consumed and name in want.requests and self._lacks(instance, name):
                 none = Pool(f"{instance} no {name}", name, resource.unit, 0, Scope.SEAT, instance)
                 yield Draw(self._once(none), consumed[name], per)
-        consumer = Consumer(want.user, want[GROUP], want[PROJECT], environment, queue, host)
+
+    def quota_draws(self, consumer: Consumer, consumed: Mapping[str, float]) -> Iterator[Draw]:
         for rule in self.quotas.applying(consumer):
-            for name in rule.limits.keys() & consumed.keys():
+            for name in (name for name in rule.limits if name in consumed):
                 per = PER.get(self.cell.complex(name).consumable, "unit")
                 yield Draw(self._quota(rule, name, consumer), consumed[name], per)
+
+    def consumer(self, want: Want, environment: str, queue: str, host: str) -> Consumer:
+        """The host is left out where no rule looks at it, so that a queue's instances are one consumer."""
+        return Consumer(want.user, want[GROUP], want[PROJECT], environment, queue, host * self.quotas.go_by_host)
 
     def caps(self, want: Want, environment: str) -> list[Draw]:
         settings = self.cell.settings

@@ -56,6 +56,8 @@ class Quotas:
                 }
                 rule = QuotaRule(found[1], filters, cell.itemised(f"quota.{found[1]}", "limit"))
                 self._sets.setdefault(found[2], []).append(rule)
+        rules = (rule for rules in self._sets.values() for rule in rules)
+        self.go_by_host = any("hosts" in rule.filters or "$" in "".join(rule.limits.values()) for rule in rules)
 
     def applying(self, consumer: Consumer) -> Iterator[QuotaRule]:
         """The first rule of each set that matches."""

@@ -94,7 +94,7 @@ class Remedies:
             alike = {s.what.offered for s in self._stops if isinstance(s.what, Bar) and s.what.kind == bar.kind}
             if resource.relation == "<=":
                 yield self._less(resource, [*alike, *self._smaller(resource, max(alike))])
-            if bar.setting:
+            if bar.setting and cell.known:
                 asked = resource.amount(want.requests.get(name, resource.default))
                 yield self._raise(bar.setting, [resource.spell(asked)], Cost.REQUEST)
         elif cell.known and bar.setting:

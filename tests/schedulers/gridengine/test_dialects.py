@@ -1,0 +1,96 @@
+"""Output of other Grid Engines. The public samples belong to other projects, and are read where they are."""
+
+import os
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from scheduler_insight.domain import ranges
+from scheduler_insight.schedulers.gridengine.endings.accounting import Reader
+from scheduler_insight.schedulers.gridengine.endings.lives import History
+from scheduler_insight.schedulers.gridengine.limits.patterns import matches
+from scheduler_insight.schedulers.gridengine.reading.amounts import moment, number
+from scheduler_insight.schedulers.gridengine.reading.details import read_details, without_secrets
+from scheduler_insight.schedulers.gridengine.reading.reports import read_hosts
+from scheduler_insight.sources.recording import Frame
+from tests.support.cells import LISTING, collect, printing, record, verdicts
+
+PUBLIC = Path(os.environ.get("GRIDENGINE_SAMPLES") or Path(__file__).parents[4] / "shared/captures/gridengine-public")
+public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="GRIDENGINE_SAMPLES names no folder of public samples")
+NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("1500m", 1.5e9), ("2G", 2**31), ("1::1", 3601), ("INFINITY", float("inf")), ("2(0 1)", 2), ("lots", None)],
+)
+def test_amounts(text, value):
+    assert number(text) == value
+
+
+@pytest.mark.parametrize("text", ["1767268800", "1767268800331", "1767268800331002", "2026-01-01T12:00:00.692691"])
+def test_moments_in_seconds_milliseconds_microseconds_and_text(text):
+    assert moment(text) == NOON
+
+
+def test_ranges_and_wildcards():
+    assert [list(part) for part in ranges.parse("1,3,15-19:2")] == [[1], [3], [15, 17, 19]]
+    assert [host for host in ("n1", "n2", "n3", "m1") if matches("n*&!(n2|n3)", host)] == ["n1"]
+
+
+def test_univa_adds_fields_on_the_right_and_a_category_may_hold_colons():
+    line = record(
+        submitted=1767268800000, category="-l h_rt=1:00:00", vmem=2**30, extra=":NONE:bob@head:0:0:h:/:qsub a:b"
+    )
+    receipt = Reader().read(line.encode())
+    assert (receipt.submitted, receipt.request) == (NOON, "-l h_rt=1:00:00")
+    assert (receipt.peak_memory_mb, receipt.deleted_by) == (1024, "bob")
+
+
+@public
+@pytest.mark.parametrize(
+    ("name", "hosts", "states"),
+    [
+        ("sge-6.2-qstat-F-r.xml", 1, {"running": 1, "waiting": 3}),
+        ("sge-grid-site-qstat-F.xml", 17, {"running": 61, "waiting": 31}),
+        ("soge-qstat-f-mixed.xml", 3, {"running": 2, "waiting": 4}),
+        ("soge-qstat-F.xml", 2, {"running": 9}),
+    ],
+)
+def test_a_listing_alone_makes_a_cluster(name, hosts, states):
+    frame = printing(Frame(NOON), LISTING, (PUBLIC / name).read_text())
+    snapshot = collect(frame)
+    assert (len(snapshot.nodes), Counter(app.state for app in snapshot.applications.values())) == (hosts, states)
+    assert verdicts(frame).keys() == snapshot.applications.keys()
+
+
+@public
+@pytest.mark.parametrize(
+    ("name", "job", "submitted"),
+    [
+        ("uge-8.6.6-qstat-j.xml", "748172", "2020-06-23T16:06:49"),
+        ("ocs-9.0.10-qstat-j-gpu.xml", "267", "2026-08-14T14:29:25"),
+        ("ocs-9.1.4-qstat-j.xml", "7", "2026-08-18T13:28:45"),
+    ],
+)
+def test_job_details(name, job, submitted):
+    text = (PUBLIC / name).read_text()
+    details = read_details(text)
+    assert (details.jobs[job].submitted, details.messages) == (moment(submitted), {})
+    assert read_details(kept := without_secrets(text)) == details
+    assert "VA_value" not in kept
+    assert "qsub" not in kept
+
+
+@public
+def test_an_unknown_job_an_unreachable_host_and_json_records():
+    assert read_details((PUBLIC / "sge-6.2-qstat-j-unknown-job.xml").read_text()).jobs == {}
+    hosts = read_hosts((PUBLIC / "ocs-9.1.7-qhost-unreachable.xml").read_text())
+    assert [name for name, host in hosts.items() if not host.answers] == ["ocs-worker2"]
+    receipts = list(map(Reader().read, (PUBLIC / "ocs-9.1.7-accounting.jsonl").read_bytes().splitlines()))
+    # Two of them are the same line, without times: two tries of one job.
+    assert len({receipt.key for receipt in receipts}) == 13
+    (job,) = History({})([receipt for receipt in receipts if receipt.application == "1"])
+    assert (job.state, job.statement.facts["deleted_by"], len(job.runs)) == ("killed", "root", 1)
