@@ -86,7 +86,7 @@ class ApplicationSerializer(serializers.ModelSerializer[Application]):
         fields: tuple[str, ...] = (
             *("id", "name", "user", "queue", "state", "scheduler_state", "verdict", "final_state", "kind", "priority"),
             *("submitted_at", "started_at", "ended_at", "held", "asking", "resource_seconds", "preempted_containers"),
-            *("tracking_url", "logs_url", "redacted"),
+            *("tracking_url", "logs_url", "redacted", "project", "array", "tasks", "task_count"),
         )
 
     @extend_schema_field(reference(DatedVerdict))

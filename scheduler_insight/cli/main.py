@@ -21,6 +21,9 @@ usage: scheduler-insight COMMAND [--help]
   rules     export or import the catalogue's local edits
   record    save what the collector reads, as a recording
   replay    load a recording as a cluster
+  import-accounting
+            load Grid Engine's accounting history
+  usage     sum the accounting records, by user or project
   user      add a user
   token     create an API token
   worker    run a Celery worker

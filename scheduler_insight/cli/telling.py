@@ -18,7 +18,9 @@ TIME = "%Y-%m-%d %H:%M:%S %Z"
 def application_lines(app: Application, verdict: DatedVerdict) -> Iterator[str]:
     yield verdict.summary
     yield ""
-    yield f"{app.scheduler_id}  {app.name}  {app.user}  {app.queue}  {app.state} ({app.scheduler_state})"
+    yield f"{app.scheduler_id}  {app.name}  {app.user}  {app.queue}  {app.state}" + f" ({app.scheduler_state})" * bool(
+        app.scheduler_state
+    )
     yield f"Since {verdict.since.astimezone():{TIME}}, as of {verdict.as_of.astimezone():{TIME}}"
     yield from verdict_lines(with_advice(verdict, app.cluster.name, stored_edits()))
     history = (f"{s.started_at.astimezone():{TIME}}  {s.state}  {s.cause}" for s in app.spans.order_by("pk"))

@@ -24,6 +24,7 @@ NAME_FACTS = {
     *("deleted_by", "project", "parallel_environment", "path"),
 }
 CONDITION = re.compile(r"(\w+) *(<=|>=|!=|=|<|>) *([\w.+/-]+)")
+SHORT_TEXT = 200
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -84,7 +85,9 @@ def read_with(rule: Rule, statement: Statement) -> Facts | None:
     """The facts that the rule finds in the statement, or None if it does not match."""
     if rule.exit_codes and statement.exit_code not in rule.exit_codes:
         return None
-    if rule.pattern and not compiled(rule.pattern).search(statement.text):
+    if rule.pattern and not (occurs if len(statement.text) > SHORT_TEXT else occurs_again)(
+        rule.pattern, statement.text
+    ):
         return None
     facts = {**statement.facts, **rule.facts}
     for pattern in filter(None, (rule.pattern, *rule.captures)):
@@ -93,15 +96,29 @@ def read_with(rule: Rule, statement: Statement) -> Facts | None:
     return facts if all(holds(condition, facts) for condition in rule.when) else None
 
 
+def occurs(pattern: str, text: str) -> bool:
+    return bool(compiled(pattern).search(text))
+
+
+# A million accounting records say a few dozen things.
+occurs_again = lru_cache(maxsize=16384)(occurs)
+
+
 def holds(condition: str, facts: Facts) -> bool:
     """The right side is another fact, or else a value. Nothing holds of a fact that is not known."""
-    if not (parts := CONDITION.fullmatch(condition)) or parts[1] not in facts:
+    if not (parts := _parts_of(condition)) or parts[0] not in facts:
         return False
-    name, test, other = parts.groups()
-    left, right = facts[name], facts.get(other, as_fact(name, other))
+    name, test, other, value = parts
+    left, right = facts[name], facts.get(other, value)
     if test not in ORDERINGS:
         return (left == right) == (test == "=")
     return not isinstance(left, str) and not isinstance(right, str) and ORDERINGS[test](left, right)
+
+
+@lru_cache(maxsize=4096)
+def _parts_of(condition: str) -> tuple[str, str, str, Fact] | None:
+    found = CONDITION.fullmatch(condition)
+    return (found[1], found[2], found[3], as_fact(found[1], found[3])) if found else None
 
 
 @lru_cache(maxsize=4096)

@@ -27,6 +27,8 @@ class Fix(Struct, frozen=True):
     summary: str
     changes: tuple[Mapping[str, Any], ...] = ()
     command: str | None = None
+    # The command makes every change, so that there is nothing else to copy.
+    scripted: bool = False
 
     @property
     def settings(self) -> list[str]:
@@ -34,7 +36,7 @@ class Fix(Struct, frozen=True):
 
     @property
     def to_copy(self) -> str:
-        return "\n".join(filter(None, [*self.settings, self.command]))
+        return "\n".join(filter(None, [*(() if self.scripted else self.settings), self.command]))
 
 
 class Further(Struct, frozen=True):

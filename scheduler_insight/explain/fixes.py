@@ -54,6 +54,7 @@ def _as_fix(board: Board, policy: Policy, app: Application, plan: Plan, asked: R
         summary=f"{sentence[:1].upper()}{sentence[1:]}.",
         changes=tuple(change for _, changes in parts for change in changes),
         command="\n".join(filter(None, commands)) or None,
+        scripted=isinstance(policy, SeatPolicy),
     )
 
 

@@ -60,6 +60,7 @@ def record(job=7, task=0, owner="alice", submitted=1000, start=1010, end=1070, f
     rest = {"cpu": 30, "slots": 1, "category": "NONE", "part": "NONE", "vmem": 0, "name": "align", "extra": ""} | more
     times = f"{submitted}:{start}:{end}:{failed}:{status}:{end - start}"
     return (
-        f"all.q:node01:users:{owner}:{rest['name']}:{job}:sge:0:{times}{':0' * 17}:NONE:dept:NONE:{rest['slots']}:{task}:"
-        f"{rest['cpu']}:0:0:{rest['category']}:0.000000:{rest['part']}:{rest['vmem']}:0:0{rest['extra']}\n"
+        f"all.q:node01:users:{owner}:{rest['name']}:{job}:sge:0:{times}{':0' * 17}:NONE:dept:NONE:"
+        f"{rest['slots']}:{task}:{rest['cpu']}:0:0:"
+        f"{rest['category']}:0.000000:{rest['part']}:{rest['vmem']}:0:0{rest['extra']}\n"
     )

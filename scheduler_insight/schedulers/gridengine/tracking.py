@@ -54,5 +54,5 @@ def track(
 
 
 def _lingers(app: Application, now: datetime) -> bool:
-    unsettled = app.vanished or not app.runs or failed_code(app.runs[-1]) in AGAIN
+    unsettled = app.statement == departures.NEVER or not app.runs or failed_code(app.runs[-1]) in AGAIN
     return app.statement == departures.LATE or (unsettled and now - (app.ended or now) < LINGERS and bool(app.ended))

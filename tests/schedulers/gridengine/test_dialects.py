@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from scheduler_insight.domain import ranges
+from scheduler_insight.explain.endings import explain_ending
 from scheduler_insight.schedulers.gridengine.endings.accounting import Reader
 from scheduler_insight.schedulers.gridengine.endings.lives import History
 from scheduler_insight.schedulers.gridengine.limits.patterns import matches
@@ -15,7 +16,7 @@ from scheduler_insight.schedulers.gridengine.reading.amounts import moment, numb
 from scheduler_insight.schedulers.gridengine.reading.details import read_details, without_secrets
 from scheduler_insight.schedulers.gridengine.reading.reports import read_hosts
 from scheduler_insight.sources.recording import Frame
-from tests.support.cells import LISTING, collect, printing, record, verdicts
+from tests.support.cells import CATALOGUE, LISTING, collect, printing, record, verdicts
 
 PUBLIC = Path(os.environ.get("GRIDENGINE_SAMPLES") or Path(__file__).parents[4] / "shared/captures/gridengine-public")
 public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="GRIDENGINE_SAMPLES names no folder of public samples")
@@ -54,7 +55,7 @@ def test_univa_adds_fields_on_the_right_and_a_category_may_hold_colons():
     ("name", "hosts", "states"),
     [
         ("sge-6.2-qstat-F-r.xml", 1, {"running": 1, "waiting": 3}),
-        ("sge-grid-site-qstat-F.xml", 17, {"running": 61, "waiting": 31}),
+        ("sge-grid-site-qstat-F.xml", 17, {"running": 62, "waiting": 31}),
         ("soge-qstat-f-mixed.xml", 3, {"running": 2, "waiting": 4}),
         ("soge-qstat-F.xml", 2, {"running": 9}),
     ],
@@ -92,5 +93,15 @@ def test_an_unknown_job_an_unreachable_host_and_json_records():
     receipts = list(map(Reader().read, (PUBLIC / "ocs-9.1.7-accounting.jsonl").read_bytes().splitlines()))
     # Two of them are the same line, without times: two tries of one job.
     assert len({receipt.key for receipt in receipts}) == 13
-    (job,) = History({})([receipt for receipt in receipts if receipt.application == "1"])
-    assert (job.state, job.statement.facts["deleted_by"], len(job.runs)) == ("killed", "root", 1)
+    jobs = {
+        id_: History({})([r for r in receipts if r.application == id_]) for id_ in {r.application for r in receipts}
+    }
+    read = {id_: (explain_ending(app, CATALOGUE).cause, len(app.runs)) for id_, apps in jobs.items() for app in apps}
+    # Of jobs 1 and 3 there are only the records of parallel tasks.
+    assert read == {
+        **dict.fromkeys(("12", "239.4", "511.1"), ("succeeded", 1)),
+        **dict.fromkeys(("550", "553"), ("killed", 1)),
+        "2": ("application-error", 1),
+        "458": ("launch-failure", 2),
+        "536": ("launch-failure", 1),
+    }

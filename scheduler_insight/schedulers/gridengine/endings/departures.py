@@ -15,6 +15,7 @@ from .messages import DELETED, Messages
 from .runs import AGAIN, failed_code
 
 LATE = Statement(families=("failed",), text="no accounting record yet", facts={"record_late": 1})
+NEVER = Statement(families=("failed",), text="no accounting record", facts={"record_late": 0})
 DEFAULT_FLUSH_S = 15
 SLACK = timedelta(seconds=45)
 
@@ -50,4 +51,4 @@ def given_up(app: Application) -> Application:
     runs = tuple(replace(run, state=State.UNKNOWN) if run.state == State.RUNNING else run for run in app.runs)
     if runs and runs[-1].statement and failed_code(runs[-1]) != 25:
         return ended_by(app, runs[-1])
-    return replace(app, statement=None, vanished=True, runs=runs)
+    return replace(app, statement=NEVER, runs=runs)

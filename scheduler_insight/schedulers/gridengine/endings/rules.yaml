@@ -8,6 +8,14 @@
   meaning: It has left the queue, and its accounting record has not been written yet.
   next_step: Look again in a minute; the qmaster writes records every 15 seconds by default.
 
+- key: gridengine.run.no-record
+  family: failed
+  cause: vanished
+  when: [record_late = 0]
+  blocks: false
+  meaning: It left the queue without an accounting record, as a job does that is deleted while it waits.
+  next_step: With loglevel log_info, the qmaster logs who deletes a job. If it ran, check that accounting is on.
+
 - key: gridengine.run.deleted-waiting
   family: failed
   cause: killed
@@ -30,6 +38,13 @@
   when: [failed_code = 37, deleted_by != NONE]
   meaning: It was deleted, although its record speaks of a limit.
   summary: '{deleted_by} deleted it.'
+
+- key: gridengine.run.deleted-rescheduled
+  family: failed
+  cause: killed
+  when: [failed_code = 25, deleted_by != NONE]
+  meaning: It was deleted while it was being rescheduled.
+  summary: '{deleted_by} deleted it while it was being rescheduled.'
 
 - key: gridengine.run.shepherd-killed
   family: failed

@@ -59,7 +59,7 @@ def run_of(receipt: Receipt, number: int, context: Context) -> Run:
         reason, facts["resource"] = enforced.string, enforced["resource"] or f"{enforced['kind'][0]}_rt"
     if failed == 19 and (killed := messages.last(id_, SHEPHERD_KILLED, receipt.node)):
         reason, facts["shepherd_signal"] = killed.string, int(killed[1])
-    if "resource" not in facts and (hollow or receipt.exit_code > 128 or failed in ENFORCING):
+    if "resource" not in facts and (receipt.deleted_by or hollow or receipt.exit_code > 128 or failed in ENFORCING):
         logged = messages.last(id_, DELETED)
         facts |= {"deleted_by": by} if (by := receipt.deleted_by or (logged[1] if logged else "")) else {}
 
