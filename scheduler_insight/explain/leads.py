@@ -5,6 +5,7 @@ from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.seat_policy import Remedy
 from scheduler_insight.domain.seats import Bar, Draw, Scope, Seat, Stop, by_node
 
+from .bookings import ahead_of, room_from
 from .hall import LASTING_BARS, Hall
 from .hindrances import booked
 
@@ -26,15 +27,15 @@ def remedies(hall: Hall) -> list[Remedy]:
 def holders(hall: Hall) -> list[str]:
     found = [id_ for gate in hall.gates for id_ in gate.holders]
     seats = [seat for seat in hall.seating.seats if not seat.bars]
-    if hall.fits(seats, hall.free):
-        return [*found, *(id_ for stop in _booked(hall) if isinstance(stop.what, Bar) for id_ in stop.what.holders)]
-    if not hall.fits(seats, hall.cap):
+    found += [id_ for stop in _booked(hall) if isinstance(stop.what, Bar) for id_ in stop.what.holders]
+    room = room_from(hall, 0, ahead_of(hall)) if hall.fits(seats, hall.free) else hall.free
+    if hall.fits(seats, room) or not hall.fits(seats, hall.cap):
         return found
     nodes = by_node(_nearest(hall, hall.roomy(seats, hall.cap)))
     # A request that spreads is helped by an ending anywhere.
     for group in nodes[:MOST_NODES] if hall.seating.per_node else [[seat for node in nodes for seat in node]]:
         relief: dict[str, float] = {}
-        for stop in hall.short(group, hall.free):
+        for stop in hall.short(group, room):
             draw = stop.what
             assert isinstance(draw, Draw)
             for id_, held in hall.board.holders(Account(draw.pool.key)).items():

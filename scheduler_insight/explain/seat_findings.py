@@ -224,7 +224,7 @@ def _no_room(found: Hindrance) -> Finding:
         summary = f"It needs {parts}, and too few hosts in {where} have a part free."
     elif supply.most_on_a_node + SLACK < (part := hall.need_on_a_node(draw)):
         hosts = wording.counted(supply.nodes_with_some, "host")
-        spread = f"the free {free} lie{'s' * (pool.unit == MEMORY)} on {hosts}, at most {most} on one"
+        spread = f"{free} {'is' if pool.unit == MEMORY else 'are'} stranded on {hosts}, at most {most} on one"
         summary = f"No host in {where} has {_amount(pool, part)} free: {spread}."
     else:
         summary = f"It needs {_amount(pool, need)}, which in {where} is free only where something else is short."

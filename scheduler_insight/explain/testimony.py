@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.rules import Catalogue, Match
-from scheduler_insight.domain.snapshot import Application, Statement
+from scheduler_insight.domain.snapshot import Application, Facts, Statement
 from scheduler_insight.domain.verdict import Evidence
 
 # A text speaks of one node or one test, so these do not contradict the cause on the left.
@@ -29,6 +29,10 @@ class Testimony:
         """None unless it names something that blocks."""
         rule = self.match.rule if self.match else None
         return rule.cause if rule and rule.blocks and rule.cause not in SAYS_NOTHING else None
+
+    def agrees_with(self, facts: Facts) -> bool:
+        said = self.match.facts if self.match else {}
+        return all(facts.get(name) == said[name] for name in ("resource", "queue", "rule") if name in said)
 
 
 class Witness:

@@ -39,6 +39,12 @@ NEXT_STEPS = {
     Cause.CLUSTER_FULL: "It starts when enough of the holders have ended.",
     Cause.NO_NODE_FITS: "It starts when one node has emptied far enough.",
 }
+NEXT_STEPS_WITH_SEATS = NEXT_STEPS | {
+    Cause.NODE_UNAVAILABLE: "It starts when one of those is back in service.",
+    Cause.NEVER_FITS: "Change the request, or give a queue what it asks for.",
+    Cause.ACCESS_DENIED: "Send it to a queue that is open to it, or change who may use this one.",
+    Cause.OUTRANKED: "It starts when the reservation has ended.",
+}
 
 
 class WaitExplainer:
@@ -88,7 +94,14 @@ class WaitExplainer:
         verdict = self._from_numbers(app, obstacles)
         if overruled := self._overruled(app, verdict, obstacles, testimonies):
             return overruled
-        if match := confirming(testimonies, verdict.cause):
+        if isinstance(self._policy, SeatPolicy):
+            # Its messages speak of one queue or host each, so they confirm only what is said of that one.
+            if match := confirming((t for t in testimonies if t.agrees_with(verdict.facts)), verdict.cause):
+                verdict = replace(verdict, basis=Basis.REPORTED, rule=match.rule.key)
+            offers = (t.match.facts for t in testimonies if t.match and t.match.rule.level == "request")
+            offered = {name: fact for facts in offers for name, fact in facts.items() if name.startswith("offered_")}
+            verdict = replace(verdict, facts={**offered, **verdict.facts})
+        elif match := confirming(testimonies, verdict.cause):
             verdict = replace(
                 verdict, basis=Basis.REPORTED, rule=match.rule.key, facts={**match.facts, **verdict.facts}
             )
@@ -194,10 +207,9 @@ class WaitExplainer:
         # The obstacle may be that of another application of its shape, whose count of containers differs.
         own = next(r for r in self._board.pending[app.id] if request_shape(r) == request_shape(binding.request))
         fixes = find_fixes(self._board, self._policy, app, Obstacle(binding.cause, binding.stopper, own), effort)
+        steps = NEXT_STEPS_WITH_SEATS if isinstance(self._policy, SeatPolicy) else NEXT_STEPS
         next_step = (
-            ""
-            if fixes
-            else NEXT_STEPS.get(verdict.cause, "No change that was tried starts it before those ahead of it.")
+            "" if fixes else steps.get(verdict.cause, "No change that was tried starts it before those ahead of it.")
         )
         return replace(verdict, fixes=fixes, fixes_deferred=effort.left < 0, next_step=next_step)
 

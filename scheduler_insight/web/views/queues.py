@@ -21,6 +21,7 @@ from .common import cluster_named, found, page
 
 OWN_CAUSES = (Cause.APP_COUNT_LIMIT, Cause.AM_LIMIT, Cause.USER_LIMIT, Cause.QUEUE_LIMIT, Cause.NEVER_FITS)
 MOST_USERS = 20
+UNSET = ("NONE", "INFINITY", "UNDEFINED")
 
 
 @dataclass(frozen=True)
@@ -112,5 +113,7 @@ def _own_settings(subject: Queue) -> list[tuple[str, str, str]]:
     return [
         (own, value, version.assumed.get(name, ""))
         for name, value in sorted(version.values.items())
-        if (own := f".{name}".partition(f".{subject.path}.")[2]) and not any(child in f".{name}" for child in below)
+        if value not in UNSET
+        and (own := f".{name}".partition(f".{subject.path}.")[2])
+        and not any(child in f".{name}" for child in below)
     ]

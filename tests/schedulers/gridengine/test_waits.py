@@ -162,3 +162,9 @@ def test_a_job_whose_record_is_late_is_unknown_until_it_is_overdue():
     later = [replace(gone, at=gone.at + timedelta(seconds=seconds)) for seconds in (100, 200)]
     assert verdicts(running, gone, later[0])[id_].cause == "other"
     assert verdicts(running, gone, *later)[id_].cause == "vanished"
+
+
+def test_a_message_about_one_queue_does_not_confirm_a_verdict_on_another_resource():
+    (case,) = (case for case in expected("busy-day") if case["cause"] == "never-fits")
+    verdict = verdict_on(frames("busy-day")[case["frame"]], case["id"])
+    assert (verdict.basis, verdict.facts["resource"], verdict.facts.get("queue")) == ("inferred", "h_vmem", None)

@@ -15,7 +15,7 @@ from .pools import Pools
 from .quotas import Consumer, evaluated
 from .wants import AFTER, AFTER_TASKS, ENVIRONMENT, GROUP, HOLDS, NOT_BEFORE, PROJECT, QUEUES, RESOURCE, Want
 
-PINNED, ACCESS, PE_LIST = "pinned", "access", "pe_list"
+PINNED, ACCESS, PE_LIST, FORCED, OTHER = "pinned", "access", "pe_list", "forced", "other"
 ACCESS_LISTS = ("user_lists", "xuser_lists", "projects", "xprojects")
 PLACES = ("hostname", "qname")
 # A measured value that moves with the work on the host, and the most that it can be.
@@ -106,7 +106,7 @@ def mismatches(pools: Pools, want: Want, node: Node, queue: str, environment: st
         if forced not in want.requests and pools.capacities(name, forced):
             yield Bar(
                 Cause.NEVER_FITS,
-                f"forced {forced}",
+                f"{FORCED} {forced}",
                 f"Only jobs that ask for {forced} may run in {{seats}}",
                 {"resource": forced},
             )
@@ -167,7 +167,9 @@ def _too_little(resource: Complex, asked: str, offered: str, setting: str) -> Ba
     name, unit = resource.name, resource.unit
     if resource.relation != "<=" or number(asked) is None or number(offered) is None:
         text = f"It asks for {name}={asked}, and {name} is {offered} in {{seats}}"
-        return Bar(Cause.NEVER_FITS, f"other {name}", text, {"resource": name, "requested": asked, "offered": offered})
+        return Bar(
+            Cause.NEVER_FITS, f"{OTHER} {name}", text, {"resource": name, "requested": asked, "offered": offered}
+        )
     wanted, most = resource.amount(asked), resource.amount(offered)
     facts: dict[str, Fact] = {"resource": name}
     if unit in (MEMORY, RUNTIME):

@@ -9,8 +9,8 @@ from scheduler_insight.domain.seat_policy import Cost, Remedy
 from scheduler_insight.domain.seats import BOOKED, Bar, Draw, Pool, Scope, Seat, Stop
 from scheduler_insight.domain.snapshot import Snapshot
 
-from ..reading.amounts import spell_duration, spell_number, whole
-from .bars import ACCESS, PE_LIST, PINNED
+from ..reading.amounts import number, spell_duration, spell_number, whole
+from .bars import ACCESS, FORCED, OTHER, PE_LIST, PINNED
 from .cell import MEMORY_NAMES, Cell, Complex, parts_of
 from .seating import UNEVEN
 from .states import lift_setting
@@ -97,6 +97,8 @@ class Remedies:
             if bar.setting and cell.known:
                 asked = resource.amount(want.requests.get(name, resource.default))
                 yield self._raise(bar.setting, [resource.spell(asked)], Cost.REQUEST)
+        elif seat and bar.kind.startswith((FORCED, OTHER)):
+            yield self._as_offered(cell.complex(str(bar.facts["resource"])), seat)
         elif cell.known and bar.setting:
             yield from self._opening(bar)
 
@@ -144,6 +146,15 @@ class Remedies:
         steps = [dict.fromkeys(settings[:count], "true") for count in range(1, len(settings) + 1)]
         words = REPAIRS[letter]
         return Remedy("", words, "", steps, lambda step: words.format(wording.listing([names[name] for name in step])))
+
+    def _as_offered(self, resource: Complex, seat: Seat) -> Remedy:
+        node = self._nodes[seat.node]
+        offer = node.instances[seat.queue].offers.get(resource.name) or node.offers.get(resource.name)
+        value = offer.value if offer and not resource.consumed else "1"
+        if resource.kind == "BOOL":
+            value = "true" if number(value) else "false"
+        words = f"ask for {resource.name}={value}, if that suits it"
+        return _single(words, {RESOURCE + resource.name: value}, Cost.LAST_RESORT, own=True)
 
     def _anywhere(self) -> Remedy:
         want = self._want
