@@ -87,7 +87,7 @@ def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes] | io.BufferedIOBase]]:
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[str]]]:
     try:
         if path.exists() and not path.is_file():
             raise NotAccounting(f"{path} is not a plain file; name the accounting files themselves.")
@@ -100,10 +100,12 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes] | io.BufferedIOBa
             raise NotAccounting(f"{path} is packed with {packing}; unpack it, or pack it with gzip.")
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise NotAccounting(f"{path} is in UTF-16; copy the file as the qmaster wrote it, or save it as UTF-8.")
-        yield raw, gzip.GzipFile(fileobj=raw) if start.startswith(GZIP_MAGIC) else raw
+        unpacked = gzip.GzipFile(fileobj=raw) if start.startswith(GZIP_MAGIC) else raw
+        # For any kind of line end. Latin-1 gives back every byte as it was.
+        yield raw, io.TextIOWrapper(unpacked, "latin-1")
 
 
-def _receipts(lines: IO[bytes] | io.BufferedIOBase, accounting: Accounting, tally: Tally) -> Iterator[Receipt | None]:
+def _receipts(lines: IO[str], accounting: Accounting, tally: Tally) -> Iterator[Receipt | None]:
     """None for a line that is skipped."""
     read, number = accounting.reader(), 0
     try:
@@ -112,11 +114,11 @@ def _receipts(lines: IO[bytes] | io.BufferedIOBase, accounting: Accounting, tall
             try:
                 if len(line) == LONGEST_LINE:
                     raise BadRecord(f"it is longer than {LONGEST_LINE >> 20} MB")
-                yield from filter(None, [read(line)])
+                yield from filter(None, [read(line.encode("latin-1"))])
             except BadRecord as error:
                 tally.skip(number, str(error))
                 yield None
-                while len(line) == LONGEST_LINE and not line.endswith(b"\n"):
+                while len(line) == LONGEST_LINE and not line.endswith("\n"):
                     line = lines.readline(LONGEST_LINE)
     except (EOFError, OSError, zlib.error) as error:
         tally.cut_short = f"it breaks off after line {number:,} ({error})"

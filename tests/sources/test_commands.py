@@ -80,3 +80,13 @@ def test_options_that_cannot_work_are_refused(command, options, message):
     with pytest.raises(CommandError, match=message):
         command("cluster", "add", "cell", *options)
     assert not Cluster.objects.exists()
+
+
+def test_the_cell_of_the_shell_that_adds_it_is_kept_for_the_process_that_polls(command, program, monkeypatch):
+    program("qstat", 'echo "cell $SGE_CELL, ports $SGE_QMASTER_PORT $SGE_EXECD_PORT" >&2; exit 1')
+    with monkeypatch.context() as shell:
+        shell.setenv("SGE_CELL", "west")
+        shell.setenv("SGE_QMASTER_PORT", "6444")
+        command("cluster", "add", "cell", "--kind", "gridengine")
+    with pytest.raises(CommandError, match="cell west, ports 6444 6445"):
+        command("poll", "cell")

@@ -35,6 +35,9 @@ def connect(urls: Sequence[str], stored: Mapping[str, Any]) -> CommandSource:
         return str(messages.parent.parent / ("execd" * packaged) / host / "messages" if host else messages)
 
     named = {"SGE_ROOT": options.root, "SGE_CELL": options.cell, "SGE_QMASTER_PORT": options.qmaster_port}
+    if options.qmaster_port:
+        # The commands insist on knowing it, though they never call an execution daemon.
+        named["SGE_EXECD_PORT"] = str(int(options.qmaster_port) + 1)
     # The listing's times carry no zone, and qconf folds long lines.
     environment = {"TZ": "UTC0", "LC_ALL": "C", "SGE_SINGLE_LINE": "1"} | {n: v for n, v in named.items() if v}
     return CommandSource(options, environment, locate)

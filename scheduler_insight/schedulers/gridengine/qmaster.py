@@ -17,7 +17,7 @@ DETAILS = ("qstat", "-xml", "-j", "*")
 HOLDS = {"user": "hu", "operator": "ho", "system": "hs"}
 CALLS = 7 + len(HOLDS) + configuration.CALLS
 DOWN = re.compile(r"commlib error|unable to (?:send message to|contact) qmaster|failed receiving gdi", re.IGNORECASE)
-NO_CELL = re.compile(r"SGE_ROOT|SGE_QMASTER_PORT|cell directory|act_qmaster|bootstrap")
+NO_CELL = re.compile(r"SGE_ROOT|SGE_\w+_PORT|cell directory|act_qmaster|bootstrap")
 EMPTY = re.compile(r"no .*(?:defined|found|element)", re.IGNORECASE)
 
 

@@ -45,7 +45,7 @@ def stage(cell, rng, job_info):
     waiting = {task.job: task for task in reversed(cell.tasks()) if not task.queue}
     ids = {job: ".".join(filter(None, [job, task.task])) for job, task in sorted(waiting.items())}
     said = {id_: cell.run("qalter", "-w", "v", job).stdout for job, id_ in ids.items()}
-    return {id_: None if "hold state" in text else "no suitable queues" not in text for id_, text in said.items()}
+    return {id_: None if "is held" in text else "no suitable queues" not in text for id_, text in said.items()}
 
 
 def read(cell, ids, file):

@@ -98,8 +98,9 @@ def test_an_import_that_was_killed_is_resumed(load, monkeypatch):
     assert rows() == WHOLE
 
 
-def test_gzip_a_byte_order_mark_and_windows_line_ends_change_nothing(load):
-    load(gzip.compress(("\ufeff" + "".join(LINES).replace("\n", "\r\n")).encode()))
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_gzip_a_byte_order_mark_and_other_line_ends_change_nothing(load, line_end):
+    load(gzip.compress("".join(["\ufeff# Version\n", *LINES]).replace("\n", line_end).encode()))
     assert rows() == WHOLE
 
 
