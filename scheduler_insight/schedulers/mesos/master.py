@@ -1,0 +1,133 @@
+"""Calls to one master, and what each kind of bad answer means."""
+
+import re
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+
+from scheduler_insight.sources.base import Reply, Source, SourceError, Trouble
+
+from .payload import Maintenance, MasterState, Metrics, Quotas, Roles, TaskLists, Tasks, release
+
+T = TypeVar("T")
+
+# Each with the name that it has on an old master.
+STATE = ("/master/state", "/master/state.json")
+ROLES = ("/master/roles", "/master/roles.json")
+METRICS = ("/metrics/snapshot", "/stats.json")
+MAINTENANCE = ("/master/maintenance/status",)
+QUOTA = ("/master/quota",)
+OPERATOR_API = "/api/v1"
+GET_TASKS = {"type": "GET_TASKS"}
+CALL_BUDGET = sum(map(len, (STATE, ROLES, METRICS, MAINTENANCE, QUOTA))) + 1
+NO_LEADER = "No leader elected"
+RECOVERING = "Master has not finished recovery"
+LEADER = re.compile(r"//([\w.\[\]:-]{1,300})/")
+
+
+@dataclass(frozen=True)
+class Replies:
+    """None stands for what could not be read."""
+
+    state: MasterState
+    roles: Roles | None
+    quotas: Quotas | None
+    metrics: Metrics | None
+    tasks: TaskLists | None
+    maintenance: Maintenance | None
+    notices: tuple[str, ...]
+
+
+class Master:
+    def __init__(self, source: Source, endpoint: str) -> None:
+        self._source = source
+        self._endpoint = endpoint
+        self._notices: list[str] = []
+
+    def read(self) -> Replies:
+        """Only the state is needed. Shares are read right after it, so that the two differ as little as they can."""
+        state = self._state()
+        metrics = self._optional(METRICS, Metrics, "Suppressed offers, offer counts and the master's shares")
+        roles = self._optional(ROLES, Roles, "Weights and quota")
+        # From 1.9 the list of roles has all of it.
+        has_old_quota = (0, 27) <= release(state.version) < (1, 9)
+        quotas = self._optional(QUOTA, Quotas, "Quota settings") if has_old_quota else None
+        tasks = self._tasks()
+        maintenance = self._optional(MAINTENANCE, Maintenance, "Maintenance windows")
+        if metrics and not metrics.get("master/elected", 1):
+            raise self._standby("lost the lead during the poll")
+        return Replies(state, roles, quotas, metrics, tasks, maintenance, tuple(self._notices))
+
+    def _state(self) -> MasterState:
+        state = self._decoded(STATE[0], self._get(STATE), MasterState)
+        # An old master answers with its own empty state when it does not lead.
+        if state.pid and not state.leader:
+            raise self._no_leader()
+        if state.pid and state.leader != state.pid:
+            raise self._standby(f"does not lead, and names {state.leader.rpartition('@')[2]}")
+        return state
+
+    def _optional(self, paths: tuple[str, ...], shape: type[T], what: str) -> T | None:
+        try:
+            return self._decoded(paths[0], self._get(paths), shape)
+        except SourceError as error:
+            self._do_without(what, error)
+            return None
+
+    def _tasks(self) -> TaskLists | None:
+        try:
+            reply = self._source.post(self._endpoint, OPERATOR_API, GET_TASKS)
+            return self._decoded(f"GET_TASKS at {OPERATOR_API}", reply, Tasks).get_tasks
+        except SourceError as error:
+            self._do_without("The reasons and exit codes of tasks", error)
+            return None
+
+    def _do_without(self, what: str, error: SourceError) -> None:
+        if error.trouble == Trouble.STANDBY:
+            raise error
+        why = "This master does not publish them." if error.trouble == Trouble.NOT_FOUND else error
+        self._notices.append(f"{what} are missing. {why}")
+
+    def _get(self, paths: tuple[str, ...]) -> Reply:
+        for path in paths:
+            if (reply := self._source.get(self._endpoint, path)).status != 404:
+                break
+        return reply
+
+    def _decoded(self, call: str, reply: Reply, shape: type[T]) -> T:
+        where = f"{self._endpoint} answered {call}"
+        self._check_status(reply, where)
+        try:
+            return msgspec.json.decode(reply.body.encode(errors="replace"), type=shape, strict=False)
+        except (msgspec.DecodeError, RecursionError) as error:
+            message = (
+                f"{where} with something that is not a Mesos master's JSON; "
+                "check that the URL is a master's, such as http://master:5050, and not an agent, proxy or login page."
+            )
+            raise SourceError(Trouble.UNREADABLE, message) from error
+
+    def _check_status(self, reply: Reply, where: str) -> None:
+        if reply.status == 307:
+            leader = LEADER.match(reply.headers.get("Location", ""))
+            raise self._standby(f"does not lead, and names {leader[1]}" if leader else "does not lead")
+        if reply.status == 503 and reply.body.startswith(NO_LEADER):
+            raise self._no_leader()
+        if reply.status == 503 and reply.body.startswith(RECOVERING):
+            raise SourceError(Trouble.STANDBY, f"{self._endpoint} has just been elected; wait for it to recover.")
+        if reply.status in (401, 403):
+            message = f"{where} with {reply.status}; give a principal with --basic-user, and check its password."
+            raise SourceError(Trouble.NOT_AUTHORISED, message)
+        if reply.status == 404 or 300 <= reply.status < 400:
+            message = f"{where} with {reply.status}; the URL should be a Mesos master's, such as http://master:5050."
+            raise SourceError(Trouble.NOT_FOUND, message)
+        if reply.status != 200:
+            message = f"{where} with error {reply.status}; check the master's log and any proxy before it."
+            raise SourceError(Trouble.UNREADABLE, message)
+
+    def _standby(self, how: str) -> SourceError:
+        return SourceError(Trouble.STANDBY, f"The master at {self._endpoint} {how}; give every master with --url.")
+
+    def _no_leader(self) -> SourceError:
+        message = f"The master at {self._endpoint} knows of no elected leader; check ZooKeeper and the masters' quorum."
+        return SourceError(Trouble.STANDBY, message)

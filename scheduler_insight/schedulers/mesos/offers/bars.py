@@ -1,0 +1,275 @@
+"""Each thing that keeps resources from a framework, in words and numbers, with its holders and fixes."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from scheduler_insight.domain import resources, wording
+from scheduler_insight.domain.causes import Cause, Fault
+from scheduler_insight.domain.resources import MEMORY, Resources
+from scheduler_insight.domain.snapshot import Fact
+from scheduler_insight.domain.verdict import Fix, Gauge
+
+from .. import agents
+from ..holdings import summed
+from ..notes import SAT_ON_AFTER, lineage
+from ..payload import CPUS, own_name
+from ..roles import quota_setting
+from . import fixes
+from .room import LEAST, Bar, Place, Room
+
+# How much more a fix makes room for, since the size of the next task is not known.
+STEP: Resources = {CPUS: 1, MEMORY: 1024}
+NO_PREEMPTION = "Mesos takes nothing back for fairness, so a higher weight helps only as tasks end."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason:
+    cause: Cause
+    fault: Fault
+    # Completes "It cannot get resources because ...".
+    because: str
+    blocker: str
+    facts: Mapping[str, Fact] = field(default_factory=dict)
+    holders: Mapping[str, Resources] = field(default_factory=dict)
+    fixes: tuple[Fix, ...] = ()
+    next_step: str = ""
+    gauge: Gauge | None = None
+
+
+def reasons(room: Room) -> list[Reason]:
+    """The binding one first. Empty if an agent can be offered to it."""
+    if not any(place.node.up for place in room.market.places):
+        return [_down(room, room.market.places)]
+    if room.bars is None:
+        at_limit = resources.lacking(resources.only(LEAST, LEAST.keys() & room.quota.limit), room.under_limit(list(Bar)))
+        return [*([_limit(room, list(Bar))] if at_limit else []), _full(room)]
+    found = [DESCRIBE[bar](room, room.bars) for bar in sorted(room.bars, key=lambda bar: bar != Bar.LIMIT)]
+    others_are_full = room.bars in ([Bar.DOWN], [Bar.INELIGIBLE]) and any(room.offerable(()))
+    return [*found, _full(room)] if others_are_full else found
+
+
+def _limit(room: Room, lifted: list[Bar]) -> Reason:
+    role, quota, left = room.role, room.quota, room.under_limit(lifted)
+    name = min(left, key=lambda name: left[name] / LEAST[name] if name in LEAST else float("inf"))
+    cap, used = quota.limit[name], quota.consumed.get(name, 0)
+    raised = max(cap, used) + STEP.get(name, 1)
+    holders = _holding(name, _in_roles(room, lambda other: role in lineage(other)))
+    below = " Roles below it count against the limit, and are not stopped by it." * (used > cap and _has_children(room))
+    return Reason(
+        cause=Cause.QUEUE_LIMIT,
+        fault=Fault.CONFIGURATION,
+        because=f"role {role} has a quota limit of {wording.amount(name, cap)}, "
+        f"and has consumed {wording.amount(name, used)}.{below}",
+        blocker=f"limit|{role}|{name}",
+        facts={"queue": role, "resource": own_name(name), f"limit_{name}": cap, f"used_{name}": used}
+        | {"setting": (setting := quota_setting(role, "limits", name))},
+        holders=holders,
+        fixes=(
+            Fix(
+                f"Raise the quota limit of {role} by the size of a task, such as to {wording.amount(name, raised)}.",
+                command=fixes.update_quota(room.market.snapshot, role, quota.guarantee, {**quota.limit, name: raised}),
+            ),
+            *([Fix("Wait for tasks of the holders to end.")] if holders else []),
+        ),
+        gauge=Gauge("Quota limit", name, cap, used, 0, True, role, setting),
+    )
+
+
+def _headroom(room: Room, lifted: list[Bar]) -> Reason:
+    market, spare = room.market, room.beyond_headroom(lifted)
+    name = min(spare, key=lambda name: spare[name] / LEAST[name] if name in LEAST else float("inf"))
+    owed = {role: unmet[name] for role, unmet in market.unmet.items() if name in unmet and role != room.role}
+    role = max(owed, key=owed.__getitem__)
+    quota, free = market.notes.roles[role], market.unreserved.get(name, 0)
+    lowered = max(quota.guarantee[name] - (sum(owed.values()) - free) - STEP.get(name, 1), 0)
+    return Reason(
+        cause=Cause.OUTRANKED,
+        fault=Fault.CONFIGURATION,
+        because=f"what is free, {wording.amount(name, free)}, is kept for quota guarantees: "
+        f"{wording.listing([f'{other} is owed {wording.amount(name, amount)}' for other, amount in owed.items()])}.",
+        blocker=f"headroom|{role}|{name}",
+        facts={"resource": own_name(name), "kept_for": role, f"kept_{name}": owed[role]},
+        holders=_in_roles(room, lambda other: other in owed),
+        fixes=(
+            Fix(
+                f"Lower the guarantee of {role} from {wording.amount(name, quota.guarantee[name])}, "
+                f"such as to {wording.amount(name, lowered)}.",
+                command=fixes.update_quota(market.snapshot, role, {**quota.guarantee, name: lowered}, quota.limit),
+            ),
+            Fix(f"Add agents, or give {room.role} a guarantee of its own."),
+        ),
+        next_step="A guarantee is kept free even while its role has no framework, and weights do not change that.",
+    )
+
+
+def _offers(room: Room, lifted: list[Bar]) -> Reason:
+    snapshot = room.market.snapshot
+    name = room.short([bar for bar in lifted if bar != Bar.OFFERS])
+    holders = _holding(name, summed((holder, offer.amounts) for holder, offer in room.withheld))
+    who = wording.listing([snapshot.applications[id_].name or id_ for id_ in holders])
+    held, timeout = resources.total(holders.values()), snapshot.settings.get("--offer_timeout")
+    return Reason(
+        cause=Cause.OUTRANKED,
+        fault=Fault.USER,
+        because=f"{who} {'has' if len(holders) == 1 else 'have'} neither accepted nor declined offers of "
+        f"{wording.amounts(held, LEAST)} for over {wording.duration(SAT_ON_AFTER.total_seconds())}.",
+        blocker=f"offers|{name}|{','.join(sorted(holders))[:500]}",
+        facts={"resource": own_name(name), **{f"offered_{each}": held.get(each, 0) for each in LEAST}},
+        holders=holders,
+        fixes=(
+            Fix(f"Have {who} decline unused offers. Restarting a scheduler gives its offers back."),
+            Fix(
+                f"Lower the masters' --offer_timeout from {timeout}."
+                if timeout
+                else "Start the masters with --offer_timeout, such as 30secs, so that unanswered offers are taken back."
+            ),
+        ),
+    )
+
+
+def _reserved(room: Room, lifted: list[Bar]) -> Reason:
+    places = [place for place, _ in room.serving(lifted)]
+    name = room.short([bar for bar in lifted if bar != Bar.RESERVED])
+    idle = summed(part for place in places for part in room.reserved_for_others(place))
+    idle = _holding(name, idle) or idle
+    role = max(idle, key=lambda role: idle[role].get(name, 0))
+    kept = {each: amount for each in LEAST if (amount := idle[role].get(each))}
+    return Reason(
+        cause=Cause.OUTRANKED,
+        fault=Fault.CONFIGURATION,
+        because=f"what is free on {_hosts(places)} is reserved for {wording.listing(sorted(idle))}: "
+        f"{wording.amounts(kept)} for {role}.",
+        blocker=f"reserved|{','.join(sorted(idle))[:500]}",
+        facts={"resource": own_name(name), "kept_for": role, **{f"kept_{each}": kept[each] for each in kept}},
+        holders=_in_roles(room, lambda other: not idle.keys().isdisjoint(lineage(other))),
+        fixes=(
+            Fix(f"Add {role} to the framework's roles, if it may use that role."),
+            Fix(
+                f"Release the reservation for {role}: send UNRESERVE_RESOURCES if it is dynamic, "
+                "or change the agent's --resources if it is static."
+            ),
+        ),
+    )
+
+
+def _ineligible(room: Room, lifted: list[Bar]) -> Reason:
+    barred = [place for place, _ in room.serving(lifted) if room.lacks(place)]
+    capability = room.lacks(barred[0])
+    hosts = _hosts([place for place in barred if room.lacks(place) == capability])
+    declare = f"Have the framework declare the capability {capability}."
+    why, advice = {
+        "GPU_RESOURCES": (
+            "an agent with GPUs is offered only to frameworks that declare GPU_RESOURCES",
+            (declare, "Start the masters with --no-filter_gpu_resources; any task may then crowd out GPU work."),
+        ),
+        "REGION_AWARE": ("another region is offered only to frameworks that declare REGION_AWARE", (declare,)),
+    }.get(capability, (f"it needs agents with the capability {capability}", (f"Upgrade Mesos on {hosts}.",)))
+    full = _full(room)
+    return Reason(
+        cause=Cause.PLACEMENT,
+        fault=Fault.USER,
+        because=f"the only room is on {hosts}, and {why}.",
+        blocker=f"{capability}|{full.blocker}",
+        facts={"capability": capability},
+        holders=full.holders,
+        fixes=tuple(map(Fix, advice)),
+    )
+
+
+def _unavailable(room: Room, lifted: list[Bar]) -> Reason:
+    return _down(room, [place for place, _ in room.serving(lifted) if not place.node.up])
+
+
+def _down(room: Room, places: list[Place]) -> Reason:
+    states = wording.listing([f"{place.node.host} is {place.node.scheduler_state.lower()}" for place in places])
+    some_are_up = any(place.node.up for place in room.market.places)
+    opening = "only agents that are out of service would have room" if some_are_up else "no agent is active"
+    advice = [_revival(room, place) for place in places[:3]]
+    return Reason(
+        cause=Cause.NODE_UNAVAILABLE,
+        fault=Fault.CLUSTER,
+        because=f"{opening}: {states}." if places else "no agent is registered with the master.",
+        blocker="agents",
+        facts={"host": places[0].node.host} if places else {},
+        fixes=(*advice, Fix("Start another agent.")),
+    )
+
+
+def _revival(room: Room, place: Place) -> Fix:
+    host, state = place.node.host, place.node.scheduler_state
+    if state == agents.MAINTENANCE:
+        return Fix(f"Send STOP_MAINTENANCE for {host}, and start its agent again.")
+    if state in (agents.DISCONNECTED, agents.UNREACHABLE, agents.AWAITED):
+        return Fix(f"Check that the agent on {host} runs and can reach the master.")
+    command = fixes.call(room.market.snapshot, "REACTIVATE_AGENT", {"agent_id": {"value": place.id}})
+    return Fix(f"Send REACTIVATE_AGENT for {host}{' once it has drained' * (state == 'DRAINING')}.", command=command)
+
+
+def _minimum(room: Room, lifted: list[Bar]) -> Reason:
+    setting = "--min_allocatable_resources"
+    return Reason(
+        cause=Cause.NO_NODE_FITS,
+        fault=Fault.CONFIGURATION,
+        because=f"no agent has as much for it as the master's {setting}, {room.market.snapshot.settings[setting]}.",
+        blocker="minimum",
+        facts={"setting": setting},
+        fixes=(Fix(f"Lower the masters' {setting}, or override it in the framework's offer_filters."),),
+    )
+
+
+def _full(room: Room) -> Reason:
+    """Of the agents that are up and open to it, whatever quota and reservations say."""
+    lifted = (Bar.OFFERS, Bar.LIMIT, Bar.HEADROOM, Bar.RESERVED)
+    offers = list(room.offerable(lifted)) or list(room.offerable((*lifted, Bar.INELIGIBLE)))
+    ids, name = {place.id for place, _ in offers}, room.short(lifted if any(room.offerable(lifted)) else list(Bar))
+    size = resources.total(place.node.total for place, _ in offers).get(name, 0)
+    free = resources.total(offer for _, offer in offers)
+    used = summed(
+        (id_, part)
+        for id_, note in room.market.notes.frameworks.items()
+        for agent, part in note.used.items()
+        if agent in ids
+    )
+    in_sum = resources.fits(LEAST, free)
+    where = "" if len(ids) == len(room.market.places) else " on the agents open to it"
+    return Reason(
+        cause=Cause.NO_NODE_FITS if in_sum else Cause.CLUSTER_FULL,
+        fault=Fault.CONTENTION,
+        because=f"no agent has both CPUs and memory free, though {wording.amounts(free, LEAST)} are free in sum{where}."
+        if in_sum
+        else f"tasks use {wording.amount(name, size - free.get(name, 0))} of {wording.amount(name, size)}{where}.",
+        blocker=f"full|{name}|{'+'.join(sorted({room.lacks(place) for place in room.market.places}))}",
+        facts={"largest_free_memory_mb": max(offer.get(MEMORY, 0) for _, offer in offers)}
+        | ({} if in_sum else {"resource": own_name(name)}),
+        holders=used if in_sum else _holding(name, used),
+        fixes=(Fix("Wait for tasks of the holders to end, or have a holder end some."), Fix("Add an agent.")),
+        next_step=NO_PREEMPTION,
+    )
+
+
+def _in_roles(room: Room, counts: Callable[[str], bool]) -> dict[str, Resources]:
+    apps = (room.market.snapshot.applications[id_] for id_ in room.market.notes.frameworks)
+    return summed((app.id, held) for app in apps for role, held in app.held_in.items() if counts(role))
+
+
+def _holding(name: str, held: Mapping[str, Resources]) -> dict[str, Resources]:
+    return {id_: amounts for id_, amounts in held.items() if amounts.get(name)}
+
+
+def _has_children(room: Room) -> bool:
+    return not room.market.snapshot.queues[room.role].leaf
+
+
+def _hosts(places: Iterable[Place]) -> str:
+    return wording.listing([place.node.host for place in places])
+
+
+DESCRIBE: dict[Bar, Callable[[Room, list[Bar]], Reason]] = {
+    Bar.OFFERS: _offers,
+    Bar.LIMIT: _limit,
+    Bar.HEADROOM: _headroom,
+    Bar.RESERVED: _reserved,
+    Bar.INELIGIBLE: _ineligible,
+    Bar.DOWN: _unavailable,
+    Bar.MINIMUM: _minimum,
+}

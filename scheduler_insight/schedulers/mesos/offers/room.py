@@ -1,0 +1,181 @@
+"""What the allocator could offer to one framework in one role, and what would have to give for it to offer more."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+from scheduler_insight.domain import resources
+from scheduler_insight.domain.resources import GPUS, MEMORY, Resources
+from scheduler_insight.domain.snapshot import Node, Snapshot
+
+from ..holdings import take
+from ..notes import SAT_ON_AFTER, UNRESERVED, AgentNote, OfferNote, RoleNote, lineage, notes_of
+from ..payload import CPUS, our_name, rounded
+
+# No task runs on less of either.
+LEAST: Resources = {CPUS: 0.01, MEMORY: 32}
+QUANTITY = re.compile(r"([\w-]+):(\d+(?:\.\d+)?)")
+
+
+class Bar(Enum):
+    """Where lifting either of two would do, the earlier is named."""
+
+    OFFERS = auto()
+    LIMIT = auto()
+    HEADROOM = auto()
+    RESERVED = auto()
+    INELIGIBLE = auto()
+    DOWN = auto()
+    MINIMUM = auto()
+
+
+@dataclass(frozen=True)
+class Place:
+    """An agent. Its id is empty once the master no longer lists it."""
+
+    id: str
+    node: Node
+    note: AgentNote
+
+
+class Market:
+    """What is the same for all frameworks."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.notes = notes_of(snapshot)
+        self.places = [Place(id_, snapshot.nodes[note.node], note) for id_, note in self.notes.agents.items()]
+        listed = {place.node.id for place in self.places}
+        self.places += [
+            Place("", node, AgentNote(node=node.id, idle={UNRESERVED: node.total}))
+            for node in snapshot.nodes.values()
+            if node.id not in listed
+        ]
+        self.places.sort(key=lambda place: place.node.id)
+        self.offers = [(id_, offer) for id_, note in self.notes.frameworks.items() for offer in note.offers]
+        self.sat_on = [(id_, offer) for id_, offer in self.offers if snapshot.at - offer.since >= SAT_ON_AFTER]
+        self.minima = [
+            {our_name(name): float(amount) for name, amount in QUANTITY.findall(choice)}
+            for choice in snapshot.settings.get("--min_allocatable_resources", "").split("|")
+        ]
+        self.unmet = {
+            name: unmet
+            for name, role in self.notes.roles.items()
+            if (unmet := rounded(resources.subtract(role.guarantee, role.consumed)))
+        }
+        self.unreserved = resources.total(place.note.idle.get(UNRESERVED, {}) for place in self.places if place.id)
+
+
+class Room:
+    """An offer that has only just been made counts as free: it will be answered in a moment."""
+
+    def __init__(self, market: Market, framework: str, role: str, withheld: list[tuple[str, OfferNote]]) -> None:
+        self.market = market
+        self.role = role
+        self.note = market.notes.frameworks[framework]
+        self.quota = market.notes.roles.get(role, RoleNote())
+        self.withheld = [(holder, offer) for holder, offer in withheld if holder != framework]
+        self._own_pools = set(lineage(role)) - {UNRESERVED}
+
+    @cached_property
+    def bars(self) -> list[Bar] | None:
+        """A least set that keeps every agent from it. None if the agents are too full, whatever is lifted."""
+        if self.usable(()):
+            return []
+        lifted = list(Bar)
+        if not self.usable(lifted):
+            return None
+        for bar in reversed(Bar):
+            if self.usable(without := [other for other in lifted if other != bar]):
+                lifted = without
+        return lifted
+
+    def usable(self, lifted: Collection[Bar]) -> bool:
+        return next(self.serving(lifted), None) is not None
+
+    def serving(self, lifted: Collection[Bar]) -> Iterator[tuple[Place, Resources]]:
+        minima = [{}] if Bar.MINIMUM in lifted else self.market.minima
+        for place, offer in self.offerable(lifted):
+            if resources.fits(LEAST, offer) and any(resources.fits(least, offer) for least in minima):
+                yield place, offer
+
+    def offerable(self, lifted: Collection[Bar]) -> Iterator[tuple[Place, Resources]]:
+        allowance = self.allowance(lifted)
+        for place in self.market.places:
+            if (place.node.up or Bar.DOWN in lifted) and (Bar.INELIGIBLE in lifted or not self.lacks(place)):
+                pools = self._pools(place, lifted)
+                open_to_all = resources.total(
+                    idle
+                    for pool, idle in pools.items()
+                    if pool == UNRESERVED or (Bar.RESERVED in lifted and pool not in self._own_pools)
+                )
+                own = resources.total(pools.get(pool, {}) for pool in self._own_pools)
+                yield place, rounded(resources.add(resources.least(open_to_all, allowance), own))
+
+    def lacks(self, place: Place) -> str:
+        """The capability without which the agent is passed over."""
+        has, agent = self.note.capabilities, place.note.capabilities
+        filtered = self.market.snapshot.settings.get("--filter_gpu_resources") != "false"
+        needs = {
+            "GPU_RESOURCES": filtered and place.node.total.get(GPUS) and "GPU_RESOURCES" not in has,
+            "REGION_AWARE": place.note.remote and "REGION_AWARE" not in has,
+            "MULTI_ROLE": agent is not None and "MULTI_ROLE" in has and "MULTI_ROLE" not in agent,
+            "HIERARCHICAL_ROLE": agent is not None and "/" in self.role and "HIERARCHICAL_ROLE" not in agent,
+        }
+        return next((capability for capability, needed in needs.items() if needed), "")
+
+    def allowance(self, lifted: Collection[Bar]) -> Resources:
+        """The most that it may have of unreserved resources. One that is not named is not capped."""
+        caps = [
+            {} if Bar.LIMIT in lifted else self.under_limit(lifted),
+            {} if Bar.HEADROOM in lifted else self.beyond_headroom(lifted),
+        ]
+        return {name: max(min(cap[name] for cap in caps if name in cap), 0) for cap in caps for name in cap}
+
+    def under_limit(self, lifted: Collection[Bar]) -> Resources:
+        """A limit binds only the frameworks of that very role, though all below it count against it."""
+        offered = (offer.amounts for _, offer in self._kept(lifted) if self.role in lineage(offer.role))
+        counted = resources.only(resources.total([self.quota.consumed, *offered]), self.quota.limit)
+        return {name: round(left, 3) for name, left in resources.subtract(self.quota.limit, counted).items()}
+
+    def beyond_headroom(self, lifted: Collection[Bar]) -> Resources:
+        """Its own guarantee is served first, whatever is owed to others."""
+        market = self.market
+        required, own = resources.total(market.unmet.values()), market.unmet.get(self.role, {})
+        # An offer to a role that is owed something serves its guarantee, and so takes nothing from the rest.
+        offered = (o.amounts for _, o in self._kept(lifted) if market.unmet.keys().isdisjoint(lineage(o.role)))
+        available = resources.subtract(market.unreserved, resources.total(offered))
+        if Bar.DOWN in lifted:
+            available = resources.total([available, *(place.node.total for place in market.places if not place.id)])
+        return {
+            name: max(round(available.get(name, 0) - amount, 3), own.get(name, 0)) for name, amount in required.items()
+        }
+
+    def short(self, lifted: Collection[Bar]) -> str:
+        """The resource that is scarcer on the agents open to it."""
+        offers = [offer for _, offer in self.offerable(lifted)]
+        return min(LEAST, key=lambda name: sum(offer.get(name, 0) >= LEAST[name] for offer in offers))
+
+    def reserved_for_others(self, place: Place) -> Iterator[tuple[str, Resources]]:
+        return ((pool, idle) for pool, idle in place.note.idle.items() if pool not in (UNRESERVED, *self._own_pools))
+
+    def _kept(self, lifted: Collection[Bar]) -> list[tuple[str, OfferNote]]:
+        return [] if Bar.OFFERS in lifted else self.withheld
+
+    @cached_property
+    def _withheld_on(self) -> Mapping[str, list[OfferNote]]:
+        found = defaultdict(list)
+        for _, offer in self.withheld:
+            found[offer.agent].append(offer)
+        return found
+
+    def _pools(self, place: Place, lifted: Collection[Bar]) -> Mapping[str, Resources]:
+        if Bar.OFFERS in lifted or place.id not in self._withheld_on:
+            return place.note.idle
+        pools = dict(place.note.idle)
+        for offer in self._withheld_on[place.id]:
+            take(pools, offer.role, offer.amounts)
+        return pools

@@ -1,0 +1,282 @@
+"""The master's replies, as far as they are read. These shapes are the allow-list: no other field gets past decoding."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from scheduler_insight.domain.resources import MEMORY, Resources
+
+CPUS = "cpus"
+OUR_NAMES = {"mem": MEMORY, "disk": "disk_mb"}
+OWN_NAMES = {ours: own for own, ours in OUR_NAMES.items()}
+REVOCABLE = "_revocable"
+FLAGS = (
+    *("allocation_interval", "offer_timeout", "min_allocatable_resources", "filter_gpu_resources"),
+    *("fair_sharing_excluded_resource_names", "role_sorter", "framework_sorter", "user_sorter", "whitelist"),
+    *("agent_ping_timeout", "max_agent_ping_timeouts", "agent_reregister_timeout", "registry"),
+    *("max_completed_frameworks", "max_completed_tasks_per_framework", "publish_per_framework_metrics"),
+)
+LONGEST_MESSAGE = 1000
+# A status message can quote a command line, an environment or a URI with a token.
+SECRETS = (
+    (re.compile(r"(\bdocker (?:-H \S+ )?(?:run|exec|login))\b.*"), r"\1 …"),
+    (re.compile(r"(\b[a-z][a-z0-9+]{0,15}://)(?:\S*@)?([^\s/?#'\"]*)[^\s'\"]*"), r"\1\2"),
+    (re.compile(r"(?<![\w'])'(?!docker )[^']*\s[^']*'(?!\w)"), "'…'"),
+    (re.compile(r"=(?:\"[^\"]*\"|'[^']*'|\S+)"), "=…"),
+)
+
+Seconds = Annotated[float, Meta(ge=0, le=1e11)]
+# Numbers by name. Ranges and sets are text, and are never counted.
+Amounts = dict[str, float | str]
+
+
+def amounts(given: Amounts | None, *, revocable: bool = False) -> Resources:
+    """Under our names. Revocable amounts count in shares, and are no room for ordinary tasks."""
+    found: dict[str, float] = {}
+    for name, amount in sorted((given or {}).items()):
+        if not isinstance(amount, str) and amount and (revocable or not name.endswith(REVOCABLE)):
+            ours = our_name(name.removesuffix(REVOCABLE))
+            found[ours] = found.get(ours, 0) + amount
+    return rounded(found)
+
+
+def rounded(resources: Resources) -> Resources:
+    """Mesos counts in thousandths."""
+    return {name: exact for name, amount in sorted(resources.items()) if (exact := round(amount, 3)) > 0}
+
+
+def our_name(name: str) -> str:
+    return OUR_NAMES.get(name, name)
+
+
+def own_name(name: str) -> str:
+    return OWN_NAMES.get(name, name)
+
+
+def moment(seconds: float) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None
+
+
+def release(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"\d{1,4}", version)[:2])
+
+
+def without_secrets(message: str) -> str:
+    message = message[:LONGEST_MESSAGE].strip().partition("\n")[0]
+    for pattern, replacement in SECRETS:
+        message = pattern.sub(replacement, message)
+    return message
+
+
+class Shape(Struct, omit_defaults=True):
+    pass
+
+
+class Status(Shape):
+    state: str = ""
+    timestamp: Seconds = 0
+    healthy: bool | None = None
+    # Only in the v1 API.
+    reason: str = ""
+    message: str = ""
+
+    def __post_init__(self) -> None:
+        self.message = self.message and without_secrets(self.message)
+
+
+class Holding(Shape):
+    """An executor, and what a task has in common with one."""
+
+    slave_id: str = ""
+    role: str = ""
+    resources: Amounts = {}
+
+
+class Task(Holding, kw_only=True):
+    id: str
+    state: str
+    name: str = ""
+    statuses: list[Status] = []
+
+
+class ForRole(Shape):
+    role: str = ""
+
+
+class Offer(Shape):
+    id: str
+    slave_id: str = ""
+    allocation_info: ForRole | None = None
+    resources: Amounts = {}
+
+
+class Constraints(Shape):
+    role_constraints: dict[str, Shape] = {}
+
+
+class Framework(Shape):
+    id: str
+    name: str = ""
+    user: str = ""
+    role: str = "*"
+    roles: list[str] | None = None
+    active: bool = True
+    connected: bool | None = None
+    recovered: bool = False
+    capabilities: list[str] = []
+    failover_timeout: float = 0
+    registered_time: Seconds = 0
+    unregistered_time: Seconds = 0
+    # Used and offered together.
+    resources: Amounts = {}
+    tasks: list[Task] = []
+    unreachable_tasks: list[Task] = []
+    completed_tasks: list[Task] = []
+    executors: list[Holding] = []
+    offers: list[Offer] = []
+    offer_constraints: Constraints | None = None
+
+    @property
+    def subscribed_roles(self) -> list[str]:
+        return [self.role] if self.roles is None else self.roles
+
+    @property
+    def first_role(self) -> str:
+        return next(iter(self.subscribed_roles), "")
+
+
+class Named(Shape):
+    name: str = ""
+
+
+class FaultDomain(Shape):
+    region: Named | None = None
+
+
+class Domain(Shape):
+    fault_domain: FaultDomain | None = None
+
+
+def region_of(domain: Domain | None) -> str:
+    return domain.fault_domain.region.name if domain and domain.fault_domain and domain.fault_domain.region else ""
+
+
+class Drain(Shape):
+    state: str = "DRAINING"
+
+
+class Attributes(Shape):
+    rack: str | float = ""
+
+
+class Agent(Shape):
+    id: str
+    hostname: str = ""
+    port: int = 0
+    pid: str = ""
+    active: bool = True
+    deactivated: bool = False
+    drain_info: Drain | None = None
+    attributes: Attributes | None = None
+    domain: Domain | None = None
+    capabilities: list[str] | None = None
+    resources: Amounts = {}
+    used_resources: Amounts | None = None
+    offered_resources: Amounts = {}
+    reserved_resources: dict[str, Amounts] = {}
+
+
+class MasterState(Shape):
+    version: str
+    slaves: list[Agent]
+    frameworks: list[Framework]
+    id: str = ""
+    pid: str = ""
+    leader: str = ""
+    elected_time: Seconds = 0
+    domain: Domain | None = None
+    flags: dict[str, Any] = {}
+    unreachable_slaves: float = 0
+    recovered_slaves: list[Agent] | None = None
+    completed_frameworks: list[Framework] = []
+
+    def __post_init__(self) -> None:
+        self.flags = {name: str(self.flags[name]) for name in FLAGS if name in self.flags}
+
+
+class Quota(Shape):
+    guarantee: Amounts = {}
+    limit: Amounts = {}
+    # From 1.9.
+    consumed: Amounts | None = None
+
+
+class Role(Shape):
+    name: str
+    weight: float = 1
+    quota: Quota | None = None
+
+
+class Roles(Shape):
+    roles: list[Role]
+
+
+class Scalar(Shape):
+    value: float = 0
+
+
+class Resource(Shape):
+    name: str
+    scalar: Scalar | None = None
+    reservations: list[ForRole] = []
+    # What masters before 1.4 give instead.
+    role: str = "*"
+
+
+class QuotaInfo(Shape):
+    role: str
+    guarantee: list[Resource] = []
+
+
+class Quotas(Shape):
+    infos: list[QuotaInfo] = []
+
+
+class Id(Shape):
+    value: str
+
+
+class DetailedTask(Shape):
+    task_id: Id
+    framework_id: Id
+    resources: list[Resource] = []
+    statuses: list[Status] = []
+
+
+class TaskLists(Shape):
+    tasks: list[DetailedTask] = []
+    unreachable_tasks: list[DetailedTask] = []
+    completed_tasks: list[DetailedTask] = []
+
+
+class Tasks(Shape):
+    get_tasks: TaskLists
+
+
+class Machine(Shape):
+    hostname: str = ""
+    ip: str = ""
+
+
+class DrainingMachine(Shape):
+    id: Machine
+
+
+class Maintenance(Shape):
+    draining_machines: list[DrainingMachine] = []
+    down_machines: list[Machine] = []
+
+
+Metrics = dict[str, float]
