@@ -95,7 +95,7 @@ def _funnel(room: Room) -> tuple[FunnelStep, ...]:
 
 
 def _task(app: Application, catalogue: Catalogue) -> Verdict:
-    facts = app.statement.facts if app.statement else {}
+    facts = {**(app.statement.facts if app.statement else {}), "attempts": app.runs[-1].number}
     if app.state == State.WAITING and (match := catalogue.match(app.statement)):
         rule = match.rule
         return Verdict(

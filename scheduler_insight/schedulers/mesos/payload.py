@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from scheduler_insight.domain.resources import MEMORY, Resources
+from scheduler_insight.domain.resources import DISK, MEMORY, Resources
 
 CPUS = "cpus"
-OUR_NAMES = {"mem": MEMORY, "disk": "disk_mb"}
+OUR_NAMES = {"mem": MEMORY, "disk": DISK}
 OWN_NAMES = {ours: own for own, ours in OUR_NAMES.items()}
 REVOCABLE = "_revocable"
 FLAGS = (
@@ -19,6 +19,7 @@ FLAGS = (
     *("max_completed_frameworks", "max_completed_tasks_per_framework", "publish_per_framework_metrics"),
 )
 LONGEST_MESSAGE = 1000
+LONGEST_NAME = 255
 # A status message can quote a command line, an environment or a URI with a token.
 SECRETS = (
     (re.compile(r"(\bdocker (?:-H \S+ )?(?:run|exec|login))\b.*"), r"\1 …"),
@@ -63,8 +64,13 @@ def release(version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"\d{1,4}", version)[:2])
 
 
+def storable(text: str, longest: int = LONGEST_NAME) -> str:
+    """PostgreSQL stores no NUL, and indexes no long text."""
+    return text[:longest].replace("\0", "")
+
+
 def without_secrets(message: str) -> str:
-    message = message[:LONGEST_MESSAGE].strip().partition("\n")[0]
+    message = storable(message, LONGEST_MESSAGE).strip().partition("\n")[0]
     for pattern, replacement in SECRETS:
         message = pattern.sub(replacement, message)
     return message
@@ -99,6 +105,9 @@ class Task(Holding, kw_only=True):
     state: str
     name: str = ""
     statuses: list[Status] = []
+
+    def __post_init__(self) -> None:
+        self.name = storable(self.name)
 
 
 class ForRole(Shape):
@@ -137,6 +146,9 @@ class Framework(Shape):
     executors: list[Holding] = []
     offers: list[Offer] = []
     offer_constraints: Constraints | None = None
+
+    def __post_init__(self) -> None:
+        self.name, self.user = storable(self.name), storable(self.user)
 
     @property
     def subscribed_roles(self) -> list[str]:

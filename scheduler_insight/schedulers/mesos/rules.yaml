@@ -3,6 +3,7 @@
 #   check   A failed check in a daemon's log. `pasted.py` works out the facts resource, requested, held and short_by.
 #   status  A task's status: its reason and message as the text, with the facts state, reason and exit_code,
 #           and `exit_code` where the message gives one. The v1 API spells SLAVE as AGENT.
+#           A framework that has left has only the fact `left`, which `frameworks.py` works out from its tasks.
 #   offer   Why a framework took no offer, in its own log.
 
 - key: mesos.sorter.agent-not-held
@@ -715,6 +716,30 @@
     - state = TASK_RUNNING
   meaning: It is running.
 
+- key: mesos.framework.with-live-tasks
+  family: status
+  cause: killed
+  fault: none
+  when:
+    - left = with-live-tasks
+  meaning: It was torn down or stayed away past its failover timeout, and its live tasks were killed.
+  next_step: The master's log says which. Some frameworks, such as Spark, end this way when their work is done.
+- key: mesos.framework.after-success
+  family: status
+  cause: succeeded
+  fault: none
+  when:
+    - left = after-success
+  meaning: It has left the master, and all its tasks that the master remembers had finished.
+- key: mesos.framework.idle
+  family: status
+  cause: other
+  fault: none
+  when:
+    - left = idle
+  blocks: false
+  meaning: It left the master with no live task. Mesos keeps no outcome of a framework.
+  next_step: Look at how its tasks ended, or read its scheduler's log.
 - key: mesos.offer.too-small
   family: offer
   cause: no-node-fits

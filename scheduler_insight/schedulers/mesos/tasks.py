@@ -79,7 +79,9 @@ class TaskReader:
             held={"": amounts(task.resources, revocable=True)} if state in LIVE_STATES else {},
             runs=tuple(runs),
             vanished=archived and is_live(task),
-            array=framework.id,
+            project=framework.id,
+            # The tries of a service have one name, and so fold into one row.
+            array=f"{framework.id}/{task.name or task.id}",
             part_of=framework.id,
         )
 
