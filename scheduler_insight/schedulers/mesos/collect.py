@@ -54,7 +54,9 @@ def probe(source: Source) -> list[str]:
             found.append(str(error))
             continue
         state = replies.state
-        sizes = f"{wording.counted(len(state.slaves), 'agent')} and {wording.counted(len(state.frameworks), 'framework')}"
+        sizes = (
+            f"{wording.counted(len(state.slaves), 'agent')} and {wording.counted(len(state.frameworks), 'framework')}"
+        )
         found += [f"{endpoint} leads: Mesos {state.version}, {sizes}.", *replies.notices]
     return found
 

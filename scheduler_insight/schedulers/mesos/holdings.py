@@ -8,7 +8,7 @@ from scheduler_insight.domain.resources import Resources
 
 from .notes import UNRESERVED, lineage
 from .pasted import STATES
-from .payload import DetailedTask, Framework, Offer, Task, TaskLists, amounts, our_name, rounded
+from .payload import DetailedTask, Executor, Framework, Offer, Task, TaskLists, amounts, our_name, rounded
 
 
 class Piece(NamedTuple):
@@ -39,10 +39,14 @@ def pieces_of(frameworks: Iterable[Framework], details: TaskLists | None) -> dic
                 isinstance(held, Task),
                 _reservations(known.get((framework.id, held.id))) if isinstance(held, Task) else None,
             )
-            for held in (*filter(is_live, framework.tasks), *framework.executors)
+            for held in _holders(framework)
         ]
         for framework in frameworks
     }
+
+
+def _holders(framework: Framework) -> list[Task | Executor]:
+    return [*filter(is_live, framework.tasks), *framework.executors]
 
 
 def role_of(offer: Offer, framework: Framework) -> str:

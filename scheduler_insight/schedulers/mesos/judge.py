@@ -9,7 +9,7 @@ from scheduler_insight.domain.snapshot import Application, Snapshot
 from scheduler_insight.domain.verdict import MOST_HOLDERS, Evidence, FunnelStep, Further, Holder, Verdict
 
 from .collect import UNLISTED
-from .notes import FrameworkNote
+from .notes import SAT_ON_AFTER, FrameworkNote
 from .offers import idle
 from .offers.bars import Reason, reasons
 from .offers.room import Market, Room
@@ -23,6 +23,7 @@ class MesosJudge:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._market = Market(snapshot)
+        self._told: dict[tuple[tuple[Room, ...], bool], Verdict] = {}
         sharing = snapshot.sharing
         self.counted = tuple(name for name in sharing.total if name not in sharing.excluded) if sharing else ()
 
@@ -42,15 +43,18 @@ class MesosJudge:
         if not (roles := [role for role in note.roles if role not in (note.suppressed or ())]):
             wants_nothing = Verdict(cause=Cause.NONE, summary="It runs tasks, and has suppressed further offers.")
             return wants_nothing if running else idle.suppressed(note)
-        rooms = [Room(self._market, app.id, role, self._market.sat_on) for role in roles]
-        if not (room := next((room for room in rooms if room.usable(())), None)):
-            return self._hindered(rooms, running)
+        rooms = tuple(self._market.room(app.id, role) for role in roles)
+        if not (room := next((room for room in rooms if room.offers), None)):
+            if (rooms, running) not in self._told:
+                self._told[rooms, running] = self._hindered(rooms, running)
+            return self._told[rooms, running]
         if running:
-            return Verdict(cause=Cause.NONE, summary="It runs tasks, and an agent has room for more.")
-        verdict = idle.unhindered(room, Room(self._market, app.id, room.role, self._market.offers))
-        return replace(verdict, evidence=(NUMBERS,), funnel=_funnel(room))
+            sits = any(self._snapshot.at - offer.since >= SAT_ON_AFTER for offer in note.offers)
+            rest = "sits on offers, which no other framework can then use" if sits else "an agent has room for more"
+            return Verdict(cause=Cause.NONE, summary=f"It runs tasks, and {rest}.")
+        return replace(idle.unhindered(app.id, room), evidence=(NUMBERS,), funnel=_funnel(room))
 
-    def _hindered(self, rooms: list[Room], running: bool) -> Verdict:
+    def _hindered(self, rooms: tuple[Room, ...], running: bool) -> Verdict:
         """Of several roles, one that is held back by more than full agents tells the most."""
         told = sorted(((room, reasons(room)) for room in rooms), key=lambda pair: pair[0].bars is None)
         room, (first, *_) = told[0]
@@ -61,7 +65,9 @@ class MesosJudge:
             summary=f"{opening} because {first.because}",
             basis=Basis.INFERRED,
             fault=first.fault,
-            next_step=" ".join(filter(None, ["The master cannot tell whether it wants more." * running, first.next_step])),
+            next_step=" ".join(
+                filter(None, ["The master cannot tell whether it wants more." * running, first.next_step])
+            ),
             facts={"role": room.role, **first.facts},
             blocker=first.blocker,
             holders=self._holders(first),
@@ -90,7 +96,7 @@ def _funnel(room: Room) -> tuple[FunnelStep, ...]:
         FunnelStep("all", len(places)),
         FunnelStep("active", sum(place.node.up for place in places)),
         FunnelStep("open to it", sum(place.node.up and not room.lacks(place) for place in places)),
-        FunnelStep("with CPUs and memory for it", sum(1 for _ in room.serving(()))),
+        FunnelStep("with CPUs and memory for it", len(room.offers)),
     )
 
 
@@ -99,7 +105,12 @@ def _task(app: Application, catalogue: Catalogue) -> Verdict:
     if app.state == State.WAITING and (match := catalogue.match(app.statement)):
         rule = match.rule
         return Verdict(
-            cause=rule.cause, summary=match.summary, fault=rule.fault, rule=rule.key, next_step=rule.next_step, facts=facts
+            cause=rule.cause,
+            summary=match.summary,
+            fault=rule.fault,
+            rule=rule.key,
+            next_step=rule.next_step,
+            facts=facts,
         )
     if app.state == State.WAITING:
         return Verdict(cause=Cause.LAUNCHING, summary="It has its resources, and is starting.", facts=facts)

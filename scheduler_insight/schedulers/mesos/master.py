@@ -86,8 +86,8 @@ class Master:
     def _do_without(self, what: str, error: SourceError) -> None:
         if error.trouble == Trouble.STANDBY:
             raise error
-        why = "This master does not publish them." if error.trouble == Trouble.NOT_FOUND else error
-        self._notices.append(f"{what} are missing. {why}")
+        why = "this master does not publish them." if error.trouble == Trouble.NOT_FOUND else error
+        self._notices.append(f"{what} are missing: {why}")
 
     def _get(self, paths: tuple[str, ...]) -> Reply:
         for path in paths:
@@ -101,8 +101,9 @@ class Master:
         try:
             return msgspec.json.decode(reply.body.encode(errors="replace"), type=shape, strict=False)
         except (msgspec.DecodeError, RecursionError) as error:
+            detail = f" ({error})" if isinstance(error, msgspec.ValidationError) else ""
             message = (
-                f"{where} with something that is not a Mesos master's JSON; "
+                f"{where} with something that is not a Mesos master's JSON{detail}; "
                 "check that the URL is a master's, such as http://master:5050, and not an agent, proxy or login page."
             )
             raise SourceError(Trouble.UNREADABLE, message) from error
@@ -126,8 +127,8 @@ class Master:
             raise SourceError(Trouble.UNREADABLE, message)
 
     def _standby(self, how: str) -> SourceError:
-        return SourceError(Trouble.STANDBY, f"The master at {self._endpoint} {how}; give every master with --url.")
+        return SourceError(Trouble.STANDBY, f"{self._endpoint} {how}; give every master with --url.")
 
     def _no_leader(self) -> SourceError:
-        message = f"The master at {self._endpoint} knows of no elected leader; check ZooKeeper and the masters' quorum."
+        message = f"{self._endpoint} knows of no elected leader; check ZooKeeper and the masters' quorum."
         return SourceError(Trouble.STANDBY, message)

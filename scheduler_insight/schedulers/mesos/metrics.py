@@ -8,7 +8,9 @@ from .payload import Metrics
 OF_A_FRAMEWORK = re.compile(r"master/frameworks/[^/]*/([^/]+)/(?:offers/(\w+)|roles/(.+)/suppressed)")
 SHARE = re.compile(r"allocator/mesos/roles/(.+)/shares/dominant")
 FILTERS = re.compile(r"allocator/mesos/offer_filters/roles/(.+)/active")
-REFUSED = re.compile(r"master/task_\w+/source_master/(reason_(?:task_(?:group_)?(?:invalid|unauthorized)|invalid_offers))")
+REFUSED = re.compile(
+    r"master/task_\w+/source_master/(reason_(?:task_(?:group_)?(?:invalid|unauthorized)|invalid_offers))"
+)
 CLUSTER_WIDE = re.compile(r"master/(?:uptime_secs|outstanding_offers|(?:slaves|frameworks|tasks)_\w+)")
 
 

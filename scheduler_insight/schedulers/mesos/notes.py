@@ -47,7 +47,9 @@ class FrameworkNote(Record, frozen=True, kw_only=True):
     offers: tuple[OfferNote, ...] = ()
     # Offers sent, accepted, declined and rescinded since the master began.
     counts: Mapping[str, int] = {}
-    last_offered: datetime | None = None
+    # Whether an offer was sent since the poll before, and since when none is known to have been.
+    just_offered: bool = False
+    quiet_since: datetime | None = None
     refusal: Refusal | None = None
 
 

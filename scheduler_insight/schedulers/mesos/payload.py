@@ -33,10 +33,11 @@ Seconds = Annotated[float, Meta(ge=0, le=1e11)]
 Amounts = dict[str, float | str]
 
 
-def amounts(given: Amounts | None, *, revocable: bool = False) -> Resources:
+def amounts(given: "Amounts | list[Resource] | None", *, revocable: bool = False) -> Resources:
     """Under our names. Revocable amounts count in shares, and are no room for ordinary tasks."""
     found: dict[str, float] = {}
-    for name, amount in sorted((given or {}).items()):
+    listed = [(r.name, r.scalar.value) for r in given if r.scalar] if isinstance(given, list) else (given or {}).items()
+    for name, amount in listed:
         if not isinstance(amount, str) and amount and (revocable or not name.endswith(REVOCABLE)):
             ours = our_name(name.removesuffix(REVOCABLE))
             found[ours] = found.get(ours, 0) + amount
@@ -80,6 +81,22 @@ class Shape(Struct, omit_defaults=True):
     pass
 
 
+class ForRole(Shape):
+    role: str = ""
+
+
+class Scalar(Shape):
+    value: float = 0
+
+
+class Resource(Shape):
+    name: str
+    scalar: Scalar | None = None
+    reservations: list[ForRole] = []
+    # What masters before 1.4 give instead.
+    role: str = "*"
+
+
 class Status(Shape):
     state: str = ""
     timestamp: Seconds = 0
@@ -92,26 +109,24 @@ class Status(Shape):
         self.message = self.message and without_secrets(self.message)
 
 
-class Holding(Shape):
-    """An executor, and what a task has in common with one."""
-
+class Executor(Shape):
     slave_id: str = ""
     role: str = ""
-    resources: Amounts = {}
+    # Old masters give a list.
+    resources: Amounts | list[Resource] = {}
 
 
-class Task(Holding, kw_only=True):
+class Task(Shape):
     id: str
     state: str
     name: str = ""
+    slave_id: str = ""
+    role: str = ""
+    resources: Amounts = {}
     statuses: list[Status] = []
 
     def __post_init__(self) -> None:
         self.name = storable(self.name)
-
-
-class ForRole(Shape):
-    role: str = ""
 
 
 class Offer(Shape):
@@ -143,7 +158,7 @@ class Framework(Shape):
     tasks: list[Task] = []
     unreachable_tasks: list[Task] = []
     completed_tasks: list[Task] = []
-    executors: list[Holding] = []
+    executors: list[Executor] = []
     offers: list[Offer] = []
     offer_constraints: Constraints | None = None
 
@@ -233,18 +248,6 @@ class Role(Shape):
 
 class Roles(Shape):
     roles: list[Role]
-
-
-class Scalar(Shape):
-    value: float = 0
-
-
-class Resource(Shape):
-    name: str
-    scalar: Scalar | None = None
-    reservations: list[ForRole] = []
-    # What masters before 1.4 give instead.
-    role: str = "*"
 
 
 class QuotaInfo(Shape):

@@ -31,7 +31,7 @@ def read_roles(
             consumed=used.get(role.name, {}) if quota.consumed is None else amounts(quota.consumed),
         )
     for info in replies.quotas.infos if replies.quotas else ():
-        both = amounts({part.name: part.scalar.value for part in info.guarantee if part.scalar})
+        both = amounts(info.guarantee)
         known = roles.get(info.role, RoleNote())
         roles[info.role] = replace(known, guarantee=both, limit=both, consumed=used.get(info.role, {}))
     subscribed = (role for framework in replies.state.frameworks for role in framework.subscribed_roles)

@@ -140,7 +140,9 @@
   family: status
   cause: disk-limit
   fault: user
-  pattern: REASON_CONTAINER_LIMITATION_DISK\b|Disk usage \((?P<used_disk_mb>[\d.]+ ?[KMGT]?B)\) exceeds quota \((?P<limit_disk_mb>[\d.]+ ?[KMGT]?B)\)
+  pattern: REASON_CONTAINER_LIMITATION_DISK\b|Disk usage \([\d.]+ ?[KMGT]?B\) exceeds quota
+  captures:
+    - Disk usage \((?P<used_disk_mb>[\d.]+ ?[KMGT]?B)\) exceeds quota \((?P<limit_disk_mb>[\d.]+ ?[KMGT]?B)\)
   meaning: It was killed because its sandbox passed its disk limit.
   summary: It was killed for using {used_disk_mb} of disk, with a limit of {limit_disk_mb}.
   next_step: Give the task more disk, or write less.

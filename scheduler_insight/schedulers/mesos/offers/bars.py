@@ -41,7 +41,9 @@ def reasons(room: Room) -> list[Reason]:
     if not any(place.node.up for place in room.market.places):
         return [_down(room, room.market.places)]
     if room.bars is None:
-        at_limit = resources.lacking(resources.only(LEAST, LEAST.keys() & room.quota.limit), room.under_limit(list(Bar)))
+        at_limit = resources.lacking(
+            resources.only(LEAST, LEAST.keys() & room.quota.limit), room.under_limit(list(Bar))
+        )
         return [*([_limit(room, list(Bar))] if at_limit else []), _full(room)]
     found = [DESCRIBE[bar](room, room.bars) for bar in sorted(room.bars, key=lambda bar: bar != Bar.LIMIT)]
     others_are_full = room.bars in ([Bar.DOWN], [Bar.INELIGIBLE]) and any(room.offerable(()))
@@ -52,7 +54,7 @@ def _limit(room: Room, lifted: list[Bar]) -> Reason:
     role, quota, left = room.role, room.quota, room.under_limit(lifted)
     name = min(left, key=lambda name: left[name] / LEAST[name] if name in LEAST else float("inf"))
     cap, used = quota.limit[name], quota.consumed.get(name, 0)
-    raised = max(cap, used) + STEP.get(name, 1)
+    raised, setting = max(cap, used) + STEP.get(name, 1), quota_setting(role, "limits", name)
     holders = _holding(name, _in_roles(room, lambda other: role in lineage(other)))
     below = " Roles below it count against the limit, and are not stopped by it." * (used > cap and _has_children(room))
     return Reason(
@@ -61,8 +63,13 @@ def _limit(room: Room, lifted: list[Bar]) -> Reason:
         because=f"role {role} has a quota limit of {wording.amount(name, cap)}, "
         f"and has consumed {wording.amount(name, used)}.{below}",
         blocker=f"limit|{role}|{name}",
-        facts={"queue": role, "resource": own_name(name), f"limit_{name}": cap, f"used_{name}": used}
-        | {"setting": (setting := quota_setting(role, "limits", name))},
+        facts={
+            "queue": role,
+            "setting": setting,
+            "resource": own_name(name),
+            f"limit_{name}": cap,
+            f"used_{name}": used,
+        },
         holders=holders,
         fixes=(
             Fix(
@@ -133,12 +140,13 @@ def _reserved(room: Room, lifted: list[Bar]) -> Reason:
     idle = summed(part for place in places for part in room.reserved_for_others(place))
     idle = _holding(name, idle) or idle
     role = max(idle, key=lambda role: idle[role].get(name, 0))
+    others = sorted(idle.keys() - {role})
     kept = {each: amount for each in LEAST if (amount := idle[role].get(each))}
     return Reason(
         cause=Cause.OUTRANKED,
         fault=Fault.CONFIGURATION,
-        because=f"what is free on {_hosts(places)} is reserved for {wording.listing(sorted(idle))}: "
-        f"{wording.amounts(kept)} for {role}.",
+        because=f"what is free on {_hosts(places)} is reserved: {wording.amounts(kept)} for {role}"
+        f"{f', and more for {wording.listing(others)}' if others else ''}.",
         blocker=f"reserved|{','.join(sorted(idle))[:500]}",
         facts={"resource": own_name(name), "kept_for": role, **{f"kept_{each}": kept[each] for each in kept}},
         holders=_in_roles(room, lambda other: not idle.keys().isdisjoint(lineage(other))),
@@ -171,7 +179,7 @@ def _ineligible(room: Room, lifted: list[Bar]) -> Reason:
         because=f"the only room is on {hosts}, and {why}.",
         blocker=f"{capability}|{full.blocker}",
         facts={"capability": capability},
-        holders=full.holders,
+        holders=full.holders if any(room.offerable(())) else {},
         fixes=tuple(map(Fix, advice)),
     )
 
@@ -231,13 +239,13 @@ def _full(room: Room) -> Reason:
         if agent in ids
     )
     in_sum = resources.fits(LEAST, free)
-    where = "" if len(ids) == len(room.market.places) else " on the agents open to it"
+    where = " in the cluster" if len(offers) == len(room.market.places) else " on the agents open to it"
     return Reason(
         cause=Cause.NO_NODE_FITS if in_sum else Cause.CLUSTER_FULL,
         fault=Fault.CONTENTION,
-        because=f"no agent has both CPUs and memory free, though {wording.amounts(free, LEAST)} are free in sum{where}."
+        because=f"no agent has both CPUs and memory free, though {wording.amounts(free, LEAST)} are free{where}."
         if in_sum
-        else f"tasks use {wording.amount(name, size - free.get(name, 0))} of {wording.amount(name, size)}{where}.",
+        else f"tasks use {wording.amount(name, size - free.get(name, 0))} of the {wording.amount(name, size)}{where}.",
         blocker=f"full|{name}|{'+'.join(sorted({room.lacks(place) for place in room.market.places}))}",
         facts={"largest_free_memory_mb": max(offer.get(MEMORY, 0) for _, offer in offers)}
         | ({} if in_sum else {"resource": own_name(name)}),

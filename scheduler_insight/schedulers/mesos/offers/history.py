@@ -40,14 +40,17 @@ def note_framework(
             for offer in framework.offers
         ),
         counts=counts,
-        last_offered=at if counts.get("sent", 0) != old.counts.get("sent", 0) else old.last_offered,
+        just_offered=(offered := bool(old.counts and _grown(counts, old.counts).get("sent"))),
+        quiet_since=at if offered else old.quiet_since or at,
         refusal=old.refusal if old.refusal and at - old.refusal.at < REFUSAL_STANDS else None,
     )
 
 
 def with_refusals(notes: Notes, before: Notes, launched: Collection[str], at: datetime) -> Notes:
     """The master only counts refused launches. They are laid to a framework if no other accepted an offer in vain."""
-    frameworks = {id_: replace(note, refusal=None) if id_ in launched else note for id_, note in notes.frameworks.items()}
+    frameworks = {
+        id_: replace(note, refusal=None) if id_ in launched else note for id_, note in notes.frameworks.items()
+    }
     if notes.refused is not None and before.refused is not None:
         reasons = [reason for reason, count in notes.refused.items() if count > before.refused.get(reason, 0)]
         in_vain = [

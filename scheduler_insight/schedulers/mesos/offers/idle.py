@@ -1,8 +1,10 @@
 """Verdicts on a framework that takes nothing by its own doing, or for no reason that can be seen."""
 
+from datetime import timedelta
+
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.causes import Basis, Cause, Fault
-from scheduler_insight.domain.resources import GPUS
+from scheduler_insight.domain.resources import GPUS, MEMORY
 from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Fix, Verdict
 
@@ -11,6 +13,8 @@ from ..notes import SAT_ON_AFTER, FrameworkNote
 from ..payload import CPUS
 from .room import LEAST, Room
 
+# A framework that turns down less than this may well be asking.
+SCRAPS = {CPUS: 1, MEMORY: 256}
 REVIVE = Fix("If it has work to start, have it send REVIVE, or restart its scheduler.")
 AWAY = {
     frameworks.DISCONNECTED: "its scheduler is disconnected from the master",
@@ -41,10 +45,10 @@ def suppressed(note: FrameworkNote) -> Verdict:
     )
 
 
-def unhindered(room: Room, with_fresh_offers: Room) -> Verdict:
+def unhindered(framework: str, room: Room) -> Verdict:
     """It has no task, though an agent has room for its role."""
-    note, snapshot = room.note, room.market.snapshot
-    best = max((offer for _, offer in room.serving(())), key=lambda offer: [offer[name] for name in LEAST])
+    note, snapshot = room.market.notes.frameworks[framework], room.market.snapshot
+    best = max(room.offers, key=lambda offer: [offer[name] for name in LEAST])
     names = [*LEAST, *([GPUS] if "GPU_RESOURCES" in note.capabilities else [])]
     most = wording.amounts(best, names)
     if note.refusal:
@@ -65,32 +69,38 @@ def unhindered(room: Room, with_fresh_offers: Room) -> Verdict:
             fault=Fault.USER,
             next_step="Read its scheduler's log. No other framework can use what it is offered.",
         )
-    if doubt := _doubt(room, with_fresh_offers):
+    if doubt := _doubt(framework, room, most):
         return Verdict(
             cause=Cause.AWAITING_RESOURCES,
             summary=f"It has no task, though an agent has room for its role. {doubt}",
             basis=Basis.UNKNOWN,
+            facts={f"offered_{name}": best[name] for name in LEAST},
             next_step="If it lasts, read its scheduler's log.",
         )
-    filtering = room.quota.filters and note.last_offered and snapshot.at - note.last_offered >= SAT_ON_AFTER
+    filtering = room.quota.filters and note.quiet_since and snapshot.at - note.quiet_since >= SAT_ON_AFTER
     what = "has declined its offers, and its filters keep new ones away" if filtering else "takes none of its offers"
     return Verdict(
         cause=Cause.NOT_ASKING,
         summary=f"It {what}. The agent with the most CPUs for it has {most}. "
-        "Either it has no work, or its tasks need more than that, or something else.",
+        "It may have no work, or want more than that, or another kind of agent.",
         basis=Basis.INFERRED,
         facts={f"offered_{name}": best[name] for name in LEAST},
         fixes=(
             REVIVE,
-            Fix(f"If a task needs more than {wording.amount(CPUS, best[CPUS])}, or more memory, ask for less or make room."),
+            Fix(
+                f"If a task needs more than {wording.amount(CPUS, best[CPUS])}, or more memory, ask for less or make room."
+            ),
         ),
     )
 
 
-def _doubt(room: Room, with_fresh_offers: Room) -> str:
+def _doubt(framework: str, room: Room, most: str) -> str:
     """Why its own choice cannot be blamed."""
-    note, market = room.note, room.market
-    if not with_fresh_offers.usable(()):
+    market, note = room.market, room.market.notes.frameworks[framework]
+    if not any(resources.fits(SCRAPS, offer) for offer in room.offers):
+        return f"That room is only {most}, which may be too little for a task."
+    # While offers go round, those that a single poll sees out are no hindrance.
+    if not market.room(framework, room.role, timedelta(milliseconds=note.just_offered)).offers:
         return "That room is on offer to other frameworks, which have not had long to answer."
     if not market.notes.quota_known:
         return "Quota could not be read, and may be what holds it back."

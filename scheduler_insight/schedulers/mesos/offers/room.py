@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import Enum, auto
 from functools import cached_property
 
@@ -56,7 +57,6 @@ class Market:
         ]
         self.places.sort(key=lambda place: place.node.id)
         self.offers = [(id_, offer) for id_, note in self.notes.frameworks.items() for offer in note.offers]
-        self.sat_on = [(id_, offer) for id_, offer in self.offers if snapshot.at - offer.since >= SAT_ON_AFTER]
         self.minima = [
             {our_name(name): float(amount) for name, amount in QUANTITY.findall(choice)}
             for choice in snapshot.settings.get("--min_allocatable_resources", "").split("|")
@@ -67,23 +67,43 @@ class Market:
             if (unmet := rounded(resources.subtract(role.guarantee, role.consumed)))
         }
         self.unreserved = resources.total(place.note.idle.get(UNRESERVED, {}) for place in self.places if place.id)
+        self.not_full = [
+            p for p in self.places if resources.fits(LEAST, rounded(resources.total(p.note.idle.values())))
+        ]
+        self._rooms: dict[tuple[object, ...], Room] = {}
+
+    def room(self, framework: str, role: str, age: timedelta = SAT_ON_AFTER) -> "Room":
+        """Without what others have had on offer for that long. A younger offer will be answered in a moment."""
+        capabilities = self.notes.frameworks[framework].capabilities
+        key = (role, capabilities, age, framework if self.notes.frameworks[framework].offers else "")
+        if key not in self._rooms:
+            withheld = [(id_, o) for id_, o in self.offers if id_ != framework and self.snapshot.at - o.since >= age]
+            self._rooms[key] = Room(self, role, capabilities, withheld)
+        return self._rooms[key]
 
 
 class Room:
-    """An offer that has only just been made counts as free: it will be answered in a moment."""
+    """The same for all frameworks of one role and the same capabilities."""
 
-    def __init__(self, market: Market, framework: str, role: str, withheld: list[tuple[str, OfferNote]]) -> None:
+    def __init__(
+        self, market: Market, role: str, capabilities: tuple[str, ...], withheld: list[tuple[str, OfferNote]]
+    ) -> None:
         self.market = market
         self.role = role
-        self.note = market.notes.frameworks[framework]
+        self.capabilities = capabilities
         self.quota = market.notes.roles.get(role, RoleNote())
-        self.withheld = [(holder, offer) for holder, offer in withheld if holder != framework]
+        self.withheld = withheld
         self._own_pools = set(lineage(role)) - {UNRESERVED}
+
+    @cached_property
+    def offers(self) -> list[Resources]:
+        """What it could be offered now, by each agent that has enough for a task."""
+        return [offer for _, offer in self.serving(())]
 
     @cached_property
     def bars(self) -> list[Bar] | None:
         """A least set that keeps every agent from it. None if the agents are too full, whatever is lifted."""
-        if self.usable(()):
+        if self.offers:
             return []
         lifted = list(Bar)
         if not self.usable(lifted):
@@ -98,13 +118,15 @@ class Room:
 
     def serving(self, lifted: Collection[Bar]) -> Iterator[tuple[Place, Resources]]:
         minima = [{}] if Bar.MINIMUM in lifted else self.market.minima
-        for place, offer in self.offerable(lifted):
+        for place, offer in self.offerable(lifted, self.market.not_full):
             if resources.fits(LEAST, offer) and any(resources.fits(least, offer) for least in minima):
                 yield place, offer
 
-    def offerable(self, lifted: Collection[Bar]) -> Iterator[tuple[Place, Resources]]:
+    def offerable(
+        self, lifted: Collection[Bar], among: Iterable[Place] | None = None
+    ) -> Iterator[tuple[Place, Resources]]:
         allowance = self.allowance(lifted)
-        for place in self.market.places:
+        for place in self.market.places if among is None else among:
             if (place.node.up or Bar.DOWN in lifted) and (Bar.INELIGIBLE in lifted or not self.lacks(place)):
                 pools = self._pools(place, lifted)
                 open_to_all = resources.total(
@@ -117,7 +139,7 @@ class Room:
 
     def lacks(self, place: Place) -> str:
         """The capability without which the agent is passed over."""
-        has, agent = self.note.capabilities, place.note.capabilities
+        has, agent = self.capabilities, place.note.capabilities
         filtered = self.market.snapshot.settings.get("--filter_gpu_resources") != "false"
         needs = {
             "GPU_RESOURCES": filtered and place.node.total.get(GPUS) and "GPU_RESOURCES" not in has,
