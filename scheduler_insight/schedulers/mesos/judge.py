@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Basis, Cause, State
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.rules import Catalogue
@@ -16,6 +17,9 @@ from .offers.room import Market, Room
 from .payload import CPUS
 from .tasks import TASK
 
+# A framework that turns down less than this may well be asking.
+MODEST_TASK = {CPUS: 1, MEMORY: 256}
+MAY_WANT_MORE = "It runs tasks. If it wants more, it cannot get resources"
 NUMBERS = Evidence("numbers", "The agents, roles and frameworks of the latest poll.")
 
 
@@ -23,7 +27,7 @@ class MesosJudge:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._market = Market(snapshot)
-        self._told: dict[tuple[tuple[Room, ...], bool], Verdict] = {}
+        self._told: dict[tuple[tuple[Room, ...], str], Verdict] = {}
         sharing = snapshot.sharing
         self.counted = tuple(name for name in sharing.total if name not in sharing.excluded) if sharing else ()
 
@@ -45,29 +49,40 @@ class MesosJudge:
             return wants_nothing if running else idle.suppressed(note)
         rooms = tuple(self._market.room(app.id, role) for role in roles)
         if not (room := next((room for room in rooms if room.offers), None)):
-            if (rooms, running) not in self._told:
-                self._told[rooms, running] = self._hindered(rooms, running)
-            return self._told[rooms, running]
+            return self._hindered(rooms, MAY_WANT_MORE if running else "It cannot get resources")
         if running:
             sits = any(self._snapshot.at - offer.since >= SAT_ON_AFTER for offer in note.offers)
             rest = "sits on offers, which no other framework can then use" if sits else "an agent has room for more"
             return Verdict(cause=Cause.NONE, summary=f"It runs tasks, and {rest}.")
+        modest = tuple(self._market.room(app.id, role, least=MODEST_TASK) for role in roles)
+        if not note.refusal and not any(room.offers for room in modest):
+            return self._only_scraps(modest, room)
+        room = next((room for room in modest if room.offers), room)
         return replace(idle.unhindered(app.id, room), evidence=(NUMBERS,), funnel=_funnel(room))
 
-    def _hindered(self, rooms: tuple[Room, ...], running: bool) -> Verdict:
+    def _only_scraps(self, modest: tuple[Room, ...], room: Room) -> Verdict:
+        """Whether they are too little depends on its tasks, so the cause stays open."""
+        most = wording.amounts(max(room.offers, key=lambda offer: (offer[CPUS], offer[MEMORY])), MODEST_TASK)
+        opening = (
+            f"It has no task, and the agent with the most for it has only {most}, which may be too little. "
+            f"A task of {wording.amounts(MODEST_TASK)} would not start"
+        )
+        verdict = self._hindered(modest, opening)
+        return replace(verdict, cause=Cause.AWAITING_RESOURCES, basis=Basis.UNKNOWN, blocker=f"scraps|{verdict.blocker}")
+
+    def _hindered(self, rooms: tuple[Room, ...], opening: str) -> Verdict:
         """Of several roles, one that is held back by more than full agents tells the most."""
+        if (rooms, opening) in self._told:
+            return self._told[rooms, opening]
         told = sorted(((room, reasons(room)) for room in rooms), key=lambda pair: pair[0].bars is None)
         room, (first, *_) = told[0]
         further = {Further(reason.cause, _sentence(reason)): None for _, found in told for reason in found}
-        opening = "It runs tasks, and cannot get more" if running else "It cannot get resources"
-        return Verdict(
+        self._told[rooms, opening] = Verdict(
             cause=first.cause,
             summary=f"{opening} because {first.because}",
             basis=Basis.INFERRED,
             fault=first.fault,
-            next_step=" ".join(
-                filter(None, ["The master cannot tell whether it wants more." * running, first.next_step])
-            ),
+            next_step=first.next_step,
             facts={"role": room.role, **first.facts},
             blocker=first.blocker,
             holders=self._holders(first),
@@ -78,6 +93,7 @@ class MesosJudge:
             limits=(first.gauge,) if first.gauge else (),
             funnel=_funnel(room),
         )
+        return self._told[rooms, opening]
 
     def _holders(self, reason: Reason) -> tuple[Holder, ...]:
         held = reason.holders

@@ -46,7 +46,8 @@ def amounts(given: "Amounts | list[Resource] | None", *, revocable: bool = False
 
 def rounded(resources: Resources) -> Resources:
     """Mesos counts in thousandths."""
-    return {name: exact for name, amount in sorted(resources.items()) if (exact := round(amount, 3)) > 0}
+    names = sorted(resources, key=lambda name: (name != CPUS, name != MEMORY, name))
+    return {name: exact for name in names if (exact := round(resources[name], 3)) > 0}
 
 
 def our_name(name: str) -> str:

@@ -83,6 +83,22 @@ def test_a_roles_own_guarantee_is_served_whatever_others_are_owed():
     assert verdict_on(collect(frame), "notebooks").facts["offered_cpus"] == 2
 
 
+def test_a_cluster_with_only_scraps_left_names_its_holders_and_leaves_the_cause_open():
+    verdict = verdict_on(collect(frames("busy-day")[8]), "spark-shell")
+    assert (verdict.cause, verdict.basis) == ("awaiting-resources", "unknown")
+    assert "only 0.5 CPUs" in verdict.summary
+    assert "nightly-etl" in {holder.name for holder in verdict.holders}
+
+
+def test_a_reservation_is_named_though_another_role_has_a_guarantee():
+    frame = altered(
+        each_agent(IDLE, reserved_resources={"db": {"cpus": 4}}),
+        ROLES,
+        lambda roles: roles["roles"].append({"name": "prod", "quota": {"guarantee": {"cpus": 1}, "consumed": {}}}),
+    )
+    assert idle_verdict(frame).facts["kept_for"] == "db"
+
+
 def test_a_limit_comes_before_a_full_cluster():
     verdict = idle_verdict(with_quota(each_agent(IDLE, used_resources={"cpus": 4}), "batch", limit={"cpus": 0}))
     assert [verdict.cause, *(further.cause for further in verdict.further)] == ["queue-limit", "cluster-full"]

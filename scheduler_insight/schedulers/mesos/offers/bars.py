@@ -42,7 +42,7 @@ def reasons(room: Room) -> list[Reason]:
         return [_down(room, room.market.places)]
     if room.bars is None:
         at_limit = resources.lacking(
-            resources.only(LEAST, LEAST.keys() & room.quota.limit), room.under_limit(list(Bar))
+            resources.only(room.least, LEAST.keys() & room.quota.limit), room.under_limit(list(Bar))
         )
         return [*([_limit(room, list(Bar))] if at_limit else []), _full(room)]
     found = [DESCRIBE[bar](room, room.bars) for bar in sorted(room.bars, key=lambda bar: bar != Bar.LIMIT)]
@@ -52,7 +52,7 @@ def reasons(room: Room) -> list[Reason]:
 
 def _limit(room: Room, lifted: list[Bar]) -> Reason:
     role, quota, left = room.role, room.quota, room.under_limit(lifted)
-    name = min(left, key=lambda name: left[name] / LEAST[name] if name in LEAST else float("inf"))
+    name = _tightest(room, left)
     cap, used = quota.limit[name], quota.consumed.get(name, 0)
     raised, setting = max(cap, used) + STEP.get(name, 1), quota_setting(role, "limits", name)
     holders = _holding(name, _in_roles(room, lambda other: role in lineage(other)))
@@ -84,7 +84,7 @@ def _limit(room: Room, lifted: list[Bar]) -> Reason:
 
 def _headroom(room: Room, lifted: list[Bar]) -> Reason:
     market, spare = room.market, room.beyond_headroom(lifted)
-    name = min(spare, key=lambda name: spare[name] / LEAST[name] if name in LEAST else float("inf"))
+    name = _tightest(room, spare)
     owed = {role: unmet[name] for role, unmet in market.unmet.items() if name in unmet and role != room.role}
     role = max(owed, key=owed.__getitem__)
     quota, free = market.notes.roles[role], market.unreserved.get(name, 0)
@@ -112,7 +112,8 @@ def _headroom(room: Room, lifted: list[Bar]) -> Reason:
 def _offers(room: Room, lifted: list[Bar]) -> Reason:
     snapshot = room.market.snapshot
     name = room.short([bar for bar in lifted if bar != Bar.OFFERS])
-    holders = _holding(name, summed((holder, offer.amounts) for holder, offer in room.withheld))
+    holders = summed((holder, offer.amounts) for holder, offer in room.withheld)
+    holders = _holding(name, holders) or holders
     who = wording.listing([snapshot.applications[id_].name or id_ for id_ in holders])
     held, timeout = resources.total(holders.values()), snapshot.settings.get("--offer_timeout")
     return Reason(
@@ -238,12 +239,12 @@ def _full(room: Room) -> Reason:
         for agent, part in note.used.items()
         if agent in ids
     )
-    in_sum = resources.fits(LEAST, free)
+    in_sum = resources.fits(room.least, free)
     where = " in the cluster" if len(offers) == len(room.market.places) else " on the agents open to it"
     return Reason(
         cause=Cause.NO_NODE_FITS if in_sum else Cause.CLUSTER_FULL,
         fault=Fault.CONTENTION,
-        because=f"no agent has both CPUs and memory free, though {wording.amounts(free, LEAST)} are free{where}."
+        because=f"no agent has enough of both CPUs and memory, though {wording.amounts(free, LEAST)} are free{where}."
         if in_sum
         else f"tasks use {wording.amount(name, size - free.get(name, 0))} of the {wording.amount(name, size)}{where}.",
         blocker=f"full|{name}|{'+'.join(sorted({room.lacks(place) for place in room.market.places}))}",
@@ -253,6 +254,10 @@ def _full(room: Room) -> Reason:
         fixes=(Fix("Wait for tasks of the holders to end, or have a holder end some."), Fix("Add an agent.")),
         next_step=NO_PREEMPTION,
     )
+
+
+def _tightest(room: Room, left: Resources) -> str:
+    return min(left, key=lambda name: left[name] / room.least[name] if name in room.least else float("inf"))
 
 
 def _in_roles(room: Room, counts: Callable[[str], bool]) -> dict[str, Resources]:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.causes import Basis, Cause, Fault
-from scheduler_insight.domain.resources import GPUS, MEMORY
+from scheduler_insight.domain.resources import GPUS
 from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Fix, Verdict
 
@@ -13,8 +13,6 @@ from ..notes import SAT_ON_AFTER, FrameworkNote
 from ..payload import CPUS
 from .room import LEAST, Room
 
-# A framework that turns down less than this may well be asking.
-SCRAPS = {CPUS: 1, MEMORY: 256}
 REVIVE = Fix("If it has work to start, have it send REVIVE, or restart its scheduler.")
 AWAY = {
     frameworks.DISCONNECTED: "its scheduler is disconnected from the master",
@@ -31,6 +29,7 @@ def away(app: Application, note: FrameworkNote) -> Verdict:
         cause=Cause.NOT_ASKING,
         summary=f"It cannot get resources because {AWAY[app.scheduler_state]}.",
         fault=Fault.USER,
+        blocker="away",
         fixes=(Fix("Start its scheduler again, and have it subscribe under the same framework id."),),
         next_step=removal if app.scheduler_state == frameworks.DISCONNECTED else "",
     )
@@ -41,6 +40,7 @@ def suppressed(note: FrameworkNote) -> Verdict:
     return Verdict(
         cause=Cause.NOT_ASKING,
         summary=f"It gets no offers because it {why}. That is as it should be while it has no work.",
+        blocker="suppressed",
         fixes=(REVIVE,) if note.roles else (Fix("Have it subscribe to a role."),),
     )
 
@@ -67,9 +67,10 @@ def unhindered(framework: str, room: Room) -> Verdict:
             summary=f"It holds offers of {wording.amounts(resources.total(own), LEAST)}, and has not answered them.",
             basis=Basis.INFERRED,
             fault=Fault.USER,
+            blocker="own-offers",
             next_step="Read its scheduler's log. No other framework can use what it is offered.",
         )
-    if doubt := _doubt(framework, room, most):
+    if doubt := _doubt(framework, room):
         return Verdict(
             cause=Cause.AWAITING_RESOURCES,
             summary=f"It has no task, though an agent has room for its role. {doubt}",
@@ -94,11 +95,9 @@ def unhindered(framework: str, room: Room) -> Verdict:
     )
 
 
-def _doubt(framework: str, room: Room, most: str) -> str:
+def _doubt(framework: str, room: Room) -> str:
     """Why its own choice cannot be blamed."""
     market, note = room.market, room.market.notes.frameworks[framework]
-    if not any(resources.fits(SCRAPS, offer) for offer in room.offers):
-        return f"That room is only {most}, which may be too little for a task."
     # While offers go round, those that a single poll sees out are no hindrance.
     if not market.room(framework, room.role, timedelta(milliseconds=note.just_offered)).offers:
         return "That room is on offer to other frameworks, which have not had long to answer."

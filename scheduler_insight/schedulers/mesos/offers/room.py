@@ -72,13 +72,13 @@ class Market:
         ]
         self._rooms: dict[tuple[object, ...], Room] = {}
 
-    def room(self, framework: str, role: str, age: timedelta = SAT_ON_AFTER) -> "Room":
+    def room(self, framework: str, role: str, age: timedelta = SAT_ON_AFTER, least: Resources = LEAST) -> "Room":
         """Without what others have had on offer for that long. A younger offer will be answered in a moment."""
         capabilities = self.notes.frameworks[framework].capabilities
-        key = (role, capabilities, age, framework if self.notes.frameworks[framework].offers else "")
+        key = (role, capabilities, age, *least.values(), framework if self.notes.frameworks[framework].offers else "")
         if key not in self._rooms:
             withheld = [(id_, o) for id_, o in self.offers if id_ != framework and self.snapshot.at - o.since >= age]
-            self._rooms[key] = Room(self, role, capabilities, withheld)
+            self._rooms[key] = Room(self, role, capabilities, withheld, least)
         return self._rooms[key]
 
 
@@ -86,10 +86,11 @@ class Room:
     """The same for all frameworks of one role and the same capabilities."""
 
     def __init__(
-        self, market: Market, role: str, capabilities: tuple[str, ...], withheld: list[tuple[str, OfferNote]]
+        self, market: Market, role: str, capabilities: tuple[str, ...], withheld: list[tuple[str, OfferNote]], least: Resources
     ) -> None:
         self.market = market
         self.role = role
+        self.least = least
         self.capabilities = capabilities
         self.quota = market.notes.roles.get(role, RoleNote())
         self.withheld = withheld
@@ -119,7 +120,7 @@ class Room:
     def serving(self, lifted: Collection[Bar]) -> Iterator[tuple[Place, Resources]]:
         minima = [{}] if Bar.MINIMUM in lifted else self.market.minima
         for place, offer in self.offerable(lifted, self.market.not_full):
-            if resources.fits(LEAST, offer) and any(resources.fits(least, offer) for least in minima):
+            if resources.fits(self.least, offer) and any(resources.fits(least, offer) for least in minima):
                 yield place, offer
 
     def offerable(
@@ -170,16 +171,19 @@ class Room:
         # An offer to a role that is owed something serves its guarantee, and so takes nothing from the rest.
         offered = (o.amounts for _, o in self._kept(lifted) if market.unmet.keys().isdisjoint(lineage(o.role)))
         available = resources.subtract(market.unreserved, resources.total(offered))
+        if Bar.RESERVED in lifted:
+            reserved = (idle for place in market.not_full for _, idle in self.reserved_for_others(place))
+            available = resources.total([available, *reserved])
         if Bar.DOWN in lifted:
             available = resources.total([available, *(place.node.total for place in market.places if not place.id)])
         return {
-            name: max(round(available.get(name, 0) - amount, 3), own.get(name, 0)) for name, amount in required.items()
+            name: round(own.get(name, 0) + max(available.get(name, 0) - amount, 0), 3) for name, amount in required.items() if amount > own.get(name, 0)
         }
 
     def short(self, lifted: Collection[Bar]) -> str:
         """The resource that is scarcer on the agents open to it."""
         offers = [offer for _, offer in self.offerable(lifted)]
-        return min(LEAST, key=lambda name: sum(offer.get(name, 0) >= LEAST[name] for offer in offers))
+        return min(LEAST, key=lambda name: sum(offer.get(name, 0) >= self.least[name] for offer in offers))
 
     def reserved_for_others(self, place: Place) -> Iterator[tuple[str, Resources]]:
         return ((pool, idle) for pool, idle in place.note.idle.items() if pool not in (UNRESERVED, *self._own_pools))
