@@ -157,6 +157,6 @@ def _notices(state: MasterState, figures: Figures, notes: Notes) -> Iterator[str
     if notes.recovering:
         yield "The master has just taken over and still awaits agents; what ran on them is shown as it was last seen."
     if figures.cluster.get("master/frameworks_active", 0) and not state.flags:
-        yield "The master's ACLs hide its flags, and perhaps frameworks and roles; let the collector's principal view all."
+        yield "The master's ACLs hide its flags, and perhaps frameworks and roles; let the collector view all."
     if "random" in (state.flags.get("role_sorter"), state.flags.get("framework_sorter")):
         yield "The master uses the random sorter, so it does not offer in DRF order."

@@ -68,7 +68,9 @@ class MesosJudge:
             f"A task of {wording.amounts(MODEST_TASK)} would not start"
         )
         verdict = self._hindered(modest, opening)
-        return replace(verdict, cause=Cause.AWAITING_RESOURCES, basis=Basis.UNKNOWN, blocker=f"scraps|{verdict.blocker}")
+        return replace(
+            verdict, cause=Cause.AWAITING_RESOURCES, basis=Basis.UNKNOWN, blocker=f"scraps|{verdict.blocker}"
+        )
 
     def _hindered(self, rooms: tuple[Room, ...], opening: str) -> Verdict:
         """Of several roles, one that is held back by more than full agents tells the most."""

@@ -54,3 +54,9 @@ def test_a_frameworks_name_stays_text(reader):
     poll_frame(cluster, later(frame, 1))
     page = reader.get("/clusters/lab/").text
     assert ("&lt;img src=x&gt; has neither accepted" in page, markup in page) == (True, False)
+
+
+def test_a_lost_task_that_comes_back_has_no_exit_state(db):
+    tasks = load("agent-lost").applications.filter(kind="task")
+    assert set(tasks.values_list("runs__state", "runs__exit")) == {("running", None)}
+    assert tasks.filter(spans__cause="node-lost").count() == 2

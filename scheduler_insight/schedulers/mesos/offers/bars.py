@@ -177,7 +177,7 @@ def _ineligible(room: Room, lifted: list[Bar]) -> Reason:
     return Reason(
         cause=Cause.PLACEMENT,
         fault=Fault.USER,
-        because=f"the only room is on {hosts}, and {why}.",
+        because=f"there is enough room only on {hosts}, and {why}.",
         blocker=f"{capability}|{full.blocker}",
         facts={"capability": capability},
         holders=full.holders if any(room.offerable(())) else {},

@@ -10,7 +10,6 @@ from scheduler_insight.domain.verdict import Fix, Verdict
 
 from .. import frameworks
 from ..notes import SAT_ON_AFTER, FrameworkNote
-from ..payload import CPUS
 from .room import LEAST, Room
 
 REVIVE = Fix("If it has work to start, have it send REVIVE, or restart its scheduler.")
@@ -89,7 +88,7 @@ def unhindered(framework: str, room: Room) -> Verdict:
         fixes=(
             REVIVE,
             Fix(
-                f"If a task needs more than {wording.amount(CPUS, best[CPUS])}, or more memory, ask for less or make room."
+                f"If a task needs more than {most}, ask for less or make room."
             ),
         ),
     )

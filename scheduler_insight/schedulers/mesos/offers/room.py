@@ -86,7 +86,12 @@ class Room:
     """The same for all frameworks of one role and the same capabilities."""
 
     def __init__(
-        self, market: Market, role: str, capabilities: tuple[str, ...], withheld: list[tuple[str, OfferNote]], least: Resources
+        self,
+        market: Market,
+        role: str,
+        capabilities: tuple[str, ...],
+        withheld: list[tuple[str, OfferNote]],
+        least: Resources,
     ) -> None:
         self.market = market
         self.role = role
@@ -177,7 +182,9 @@ class Room:
         if Bar.DOWN in lifted:
             available = resources.total([available, *(place.node.total for place in market.places if not place.id)])
         return {
-            name: round(own.get(name, 0) + max(available.get(name, 0) - amount, 0), 3) for name, amount in required.items() if amount > own.get(name, 0)
+            name: round(own.get(name, 0) + max(available.get(name, 0) - amount, 0), 3)
+            for name, amount in required.items()
+            if amount > own.get(name, 0)
         }
 
     def short(self, lifted: Collection[Bar]) -> str:
