@@ -87,9 +87,7 @@ def unhindered(framework: str, room: Room) -> Verdict:
         facts={f"offered_{name}": best[name] for name in LEAST},
         fixes=(
             REVIVE,
-            Fix(
-                f"If a task needs more than {most}, ask for less or make room."
-            ),
+            Fix(f"If a task needs more than {most}, ask for less or make room."),
         ),
     )
 
