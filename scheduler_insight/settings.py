@@ -57,6 +57,8 @@ INSTALLED_APPS = [
     "scheduler_insight.history",
     "scheduler_insight.catalogue",
     "scheduler_insight.ledger",
+    "scheduler_insight.problems",
+    "scheduler_insight.alerts",
     "scheduler_insight.polling",
     "scheduler_insight.web",
     "scheduler_insight.api",

@@ -36,6 +36,8 @@ urlpatterns = [
     path("clusters/", views.Clusters.as_view(), name="clusters"),
     path("clusters/<str:name>/", include(in_cluster)),
     path("", include("scheduler_insight.api.catalogue.urls")),
+    path("", include("scheduler_insight.api.oncall.urls")),
+    path("", include("scheduler_insight.api.site.urls")),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
 ]

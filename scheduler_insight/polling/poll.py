@@ -12,6 +12,7 @@ from scheduler_insight.history.record import record, record_failure
 from scheduler_insight.history.snapshots import latest_snapshot, pack
 from scheduler_insight.ledger.reading import read
 from scheduler_insight.ledger.record import record_ledger
+from scheduler_insight.problems.record import record_problems
 from scheduler_insight.sources.base import Source, SourceError, Trouble
 from scheduler_insight.sources.metered import MeteredSource
 
@@ -50,6 +51,7 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True) -> Poll |
                 return None
             record(result, snapshot, verdicts, catalogue)
             record_ledger(result, reading)
+            record_problems(result, before, snapshot, verdicts)
         return result
     except SourceError as error:
         trouble, message = error.trouble, str(error)

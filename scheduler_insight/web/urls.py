@@ -17,6 +17,8 @@ in_cluster: list[URLPattern | URLResolver] = [
 ]
 
 urlpatterns = [
+    path("", include("scheduler_insight.web.oncall.urls")),
+    path("", include("scheduler_insight.web.site.urls")),
     path("", clusters.clusters, name="clusters"),
     path("login/", signin.SignIn.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
