@@ -14,6 +14,7 @@ from scheduler_insight.sources.http import HttpSource
 
 from .support.processes import Installation
 from .support.server import RecordedServer
+from .support.services import Postgres, Redis, new_database
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -68,7 +69,27 @@ def scheduler(monkeypatch):
 
 @pytest.fixture
 def installation(tmp_path):
-    return Installation(tmp_path)
+    """It has a database of its own, of the kind that the tests run on."""
+    server = os.environ.get("TEST_POSTGRES_URL")
+    return Installation(tmp_path, **({"DATABASE_URL": new_database(server)} if server else {}))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """An empty database, whichever kind the tests run on."""
+    return postgres.new_database()
+
+
+@pytest.fixture
+def redis_url():
+    with Redis() as server:
+        yield server.url
 
 
 @pytest.fixture(scope="session")

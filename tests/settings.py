@@ -1,11 +1,23 @@
+"""The tests run on SQLite, or with TEST_DATABASE=postgres on a throwaway PostgreSQL."""
+
 import atexit
 import os
 import shutil
 import tempfile
 
+from .support.services import Postgres
+
 home = os.environ["SCHEDULER_INSIGHT_HOME"] = tempfile.mkdtemp(prefix="scheduler-insight-tests-")
 os.environ.pop("REDIS_URL", None)
 atexit.register(shutil.rmtree, home, ignore_errors=True)
+
+# Processes that the tests start find the server's address here, and start no second one.
+if os.environ.get("TEST_DATABASE") == "postgres" and "TEST_POSTGRES_URL" not in os.environ:
+    server = Postgres()
+    atexit.register(server.close)
+    server.start()
+    os.environ["TEST_POSTGRES_URL"] = server.url
+os.environ["DATABASE_URL"] = os.environ.get("TEST_POSTGRES_URL", "")
 
 from scheduler_insight.settings import *  # noqa: E402, F403
 

@@ -1,24 +1,9 @@
 """A real Redis, worker and beat run the same poll."""
 
-import socket
-import subprocess
-
-import pytest
-
 from tests.support.processes import until
 from tests.support.recordings import collect, frames, numbered
 
 FRAME = frames("user-limit-factor")[1]
-
-
-@pytest.fixture
-def redis_url(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    arguments = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", tmp_path]
-    with subprocess.Popen(["redis-server", *arguments], stdout=subprocess.DEVNULL) as server:
-        yield f"redis://127.0.0.1:{port}/0"
-        server.terminate()
 
 
 def test_with_redis_celery_polls_and_serve_does_not(installation, scheduler, redis_url):

@@ -5,12 +5,10 @@ import json
 from tests.support.processes import until
 from tests.support.recordings import collect, frames, numbered, path_of
 
-from .test_celery import redis_url  # noqa: F401
-
 RULES = "format: 1\nrules:\n- {key: yarn.exit.physical-memory, cause: killed}\n"
 
 
-def test_celery_reclassifies(installation, redis_url, tmp_path):  # noqa: F811
+def test_celery_reclassifies(installation, redis_url, tmp_path):
     installation.env["REDIS_URL"] = redis_url
     installation.run("replay", path_of("command-line"), "--name", "lab")
     id_ = numbered(collect(frames("command-line")[0]), 3).id
