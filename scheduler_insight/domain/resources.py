@@ -5,11 +5,13 @@ from collections.abc import Iterable, Mapping
 Resources = Mapping[str, float]
 
 MEMORY = "memory_mb"
+DISK = "disk_mb"
 VCORES = "vcores"
 GPUS = "gpus"
 JOBS = "jobs"
 SLOTS = "slots"
 RUNTIME = "runtime_s"
+WEIGHTED_SHARE = "weighted_share_percent"
 NOTHING: Resources = {}
 
 

@@ -47,6 +47,8 @@ class Attempt(Record, frozen=True, kw_only=True):
     node: str = ""
     # For a scheduler that puts places and amounts in the middle of its sentence: the text without them.
     gist: str = ""
+    # For a scheduler that only counts its tries.
+    count: int = 1
 
     @property
     def reason(self) -> str:
@@ -139,6 +141,10 @@ class Application(Record, frozen=True, kw_only=True):
     # The id that the tasks of one array share. Waiting tasks are one application, named after the first of `tasks`.
     array: str = ""
     tasks: str = ""
+    # The application whose holdings include this one's, so that they are counted once.
+    part_of: str = ""
+    # By queue, for one that can hold in several.
+    held_in: Mapping[str, Resources] = field(default_factory=dict)
     # What it takes from each pool; see `domain.seats`.
     draws: Mapping[str, Resources] = field(default_factory=dict)
     # When the scheduler counts on it having ended. None for never.
@@ -260,6 +266,18 @@ class Receipt(Record, frozen=True, kw_only=True):
     deleted_by: str = ""
 
 
+class Sharing(Record, frozen=True, kw_only=True):
+    """The terms of a scheduler that goes by DRF itself."""
+
+    total: Resources = field(default_factory=dict)
+    # Resources that count towards no share.
+    excluded: tuple[str, ...] = ()
+    # By queue.
+    weights: Mapping[str, float] = field(default_factory=dict)
+    # By queue: the weighted dominant share that the scheduler states.
+    published: Mapping[str, float] = field(default_factory=dict)
+
+
 class Snapshot(Record, frozen=True, kw_only=True):
     at: datetime
     kind: str
@@ -285,6 +303,7 @@ class Snapshot(Record, frozen=True, kw_only=True):
     bookings: tuple[Booking, ...] = ()
     # Accounting records that are new since the poll before.
     receipts: tuple[Receipt, ...] = ()
+    sharing: Sharing | None = None
     # The collector's notes to its next poll.
     cursor: Mapping[str, Any] = field(default_factory=dict)
 

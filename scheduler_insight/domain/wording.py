@@ -2,10 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from .resources import GPUS, JOBS, MEMORY, RUNTIME, VCORES, Resources
+from .resources import DISK, GPUS, JOBS, MEMORY, RUNTIME, VCORES, WEIGHTED_SHARE, Resources
 
 UNITS = {VCORES: "vcore", GPUS: "GPU", JOBS: "application", "cpus": "CPU", "slots": "slot"}
-RESOURCE_NAMES = {MEMORY: "memory", GPUS: "GPUs", JOBS: "applications", "cpus": "CPUs"}
+RESOURCE_NAMES = {
+    MEMORY: "memory",
+    DISK: "disk",
+    GPUS: "GPUs",
+    JOBS: "applications",
+    "cpus": "CPUs",
+    WEIGHTED_SHARE: "share",
+}
 
 
 def number(value: float) -> str:
@@ -29,6 +36,10 @@ def resource_name(name: str) -> str:
 def amount(name: str, value: float) -> str:
     if name == MEMORY:
         return memory(value)
+    if name == DISK:
+        return f"{memory(value)} of disk"
+    if name == WEIGHTED_SHARE:
+        return f"{number(value)}%"
     if name == RUNTIME:
         return exact_duration(value)
     return counted(value, UNITS[name]) if name in UNITS else f"{number(value)} {name}"

@@ -136,8 +136,7 @@ class Planner:
             yield self._completed(Plan(instead=smaller))
         if cause in (Cause.PLACEMENT, Cause.NEVER_FITS, Cause.NODE_UNAVAILABLE):
             if request.places or request.barred:
-                anywhere = structs.replace(request, places=(), barred=(), constraint="", one_per_node=False)
-                yield self._completed(Plan(instead=anywhere))
+                yield self._completed(Plan(instead=_anywhere(request)))
             if request.partition and self._serves(elsewhere := Plan(instead=structs.replace(request, partition=""))):
                 yield elsewhere
 
@@ -175,6 +174,8 @@ class Planner:
 
         if smaller := self._largest_that(works_with_settings):
             yield self._completed(Plan(instead=smaller))
+        if self._request.places or self._request.barred:
+            yield self._completed(Plan(instead=_anywhere(self._request)))
         yield from self._by_fewer_containers(end_holders=True)
 
     def _by_fewer_containers(self, *, end_holders: bool = False) -> Iterator[Plan | None]:
@@ -315,6 +316,10 @@ class Planner:
         for queue, waiters in board.waiters.items():
             if everyone or queue in reach or reach.intersection(board.lineage(queue)):
                 yield from waiters
+
+
+def _anywhere(request: Request) -> Request:
+    return structs.replace(request, places=(), barred=(), constraint="", one_per_node=False)
 
 
 def newcomer(board: Board, queue: str, user: str, request: Request) -> Application:

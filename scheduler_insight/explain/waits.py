@@ -27,7 +27,7 @@ from .room import NoRoom, funnel, request_shape
 from .testimony import Testimony, Witness, as_evidence, confirming
 from .trial import Effort, shape
 
-FINE = Verdict(cause=Cause.NONE, summary="It runs, and asks for nothing more.")
+FINE = Verdict(cause=Cause.NONE, summary="It runs, and the scheduler shows no waiting request of it.")
 LASTING = (Cause.NEVER_FITS, Cause.ACCESS_DENIED, Cause.NODE_UNAVAILABLE)
 # A reason from one node proves nothing about the others.
 WHOLE_REQUEST_LEVELS = ("queue", "application", "request")

@@ -6,14 +6,15 @@ import django_filters as filters
 from django.db.models import Q, QuerySet
 
 from scheduler_insight.domain.causes import LIVE_STATES, Cause, State
+from scheduler_insight.schedulers import SCHEDULERS
 
 from .models import AllocationAttempt, Application, Node, Poll, Queue
 from .models.places import GONE
 
 
-def within(field: str, path: str) -> Q:
+def within(field: str, path: str, kind: str) -> Q:
     """A queue and all below it."""
-    return Q(**{field: path}) | Q(**{f"{field}__startswith": f"{path}."})
+    return Q(**{field: path}) | Q(**{f"{field}__startswith": path + SCHEDULERS[kind].separator})
 
 
 def held_back(applications: QuerySet[Application]) -> QuerySet[Application]:
@@ -38,7 +39,8 @@ class ApplicationFilter(filters.FilterSet):
         return rows.filter(Q(scheduler_id__icontains=value) | Q(name__icontains=value) | Q(user__icontains=value))
 
     def in_queue(self, rows: QuerySet[Application], name: str, value: str) -> QuerySet[Application]:
-        return rows.filter(within("queue", value))
+        kinds = self.queryset.order_by().values_list("cluster__kind", flat=True)[:1]
+        return rows.filter(*(within("queue", value, kind) for kind in kinds))
 
     def is_blocked(self, rows: QuerySet[Application], name: str, value: bool) -> QuerySet[Application]:
         return held_back(rows) if value else rows.filter(~Q(state__in=LIVE_STATES) | Q(cause=Cause.NONE))

@@ -41,5 +41,6 @@ def find_node(cluster: Cluster, id_: str) -> Node | None:
 
 def attempts_of(subject: Application | Queue | Node) -> QuerySet[AllocationAttempt]:
     if isinstance(subject, Queue):
-        return AllocationAttempt.objects.filter(queue__in=subject.cluster.queues.filter(within("path", subject.path)))
+        queues = subject.cluster.queues.filter(within("path", subject.path, subject.cluster.kind))
+        return AllocationAttempt.objects.filter(queue__in=queues)
     return subject.allocation_attempts.all()

@@ -5,14 +5,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.causes import State
-from scheduler_insight.domain.resources import Resources
+from scheduler_insight.domain.resources import WEIGHTED_SHARE, Resources
 from scheduler_insight.domain.snapshot import Application, Node, Snapshot
+
+from .terms import Terms
 
 # A node that is merely disabled, draining or unreachable may rightly still hold work.
 DEPARTED = {"lost", "gone", "decommissioned", "shutdown", "rebooted"}
 DUST = 0.0005
+SHARE_DUST = 1e-6
 
 
 class Kind(StrEnum):
@@ -22,6 +27,7 @@ class Kind(StrEnum):
     OVER_RELEASE = "over-release"
     NODE_GONE = "node-gone"
     OVER_CAPACITY = "over-capacity"
+    PUBLISHED_SHARE = "published-share"
 
 
 class Mismatch(NamedTuple):
@@ -52,13 +58,23 @@ def audit(snapshot: Snapshot, counted: tuple[str, ...]) -> list[Mismatch]:
     nodes = _by_partition({node.partition: node.used} for node in snapshot.nodes.values())
     if not sees_all(snapshot):
         return [*found, *_queues_against_nodes(snapshot, nodes, counted)]
-    holders = [app for app in snapshot.applications.values() if app.live and (app.held or app.reserved)]
+    holders = [
+        app for app in snapshot.applications.values() if app.live and not app.part_of and (app.held or app.reserved)
+    ]
     held = _by_partition(app.held for app in holders)
     counted = _stated(counted, held.values())
     found += _unless_spread(list(_against_queues(snapshot, holders, counted)), holders)
     counted = _stated(counted, nodes.values())
     found += _differences(Kind.APPLICATIONS_NODES, held, nodes, counted)
     return [*found, *_against_each_node(snapshot, holders, counted)]
+
+
+def unequal_shares(terms: Iterable[Terms]) -> Iterator[Mismatch]:
+    for queue, ours, theirs in (found for shared in terms for found in shared.compared.values()):
+        if abs(ours - theirs) > SHARE_DUST:
+            yield Mismatch(
+                Kind.PUBLISHED_SHARE, "", WEIGHTED_SHARE, round(100 * ours, 6), round(100 * theirs, 6), queue
+            )
 
 
 def _by_partition(parts: Iterable[Mapping[str, Resources]]) -> dict[str, Resources]:
@@ -115,7 +131,10 @@ def _queues_against_nodes(
 def _against_queues(snapshot: Snapshot, holders: list[Application], counted: tuple[str, ...]) -> Iterator[Mismatch]:
     members: defaultdict[str, list[Application]] = defaultdict(list)
     for app in holders:
-        members[app.queue].append(app)
+        for path, part in app.held_in.items():
+            members[path].append(replace(app, held={"": part}))
+        if not app.held_in:
+            members[app.queue].append(app)
     # An application whose queue could not be told may be in any of them.
     if members.keys() - snapshot.queues.keys():
         return

@@ -7,12 +7,17 @@ from dataclasses import dataclass
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.drf import dominant, entitlements
+from scheduler_insight.schedulers.base import Scheduler
 
 from .positions import Position
 from .terms import Terms
 
-QUEUE, USER = "queue", "user"
-GROUPINGS = (QUEUE, USER)
+QUEUE, USER, PROJECT = "queue", "user", "project"
+GROUPINGS = (QUEUE, USER, PROJECT)
+
+
+def groupings_of(scheduler: Scheduler) -> tuple[str, ...]:
+    return GROUPINGS if scheduler.has_projects else (QUEUE, USER)
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,13 @@ class Balance:
     dominant_resource: str
     dominant_share: float
     entitled_share: float
+    # Where the scheduler states a weighted dominant share: ours by its rules, and its own.
+    weighted_share: float | None
+    published_share: float | None
 
 
 def balances(positions: Sequence[Position], terms: Terms, by: str) -> list[Balance]:
-    """Queues go by their weights and their tree. Users are equals."""
+    """Queues go by their weights and their tree. Users and projects are equals."""
     parents, weights, guarantees = (terms.parents, terms.weights, terms.guarantees) if by == QUEUE else ({}, {}, {})
     groups: defaultdict[str, list[Position]] = defaultdict(list)
     for position in positions:
@@ -58,6 +66,7 @@ def balances(positions: Sequence[Position], terms: Terms, by: str) -> list[Balan
     def balance(tenant: str, subtree: bool, members: list[str]) -> Balance:
         holds, due = _sum(held[member] for member in members), _sum(entitled[member] for member in members)
         resource, share = dominant(holds, terms.capacity)
+        compared = terms.compared.get(tenant) if by == QUEUE and not subtree else None
         return Balance(
             by=by,
             tenant=tenant,
@@ -74,6 +83,8 @@ def balances(positions: Sequence[Position], terms: Terms, by: str) -> list[Balan
             dominant_resource=resource,
             dominant_share=share,
             entitled_share=dominant(due, terms.capacity)[1],
+            weighted_share=compared.ours if compared else None,
+            published_share=compared.theirs if compared else None,
         )
 
     own = [balance(tenant, False, [tenant]) for tenant in groups]

@@ -74,6 +74,8 @@ class Standing(Span):
     dominant_resource = models.TextField(blank=True)
     dominant_share = models.FloatField()
     entitled_share = models.FloatField()
+    weighted_share = models.FloatField(null=True)
+    published_share = models.FloatField(null=True)
 
     class Meta:
         indexes = (models.Index(fields=("cluster", "end")), models.Index(fields=("cluster", "tenant", "end")))
@@ -88,6 +90,7 @@ class Charge(Span):
     application = models.ForeignKey(Application, models.CASCADE, related_name="charges")
     queue = models.TextField(blank=True)
     user = models.TextField(blank=True)
+    project = models.TextField(blank=True, default="")
     held = models.JSONField(default=dict)
     asked = models.JSONField(default=dict)
     # The mean amount that is charged: what is held, unless the scheduler's own totals say otherwise.

@@ -11,7 +11,7 @@ from django import forms
 
 from scheduler_insight.history.models import Cluster
 
-from .balances import GROUPINGS, QUEUE
+from .balances import QUEUE, groupings_of
 from .models import Book
 
 MEASURES = ("used", "borrowed", "denied")
@@ -90,7 +90,6 @@ class MomentField(forms.DateTimeField):
 class Question(forms.Form):
     """`period` is None until the ledger has been written to."""
 
-    by = forms.ChoiceField(choices=[(by, by) for by in GROUPINGS], required=False)
     tenant = forms.CharField(required=False)
     partition = forms.CharField(required=False)
     resource = forms.CharField(required=False)
@@ -100,6 +99,9 @@ class Question(forms.Form):
 
     def __init__(self, data: Mapping[str, Any], cluster: Cluster, length: timedelta = DEFAULT_LENGTH) -> None:
         super().__init__(data)
+        self.fields["by"] = forms.ChoiceField(
+            choices=[(by, by) for by in groupings_of(cluster.scheduler)], required=False
+        )
         self.fields["from"] = MomentField()
         self.book, self.length = book_of(cluster), length
 

@@ -21,6 +21,7 @@ class Position(NamedTuple):
     partition: str
     queue: str
     user: str
+    project: str
     held: Resources
     asked: Resources
     crowded_out: bool
@@ -28,18 +29,30 @@ class Position(NamedTuple):
 
 def positions_of(snapshot: Snapshot, verdicts: Mapping[str, Verdict]) -> dict[str, list[Position]]:
     """By the id of each application that holds or asks for something."""
-    found = ((app.id, _positions(app, verdicts[app.id].cause)) for app in snapshot.applications.values() if app.live)
+    holders = (app for app in snapshot.applications.values() if app.live and not app.part_of)
+    found = ((app.id, _positions(app, verdicts[app.id].cause)) for app in holders)
     return {id_: positions for id_, positions in found if positions}
 
 
 def _positions(app: Application, cause: Cause) -> list[Position]:
+    if app.held_in:
+        return [
+            Position("", queue, app.user, app.project, resources.positive(held), {}, False)
+            for queue, held in sorted(app.held_in.items())
+        ]
     asked: dict[str, Resources] = {}
     for request in app.requests if cause not in NOT_IN_LINE else ():
         if request.sized:
             asked[request.partition] = resources.add(asked.get(request.partition, {}), request.size, request.count)
     return [
         Position(
-            p, app.queue, app.user, resources.positive(app.held.get(p, {})), asked.get(p, {}), cause in CROWDED_OUT
+            p,
+            app.queue,
+            app.user,
+            app.project,
+            resources.positive(app.held.get(p, {})),
+            asked.get(p, {}),
+            cause in CROWDED_OUT,
         )
         for p in sorted({*app.held, *asked})
     ]

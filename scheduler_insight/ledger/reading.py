@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.schedulers import SCHEDULERS
 
-from .audit import Mismatch, audit, sees_all
-from .balances import GROUPINGS, Balance, balances
+from .audit import Mismatch, audit, sees_all, unequal_shares
+from .balances import Balance, balances, groupings_of
 from .positions import Position, positions_of
 from .preemptions import Loss, losses
 from .terms import Terms, terms_of
@@ -40,6 +41,7 @@ def read(
     for places in positions.values():
         for place in places:
             by_partition[place.partition].append(place)
+    groupings = groupings_of(SCHEDULERS[snapshot.kind])
     return Reading(
         snapshot=snapshot,
         before=before,
@@ -48,9 +50,9 @@ def read(
         positions=positions,
         terms=terms,
         balances={
-            partition: [balance for by in GROUPINGS for balance in balances(by_partition[partition], shared, by)]
+            partition: [balance for by in groupings for balance in balances(by_partition[partition], shared, by)]
             for partition, shared in terms.items()
         },
         losses=list(losses(snapshot, before, verdicts)),
-        mismatches=audit(snapshot, counted),
+        mismatches=[*audit(snapshot, counted), *unequal_shares(terms.values())],
     )

@@ -1,12 +1,14 @@
 """The terms on which one partition is shared."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.drf import dominant
+
+from .published import Comparison, compare_shares
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Terms:
     parents: Mapping[str, str]
     guarantees: Mapping[str, Resources]
     weights: Mapping[str, float]
+    compared: Mapping[str, Comparison] = field(default_factory=dict)
 
 
 def terms_of(snapshot: Snapshot, counted: tuple[str, ...]) -> dict[str, Terms]:
@@ -28,15 +31,21 @@ def terms_of(snapshot: Snapshot, counted: tuple[str, ...]) -> dict[str, Terms]:
         size = node.total if node.up else node.used
         capacities[node.partition] = resources.add(capacities.get(node.partition, {}), size)
     parents = {queue.path: queue.parent for queue in snapshot.queues.values() if queue.parent}
+    if sharing := snapshot.sharing:
+        shared = {name: amount for name, amount in sharing.total.items() if amount > 0 and name not in sharing.excluded}
+        compared = {comparison.queue: comparison for comparison in compare_shares(snapshot)}
+        return {"": Terms(shared, counted, parents, _guarantees(snapshot, ""), sharing.weights, compared)}
     found = {}
     for partition, capacity in capacities.items():
         capacity = resources.positive(capacity)
-        guarantees = {
-            path: q.shares[partition].guaranteed for path, q in snapshot.queues.items() if partition in q.shares
-        }
+        guarantees = _guarantees(snapshot, partition)
         weights = _weights(snapshot, guarantees, resources.only(capacity, counted))
         found[partition] = Terms(capacity, counted, parents, guarantees, weights)
     return found
+
+
+def _guarantees(snapshot: Snapshot, partition: str) -> dict[str, Resources]:
+    return {path: q.shares[partition].guaranteed for path, q in snapshot.queues.items() if partition in q.shares}
 
 
 def _weights(snapshot: Snapshot, guarantees: Mapping[str, Resources], capacity: Resources) -> dict[str, float]:

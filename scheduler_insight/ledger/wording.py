@@ -1,7 +1,7 @@
 """Discrepancies and resource-hours as they read."""
 
 from scheduler_insight.domain import wording
-from scheduler_insight.domain.resources import MEMORY
+from scheduler_insight.domain.resources import DISK, MEMORY
 
 from .audit import Kind
 
@@ -12,6 +12,7 @@ TITLES = {
     Kind.OVER_RELEASE: "More released than held",
     Kind.NODE_GONE: "Held on a node that is gone",
     Kind.OVER_CAPACITY: "Use above capacity",
+    Kind.PUBLISHED_SHARE: "The scheduler states another share",
 }
 SIDES = {
     Kind.APPLICATIONS_QUEUE: ("applications", "queue"),
@@ -20,6 +21,7 @@ SIDES = {
     Kind.OVER_RELEASE: ("held", "accounted"),
     Kind.NODE_GONE: ("held", "accounted"),
     Kind.OVER_CAPACITY: ("used", "capacity"),
+    Kind.PUBLISHED_SHARE: ("ours", "published"),
 }
 SENTENCES = {
     Kind.APPLICATIONS_QUEUE: "Applications of {place} hold {left} in {partition}, but it accounts for {right}.",
@@ -28,13 +30,14 @@ SENTENCES = {
     Kind.OVER_RELEASE: "Applications hold {left} on {place}, which accounts for only {right}: it released too much.",
     Kind.NODE_GONE: "Applications still hold at least {left} on {place}, which has left the cluster.",
     Kind.OVER_CAPACITY: "{place} has {left} allocated, above its capacity of {right}.",
+    Kind.PUBLISHED_SHARE: "By its holdings {place} has a weighted share of {left}; the scheduler states {right}.",
 }
 BELOW_ZERO = "{place} accounts for {right} in use: more was released there than was held."
 
 
 def unit_of(resource: str) -> tuple[str, int]:
     """The unit that pages use, and how many of the stored unit it holds."""
-    return ("GB", 1024) if resource == MEMORY else (wording.UNITS.get(resource, resource), 1)
+    return {MEMORY: ("GB", 1024), DISK: ("disk GB", 1024)}.get(resource, (wording.UNITS.get(resource, resource), 1))
 
 
 def figure(resource: str, hours: float) -> str:

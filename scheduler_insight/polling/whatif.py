@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.board import Changes
+from scheduler_insight.domain.judge import Judge
 from scheduler_insight.domain.limits import BadSetting, Policy
 from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
 from scheduler_insight.domain.seat_policy import SeatPolicy
@@ -56,9 +57,10 @@ def answer(cluster: Cluster, asked: Asked) -> Answer:
     """Raises `ValidationError`, with a message for each field that is wrong."""
     if not (snapshot := latest_snapshot(cluster)):
         raise ValidationError("This cluster has not been read yet; try again after its first poll.")
+    if isinstance(policy := cluster.scheduler.policy(snapshot), Judge):
+        raise ValidationError(f"{cluster.scheduler.title} does not know what applications want, so it has no what-if.")
     if not (asked.size or asked.queue or asked.options or asked.settings or asked.drain):
         raise ValidationError("Describe a request, or name a setting to change or a node to drain.")
-    policy = cluster.scheduler.policy(snapshot)
     queue, request, errors = (
         _seated_request(snapshot, policy, asked) if isinstance(policy, SeatPolicy) else _containers(snapshot, asked)
     )

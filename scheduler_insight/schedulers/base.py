@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import msgspec
 
+from scheduler_insight.domain.judge import Judge
 from scheduler_insight.domain.limits import BadSetting, Policy
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.rules import Rule
@@ -49,7 +50,7 @@ class Scheduler:
     call_budget: int
     # One sentence for each endpoint on what could be reached.
     probe: Callable[[Source], list[str]]
-    policy: Callable[[Snapshot], Policy]
+    policy: Callable[[Snapshot], Policy | Judge]
     # From a cluster's URLs and its options, which are the fields of `options`.
     connect: Callable[[Sequence[str], Mapping[str, Any]], LiveSource] = _over_http
     options: type[msgspec.Struct] = HttpOptions
@@ -65,7 +66,14 @@ class Scheduler:
     # For pages: the resource that says how full something is, and the word for what runs on a node.
     leading_resource: str = MEMORY
     unit: str = "container"
+    # Between the names in a queue's path.
+    separator: str = "."
+    array_title: str = "Array"
+    project_title: str = "Project"
     has_partitions: bool = True
+    # Whether projects are tenants of the ledger.
+    has_projects: bool = False
+    has_what_if: bool = True
     has_guarantees: bool = True
 
     @property

@@ -75,6 +75,9 @@ MESOS = Texts(
         "check": "A failed check in a daemon's log",
         "offer": "Why a framework took no offer",
     },
-    ("state", "reason", "exit_code", "resource", "requested", "held", "short_by"),
+    (
+        *("state", "reason", "exit_code", "signal", "host", "queue", "node", "attempts", "left"),
+        *("requested_cpus", "requested_memory_mb", "resource", "requested", "held", "short_by"),
+    ),
 )
 TEXTS = {texts.kind: texts for texts in (YARN, GRIDENGINE, MESOS)}

@@ -1,6 +1,6 @@
 """The only door to the outside. Nothing that takes a Source opens a socket or reads the clock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
@@ -51,6 +51,11 @@ class Piece(Struct, frozen=True):
     size: int
 
 
+def post_key(path: str, call: Mapping[str, str]) -> str:
+    """What a POST is called in a recording and in a poll's list of calls."""
+    return " ".join(("POST", path, *call.values()))
+
+
 class Source(Protocol):
     @property
     def endpoints(self) -> Sequence[str]:
@@ -58,6 +63,9 @@ class Source(Protocol):
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
         """Raises `SourceError` when there is no reply at all. An error status is a reply."""
+
+    def post(self, endpoint: str, path: str, call: Mapping[str, str]) -> Reply:
+        """As `get`, for a scheduler that takes its questions as JSON. The call must only read."""
 
     def run(self, *command: str) -> Output:
         """Raises `SourceError` unless the command ran to its end. An exit status is an output."""

@@ -69,6 +69,9 @@ class CommandSource:
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
         raise SourceError(Trouble.NOT_OBSERVED, "This cluster is read through commands, and makes no HTTP calls.")
 
+    def post(self, endpoint: str, path: str, call: Mapping[str, str]) -> Reply:
+        return self.get(endpoint, path)
+
     def now(self) -> datetime:
         return datetime.now(UTC)
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -42,11 +42,19 @@ class HttpSource:
             self._session.params = {"user.name": options.user_name}
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
+        return self._call(endpoint, path, accept, None)
+
+    def post(self, endpoint: str, path: str, call: Mapping[str, str]) -> Reply:
+        return self._call(endpoint, path, JSON, call)
+
+    def _call(self, endpoint: str, path: str, accept: str, call: Mapping[str, str] | None) -> Reply:
         options = self._options
         deadline = time.monotonic() + options.timeout_s
         try:
-            with self._session.get(
+            with self._session.request(
+                "POST" if call else "GET",
                 endpoint + path,
+                json=call,
                 headers={"Accept": accept},
                 auth=HTTPBasicAuth(options.basic_user.encode(), self._password().encode())
                 if options.basic_user

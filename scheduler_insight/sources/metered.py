@@ -2,13 +2,13 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
 from msgspec import Struct
 
-from .base import JSON, Output, Piece, Reply, Source, SourceError, Trouble
+from .base import JSON, Output, Piece, Reply, Source, SourceError, Trouble, post_key
 
 IDENTIFIER = re.compile(r"[^/]*\d{4}[^/]*")
 WORDS_OF_A_COMMAND = 4
@@ -36,6 +36,12 @@ class MeteredSource:
         with self._counting(IDENTIFIER.sub("{id}", path.partition("?")[0])) as call:
             reply = self._inner.get(endpoint, path, accept)
             call.failed, call.size = reply.status != 200, len(reply.body)
+        return reply
+
+    def post(self, endpoint: str, path: str, call: Mapping[str, str]) -> Reply:
+        with self._counting(post_key(path, call)) as counted:
+            reply = self._inner.post(endpoint, path, call)
+            counted.failed, counted.size = reply.status != 200, len(reply.body)
         return reply
 
     def run(self, *command: str) -> Output:

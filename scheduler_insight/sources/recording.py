@@ -3,7 +3,7 @@
 import codecs
 import json
 import lzma
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct, field
 
-from .base import JSON, Output, Piece, Reply, Source, SourceError, Trouble
+from .base import JSON, Output, Piece, Reply, Source, SourceError, Trouble, post_key
 
 XZ_MAGIC = b"\xfd7zXZ\x00"
 MAX_FRAME_MB = 512
@@ -102,6 +102,9 @@ class ReplaySource:
             return reply
         raise SourceError(Trouble.NOT_OBSERVED, f"This frame holds no reply to {path}; record the cluster again.")
 
+    def post(self, endpoint: str, path: str, call: Mapping[str, str]) -> Reply:
+        return self.get(endpoint, post_key(path, call))
+
     def run(self, *command: str) -> Output:
         if not (output := self._frame.commands.get(line := " ".join(command))):
             raise SourceError(Trouble.NOT_OBSERVED, f"This frame holds no output of {line}; record the cluster again.")
@@ -139,8 +142,13 @@ class RecordingSource:
         return self._inner.endpoints
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
-        reply = self._inner.get(endpoint, path, accept)
-        self.frame.replies[path] = self._redact.reply(path, Reply(reply.status, reply.type, reply.body))
+        return self._kept(path, self._inner.get(endpoint, path, accept))
+
+    def post(self, endpoint: str, path: str, call: Mapping[str, str]) -> Reply:
+        return self._kept(post_key(path, call), self._inner.post(endpoint, path, call))
+
+    def _kept(self, key: str, reply: Reply) -> Reply:
+        self.frame.replies[key] = self._redact.reply(key, Reply(reply.status, reply.type, reply.body))
         return reply
 
     def run(self, *command: str) -> Output:

@@ -28,7 +28,7 @@ def test_a_new_verdict_arrives_with_its_chart_and_what_was_opened_stays_open(pag
     page.goto(live_server.url + numbered(cluster, 1).get_absolute_url())
     page.get_by_text("The scheduler's own words").click()
     poll_frame(cluster, frames("user-limit-factor")[3])
-    expect(page.locator(".sentence")).to_have_text("It runs, and asks for nothing more.")
+    expect(page.locator(".sentence")).to_have_text("It runs, and the scheduler shows no waiting request of it.")
     expect(page.locator("#own-words")).to_have_attribute("open", "")
     expect(page.locator(".chart canvas")).to_have_count(1)
 

@@ -42,8 +42,8 @@ def job(id_, holds=0, asks=0, *, used_hours=0, **fields):
 
 
 class History:
-    def __init__(self, guarantees=None):
-        self.cluster = Cluster.objects.create(name="lab", kind="yarn", interval_s=3600, recording=True)
+    def __init__(self, guarantees=None, kind="yarn"):
+        self.cluster = Cluster.objects.create(name="lab", kind=kind, interval_s=3600, recording=True)
         self.guarantees, self.before = guarantees or {"a": 50, "b": 50}, None
 
     def poll(self, at, *jobs, causes=None):
@@ -56,7 +56,7 @@ class History:
             queues[name] = Queue(path=name, parent="all", shares={"": share})
         snapshot = Snapshot(
             at=hour(at),
-            kind="yarn",
+            kind=self.cluster.kind,
             queues=queues,
             nodes={"n": Node(id="n", host="n", up=True, total=slots(100), used=held(jobs))},
             applications={app.id: app for app in jobs},

@@ -147,3 +147,10 @@ def test_a_job_that_waits_for_any_queue_is_denied_to_its_user_only(history):
         history.poll(at, job("a1", 100), job("b1", 0, 50, queue=""))
     assert history.figures() == {"a": (100, 0, 0)}
     assert history.figures(by="user") == {"user-a": (100, 50, 0), "user-b": (0, 0, 50)}
+
+
+def test_projects_share_as_equals_whatever_their_queues(db):
+    history = History(kind="gridengine")
+    for at in (0, 1):
+        history.poll(at, job("a1", 80, project="ocean"), job("a2", 20, 40, project="ice"))
+    assert history.figures(by="project") == {"ocean": (80, 30, 0), "ice": (20, 0, 30)}

@@ -1,11 +1,12 @@
 """A scheduler on loopback that answers from one recorded frame, or misbehaves on demand."""
 
+import json
 import re
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from scheduler_insight.sources.base import Reply
+from scheduler_insight.sources.base import Reply, post_key
 
 from .recordings import YARN
 
@@ -29,6 +30,8 @@ class RecordedServer:
 
     def _reply(self, handler):
         path = re.sub(r"[?&]user\.name=[^&]*", "", handler.path)
+        if handler.command == "POST":
+            path = post_key(path, json.loads(handler.rfile.read(int(handler.headers["Content-Length"]))))
         recorded = self.frame.replies.get(path) or self._stand_in(self.frame, path)
         return self.interfere(handler) or recorded or Reply(404, "text/plain", "not recorded")
 
@@ -50,6 +53,8 @@ class RecordedServer:
                             self.send_header(name, value)
                         self.end_headers()
                         self.wfile.write(content)
+
+            do_POST = do_GET
 
             def log_message(self, *args):
                 pass

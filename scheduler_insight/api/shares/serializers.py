@@ -19,7 +19,8 @@ class StandingSerializer(serializers.ModelSerializer[Standing]):
         model = Standing
         fields = (
             *("by", "tenant", "partition", "subtree", "weight", "held", "asked", "entitled", "guaranteed"),
-            *("borrowed", "denied", "dominant_resource", "dominant_share", "entitled_share", "started_at", "ended_at"),
+            *("borrowed", "denied", "dominant_resource", "dominant_share", "entitled_share"),
+            *("weighted_share", "published_share", "started_at", "ended_at"),
         )
 
     def get_started_at(self, row: Standing) -> datetime:

@@ -48,7 +48,7 @@ def write_applications(
     stored: Mapping[tuple[str, str], Stored],
     blockers: Mapping[str, Blocker],
 ) -> int:
-    rows, apps, moved, resized = [], [], [], []
+    rows, apps, moved, resized, revived = [], [], [], [], []
     for app, verdict in explained:
         old = stored.get((app.id, app.incarnation))
         values = _values(app, verdict)
@@ -68,11 +68,14 @@ def write_applications(
         rows.append(row)
         apps.append(app)
         moved += [] if same else [(row, verdict)]
+        revived += [row] if old and old.state not in LIVE_STATES and app.live else []
         resized += [row] if (row.held, row.asking) != ((old.held, old.asking) if old else ({}, {})) else []
 
     upsert(Application, rows, ("cluster", "scheduler_id", "incarnation"))
     _record_spans(moved, catalogue)
     _record_runs(rows, apps, catalogue)
+    for batch in batches(revived):
+        ExitState.objects.filter(run__application__in=batch, run__state=State.RUNNING).delete()
     Usage.objects.bulk_create(
         Usage(
             application=row,

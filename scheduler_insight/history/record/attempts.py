@@ -47,7 +47,7 @@ def record_attempts(cluster: Cluster, snapshot: Snapshot) -> int:
                 row = AllocationAttempt(
                     cluster=cluster, count=0, first_at=fresh[0].at, **dict(zip(ALIKE, key, strict=True))
                 )
-            row.count, row.last_at, row.text = row.count + len(fresh), fresh[-1].at, fresh[-1].text
+            row.count, row.last_at, row.text = row.count + sum(a.count for a in fresh), fresh[-1].at, fresh[-1].text
             (grown if row.pk else new).append(row)
     AllocationAttempt.objects.bulk_create(new)
     upsert(AllocationAttempt, grown, ("id",))

@@ -29,7 +29,11 @@ def record_charges(step: Step, reading: Reading) -> None:
     digests = {key_of(apps[id_]): digest_of(positions) for id_, positions in reading.positions.items()}
     staying, leaving = _open_charges(step, digests)
     unchanged, ending = set(staying.values()), _loaded(leaving)
-    due = [app for app in apps.values() if key_of(app) not in unchanged and not _long_ended(app, reading)]
+    due = [
+        app
+        for app in apps.values()
+        if key_of(app) not in unchanged and not app.part_of and not _long_ended(app, reading)
+    ]
     rows = application_rows(step.cluster, due)
     charged = already_charged(rows[key_of(a)] for a in due if not a.live and not earlier(reading.before, a))
     closed: list[Charge] = []
@@ -51,6 +55,7 @@ def record_charges(step: Step, reading: Reading) -> None:
                 partition=position.partition,
                 queue=position.queue,
                 user=position.user,
+                project=position.project,
                 start=step.at,
                 held=position.held,
                 asked=position.asked,
@@ -164,6 +169,7 @@ def _unseen(
             partition=partition_of(app, nodes),
             queue=app.queue,
             user=app.user,
+            project=app.project,
             start=max(start, step.unbroken_since),
             end=end,
             used=resources.scale(grown, 1 / (end - start)),

@@ -32,6 +32,7 @@ def charge_ended(cluster: Cluster, apps: Sequence[Application], nodes: Mapping[s
                     partition=partition_of(app, nodes or {}),
                     queue=app.queue,
                     user=app.user,
+                    project=app.project,
                     start=start,
                     end=end,
                     used=resources.scale(resources.positive(app.resource_seconds), 1 / (end - start)),

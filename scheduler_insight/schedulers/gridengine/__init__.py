@@ -22,5 +22,6 @@ GRID_ENGINE = Scheduler(
     leading_resource="slots",
     unit="job",
     has_partitions=False,
+    has_projects=True,
     has_guarantees=False,
 )

@@ -1,0 +1,26 @@
+"""Apache Mesos, through the master's HTTP endpoints."""
+
+from scheduler_insight.schedulers.base import Scheduler
+from scheduler_insight.sources.recording import Redaction
+
+from . import collect, master, recorded
+from .judge import MesosJudge
+from .payload import CPUS
+
+MESOS = Scheduler(
+    kind=collect.KIND,
+    title="Mesos",
+    collect=collect.collect,
+    call_budget=master.CALL_BUDGET,
+    probe=collect.probe,
+    policy=MesosJudge,
+    recognises=recorded.recognises,
+    redact=Redaction(reply=recorded.redact),
+    leading_resource=CPUS,
+    unit="task",
+    separator="/",
+    array_title="Tasks of this name",
+    project_title="Framework",
+    has_partitions=False,
+    has_what_if=False,
+)

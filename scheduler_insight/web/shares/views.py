@@ -7,7 +7,7 @@ from django.utils.http import content_disposition_header
 from scheduler_insight.domain import wording
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.ledger import drilldown
-from scheduler_insight.ledger.balances import GROUPINGS, QUEUE
+from scheduler_insight.ledger.balances import QUEUE, groupings_of
 from scheduler_insight.ledger.denials import denials, together
 from scheduler_insight.ledger.export import as_csv
 from scheduler_insight.ledger.filters import DiscrepancyFilter, preemptions_in
@@ -70,7 +70,8 @@ def shares(request: HttpRequest, name: str) -> HttpResponse:
         )
         preemptions = preemptions_in(period)
         context |= {
-            "groupings": GROUPINGS,
+            "groupings": groupings_of(cluster.scheduler),
+            "compared": [line for line in lines if line.standing and line.standing.published_share is not None],
             "headline": _headline(period, lines, resource),
             "page": Paginator(lines, PAGE_SIZE).get_page(request.GET.get("page")),
             "chart": charts.holdings_chart(period, by, partition, resource, [line.tenant for line in lines]),

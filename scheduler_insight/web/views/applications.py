@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 
 from scheduler_insight.history import queries
 from scheduler_insight.history.filters import ApplicationFilter
-from scheduler_insight.ledger.balances import USER
+from scheduler_insight.ledger.balances import PROJECT, USER
 from scheduler_insight.polling.questions import full_verdict
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.listing import counts, listing
@@ -34,6 +34,10 @@ def applications(request: HttpRequest, name: str) -> HttpResponse:
         context["arrays"] = folding.task_counts(filterset.qs, context["page"])
     if filterset.is_valid() and (user := filterset.form.cleaned_data["user"]):
         context["panel"] = share_panel(request, cluster, USER, user)
+    elif (
+        filterset.is_valid() and cluster.scheduler.has_projects and (project := filterset.form.cleaned_data["project"])
+    ):
+        context["panel"] = share_panel(request, cluster, PROJECT, project)
     return page(request, "applications.html", cluster, context)
 
 

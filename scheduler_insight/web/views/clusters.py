@@ -43,6 +43,7 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
     leaves = [row for row in queue_rows(cluster, "") if row.queue.leaf]
     failed = cluster.applications.filter(state__in=(State.FAILED, State.UNKNOWN)).defer("diagnostics", "ending")
     nodes = cluster.nodes.exclude(state=GONE).only("cluster", "scheduler_id", "host", "up", "state", "load")
+    failures = list(folding.one_row_per_array(failed).order_by("-since")[:RECENT_FAILURES])
     context = {
         "headline": headline(cluster),
         "waits": folding.wait_groups(held_back(cluster.applications.all())),
@@ -51,7 +52,8 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         "queues": sorted(leaves, key=lambda row: (-row.used, -row.waiting))[:BUSIEST_QUEUES],
         "shares": largest_shares(cluster),
         "open_discrepancies": cluster.discrepancies.filter(ended_at=None).count(),
-        "failures": failed.order_by("-since")[:RECENT_FAILURES],
+        "failures": failures,
+        "arrays": folding.task_counts(failed, failures),
         "nodes": nodes.order_by("up", "host")[:MOST_NODE_TILES],
     }
     return page(request, "overview.html", cluster, context)

@@ -40,11 +40,11 @@ class QueueRow:
 
     @property
     def name(self) -> str:
-        return self.queue.path.removeprefix(f"{self.queue.parent}.")
+        return self.queue.path.removeprefix(self.queue.parent + self.queue.cluster.scheduler.separator)
 
     @property
     def indents(self) -> range:
-        return range(self.queue.path.count(".") if self.queue.parent else 0)
+        return range(self.queue.path.count(self.queue.cluster.scheduler.separator) if self.queue.parent else 0)
 
 
 def queue_rows(cluster: Cluster, partition: str) -> list[QueueRow]:
@@ -63,7 +63,7 @@ def queue_rows(cluster: Cluster, partition: str) -> list[QueueRow]:
     scale = max((max(s.maximum.get(leading, 0), s.used.get(leading, 0)) for s in shares.values()), default=0)
     return [
         QueueRow(queues[p], shares[p], leading, scale, live[p], waiting[p])
-        for p in sorted(queues, key=lambda p: p.split("."))
+        for p in sorted(queues, key=lambda p: p.split(cluster.scheduler.separator))
     ]
 
 
@@ -82,7 +82,9 @@ def queue(request: HttpRequest, name: str, id_: str) -> HttpResponse:
     subject = found(queries.find_queue(cluster, id_), f"a queue with the path {id_}")
     window = recent(request, cluster)
     waiting = held_back(
-        cluster.applications.filter(within("queue", subject.path) | Q(queue="", verdict__facts__queue=subject.path))
+        cluster.applications.filter(
+            within("queue", subject.path, cluster.kind) | Q(queue="", verdict__facts__queue=subject.path)
+        )
     )
     own = waiting.filter(cause__in=OWN_CAUSES, verdict__facts__queue=subject.path, verdict__facts__has_key="setting")
     users = [(user, resources.total(held.values())) for user, held in subject.users.items()]

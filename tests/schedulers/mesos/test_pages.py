@@ -33,7 +33,9 @@ def test_a_crash_loop_is_one_row_with_a_count(reader):
 def test_our_share_stands_beside_the_masters(reader):
     load("nested-roles")
     assert "eng/ci 4 0.0938 0.0938" in text_of(reader.get("/clusters/lab/shares/"))
-    assert "0.50 0.8000 0.8000" in text_of(reader.get("/clusters/lab/queues/sales/"))
+    assert "Weight 0.50 Weighted share 0.8000 (Mesos states 0.8000)" in text_of(
+        reader.get("/clusters/lab/queues/sales/")
+    )
 
 
 def test_a_role_lists_the_frameworks_below_it(api):

@@ -1,7 +1,7 @@
 from contextlib import suppress
 
+from scheduler_insight.domain.resources import WEIGHTED_SHARE
 from scheduler_insight.explain.verdicts import explain
-from scheduler_insight.ledger.audit import WEIGHTED_SHARE
 from scheduler_insight.ledger.models import Standing
 from scheduler_insight.ledger.published import compare_shares
 from scheduler_insight.ledger.reading import read
