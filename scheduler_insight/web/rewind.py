@@ -1,0 +1,75 @@
+"""`?at=` on pages. A view that honours it is wrapped in `rewinds` or `in_cluster`; links then keep the moment."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import wraps
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.moments import rewind
+from scheduler_insight.history.times import UnreadableTime, read_time, stamp
+
+from .guards import View, refusal
+from .views.common import cluster_named
+
+
+def moment_of(request: HttpRequest) -> datetime | None:
+    """None for the present."""
+    return getattr(request, "at", None)
+
+
+def address(request: HttpRequest, page: str, *args: Any, **query: Any) -> str:
+    """Of a page, at the request's moment unless `at` names another or is None. Other Nones are left out too."""
+    query = {"at": moment_of(request), **query}
+    given = {key: stamp(one) if isinstance(one, datetime) else one for key, one in query.items() if one is not None}
+    return reverse(page, args=args) + (f"?{urlencode(given, doseq=True, safe=':')}" if given else "")
+
+
+def _note_moment(request: HttpRequest, now: datetime) -> HttpResponse | None:
+    typed = request.GET.get("at", "").strip()
+    try:
+        at = read_time(typed, now) if typed else None
+    except UnreadableTime as error:
+        return refusal(request, "This time cannot be read", str(error), 400)
+    vars(request).update(at=at, rewinds=True)
+    return None
+
+
+def rewinds(view: View) -> View:
+    """For a page about several clusters, which reads `moment_of(request)` itself."""
+
+    @wraps(view)
+    def rewound(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        return _note_moment(request, timezone.now()) or view(request, **kwargs)
+
+    return rewound
+
+
+def in_cluster(*, gaps_too: bool = False) -> Callable[[View], View]:
+    """Gives the view, in place of the address's `name`, that cluster with its clock at the moment asked for.
+
+    A moment that was not observed gets a page that says so, unless the view has something to tell of gaps too.
+    """
+
+    def wrap(view: View) -> View:
+        @wraps(view)
+        def rewound(request: HttpRequest, name: str, **kwargs: Any) -> HttpResponse:
+            cluster: Cluster = cluster_named(name)
+            if refused := _note_moment(request, cluster.now):
+                return refused
+            if at := moment_of(request):
+                vars(request)["moment"] = moment = rewind(cluster, at)
+                cluster = moment.cluster
+                if not (moment.observed or gaps_too):
+                    return render(request, "unobserved.html", {"cluster": cluster}, status=404)
+            return view(request, cluster, **kwargs)
+
+        return rewound
+
+    return wrap
