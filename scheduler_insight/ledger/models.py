@@ -87,7 +87,8 @@ class Standing(Span):
 class Charge(Span):
     """One application in one partition."""
 
-    application = models.ForeignKey(Application, models.CASCADE, related_name="charges")
+    # Null where retention has summed up the charges of applications that it deleted.
+    application = models.ForeignKey(Application, models.CASCADE, null=True, related_name="charges")
     queue = models.TextField(blank=True)
     user = models.TextField(blank=True)
     project = models.TextField(blank=True, default="")

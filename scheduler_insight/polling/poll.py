@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 
 import msgspec
 from django.db import transaction
@@ -17,23 +18,34 @@ from scheduler_insight.sources.base import Source, SourceError, Trouble
 from scheduler_insight.sources.metered import MeteredSource
 
 from .catalogues import catalogue_for
+from .outages import is_outage
 from .sources import source_of
 
 log = logging.getLogger(__name__)
 
+Fence = Callable[[], bool]
+# A transaction that is rolled back leaves these changed in memory.
+SET_BY_A_POLL = ("latest_id", "read_at", "totals", "version", "flavour", "notices", "error")
 
-def poll_now(cluster: Cluster) -> Poll | None:
+
+def poll_now(cluster: Cluster, *, fence: Fence = lambda: True) -> Poll | None:
     with source_of(cluster) as source:
-        return poll(cluster, source)
+        return poll(cluster, source, fence=fence)
 
 
-def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True) -> Poll | None:
+def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fence = lambda: True) -> Poll | None:
     """Reads and explains first, then writes in one transaction.
 
     At most one poll builds on each snapshot: one that another has overtaken is dropped, and gives None.
+    So is one for which `fence`, asked within the transaction, says no.
     """
     began, metered = time.monotonic(), MeteredSource(source)
     result = Poll(cluster=cluster, at=source.now(), ok=True)
+    as_found = {name: getattr(cluster, name) for name in SET_BY_A_POLL}
+
+    def may_write() -> bool:
+        current = Cluster.objects.select_for_update().filter(pk=cluster.pk, latest=as_found["latest_id"])
+        return current.exists() and fence()
 
     def note_cost() -> None:
         result.calls, result.duration_ms = msgspec.to_builtins(metered.calls), round(1000 * (time.monotonic() - began))
@@ -47,7 +59,7 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True) -> Poll |
         result.at, result.endpoint, result.snapshot = snapshot.at, snapshot.endpoint, pack(snapshot)
         note_cost()
         with transaction.atomic():
-            if not _still_current(cluster):
+            if not may_write():
                 return None
             record(result, snapshot, verdicts, catalogue)
             record_ledger(result, reading)
@@ -56,17 +68,17 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True) -> Poll |
     except SourceError as error:
         trouble, message = error.trouble, str(error)
     except Exception as error:
+        for name, value in as_found.items():
+            setattr(cluster, name, value)
+        if is_outage(error):
+            raise
         log.exception("The poll of %s failed", cluster.name)
         trouble = Trouble.INTERNAL
         message = f"Scheduler Insight itself failed ({type(error).__name__}); report it with its log and a recording."
     result = Poll(cluster=cluster, at=result.at, ok=False, trouble=trouble.value, error=message)
     note_cost()
     with transaction.atomic():
-        if not _still_current(cluster):
+        if not may_write():
             return None
         record_failure(result)
     return result
-
-
-def _still_current(cluster: Cluster) -> bool:
-    return Cluster.objects.select_for_update().filter(pk=cluster.pk, latest=cluster.latest_id).exists()

@@ -43,7 +43,7 @@ def job(id_, holds=0, asks=0, *, used_hours=0, **fields):
 
 class History:
     def __init__(self, guarantees=None, kind="yarn"):
-        self.cluster = Cluster.objects.create(name="lab", kind=kind, interval_s=3600, recording=True)
+        self.cluster = Cluster.objects.create(name="lab", kind=kind, interval_s=1800, recording=True)
         self.guarantees, self.before = guarantees or {"a": 50, "b": 50}, None
 
     def poll(self, at, *jobs, causes=None):

@@ -42,6 +42,10 @@ class Cluster(models.Model):
     # Why the last poll failed; empty if it did not.
     error = models.TextField(blank=True)
 
+    # Retention has deleted the detail of what ended between these two.
+    pruned_from = models.DateTimeField(null=True, blank=True)
+    kept_since = models.DateTimeField(null=True, blank=True)
+
     class Meta:
         ordering = ("name",)
 
@@ -66,11 +70,15 @@ class Cluster(models.Model):
 
     @property
     def stale(self) -> bool:
-        return self.has_gap_until(self.now)
+        return bool(self.read_at and self.error) or self.has_gap_until(self.now)
 
     def has_gap_until(self, moment: datetime) -> bool:
         longest = timedelta(seconds=GAP_INTERVALS * self.interval_s) + SLOW_POLL
-        return bool(self.read_at and (self.error or moment - self.read_at > longest))
+        return bool(self.read_at and moment - self.read_at > longest)
+
+    def was_pruned(self, moment: datetime | None) -> bool:
+        """What ended then is in the rolled-up totals already, and must not be counted again."""
+        return bool(moment and self.pruned_from and self.kept_since and self.pruned_from <= moment < self.kept_since)
 
 
 class PollManager(models.Manager["Poll"]):

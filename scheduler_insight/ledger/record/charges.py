@@ -162,7 +162,7 @@ def _unseen(
     # A scheduler's clock may be ahead of ours.
     ahead = max(end - step.at, 0)
     start, end = start - ahead, end - ahead
-    if grown and end > step.unbroken_since:
+    if grown and end > step.unbroken_since and not step.cluster.was_pruned(app.ended):
         yield Charge(
             cluster=step.cluster,
             application_id=row,
