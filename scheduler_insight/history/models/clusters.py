@@ -46,6 +46,9 @@ class Cluster(models.Model):
     pruned_from = models.DateTimeField(null=True, blank=True)
     kept_since = models.DateTimeField(null=True, blank=True)
 
+    # Set by `history.moments.rewind` on a copy that shows the past, and never stored.
+    at: datetime | None = None
+
     class Meta:
         ordering = ("name",)
 
@@ -62,7 +65,7 @@ class Cluster(models.Model):
     @property
     def now(self) -> datetime:
         """A recording's clock stopped at its last frame."""
-        return self.read_at if self.recording and self.read_at else timezone.now()
+        return self.at or (self.read_at if self.recording and self.read_at else timezone.now())
 
     @property
     def age_s(self) -> int | None:
