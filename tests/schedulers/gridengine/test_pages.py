@@ -71,7 +71,7 @@ def test_what_if_tries_a_setting_and_a_drain(api):
 
 
 def test_only_a_scheduler_with_projects_has_shares_by_project(reader):
-    load("gridengine/8.1.9/bad-host", as_name="cell")
-    load("queue-am-limit", as_name="hadoop")
+    recordings.load("gridengine/8.1.9/bad-host", as_name="cell")
+    recordings.load("queue-am-limit", as_name="hadoop")
     cell, hadoop = (reader.get(f"/clusters/{name}/shares/?by=project") for name in ("cell", "hadoop"))
     assert (cell.status_code, "Projects count as equals" in cell.text, hadoop.status_code) == (200, True, 400)
