@@ -79,15 +79,16 @@ def inbox(edits: Edits) -> Inbox:
 
 def _messages(cluster: Cluster) -> Iterator[Message]:
     """A run that ended as its application did counts once."""
-    endings = cluster.applications.filter(ending__has_key="statement").order_by("-pk")
+    ended = cluster.applications.filter(ending__isnull=False).exclude(diagnostics="").order_by("-pk")
+    endings = ended.values_list("scheduler_id", "since", "ending")[:MOST_MESSAGES]
     exits = ExitState.objects.filter(run__application__cluster=cluster, statement__isnull=False).order_by("-pk")
     said = [
         (id_, at, msgspec.convert(statement, Statement))
         for rows in (
-            endings.values_list("scheduler_id", "since", "ending__statement"),
-            exits.values_list("run__application__scheduler_id", "run__application__since", "statement"),
+            ((id_, at, ending.get("statement")) for id_, at, ending in endings if ending),
+            exits.values_list("run__application__scheduler_id", "run__application__since", "statement")[:MOST_MESSAGES],
         )
-        for id_, at, statement in rows[:MOST_MESSAGES]
+        for id_, at, statement in rows
         if statement
     ]
     attempts = cluster.allocation_attempts.exclude(text="").exclude(outcome="allocated").order_by("-pk")
