@@ -1,11 +1,14 @@
-"""Django settings. What an operator may set is read from the environment, and listed in docs/running.md."""
+"""Django settings. What an operator may set is read from the environment, and listed in docs/deploy.md."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import django_stubs_ext
 import environ
+from django.http.request import split_domain_port
 
+from . import environment
 from .home import data_folder, secret_key
 
 django_stubs_ext.monkeypatch()
@@ -18,17 +21,45 @@ ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 DEBUG = False
 DEMO = False
-SECRET_KEY = env.str("SCHEDULER_INSIGHT_SECRET_KEY", "") or secret_key(HOME)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SCHEDULER_INSIGHT_HOSTS", default=[])]
-CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in env.list("SCHEDULER_INSIGHT_HOSTS", default=[])]
+SECRET_KEY = environment.secret("SECRET_KEY") or secret_key(HOME)
 REFRESH_S = 10
 # A paste of 5 MB grows when it is escaped for a form or for JSON.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 << 20
+DATA_UPLOAD_MAX_NUMBER_FILES = 1
+KEEP_DAYS = environment.count("KEEP_DAYS", 0, most=36_500)
+LEASE_S = environment.count("LEASE_S", 15, least=2, most=3600)
+RATES_PER_MINUTE = {
+    "sign-in": environment.count("SIGN_IN_RATE", 60),
+    "paste": environment.count("PASTE_RATE", 300),
+    "costly": environment.count("COSTLY_RATE", 120),
+}
+# Holds the counts for those rates.
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 10_000}}}
+
+PUBLIC = environment.address("URL")
+PUBLIC_URL = PUBLIC.geturl()
+PUBLIC_ORIGIN = PUBLIC._replace(path="").geturl()
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.hosts("HOSTS")]
+CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in environment.words("HOSTS")]
+PROXIES = environment.networks("PROXIES", "127.0.0.1,::1" if PUBLIC_URL else "")
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(split_domain_port(PUBLIC.netloc)[0])
+    CSRF_TRUSTED_ORIGINS.append(PUBLIC_ORIGIN)
+FORCE_SCRIPT_NAME = PUBLIC.path or None
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = PUBLIC.path or "/"
+if PUBLIC.path:
+    # Another Django site on the same host may have cookies of the usual names.
+    SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "insight_sessionid", "insight_csrftoken"
+if PUBLIC.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = PUBLIC.netloc
+    SECURE_HSTS_SECONDS = environment.count("HSTS_S", 365 * 86400)
+# They ask for HSTS on every subdomain and for preloading, which is for the domain's owner to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+CSRF_FAILURE_VIEW = "scheduler_insight.web.site.refusals.stale_form"
 
 DATABASES: dict[str, Any] = {
-    "default": env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "insight.sqlite3"}
+    "default": environment.database() or {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "insight.sqlite3"}
 }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # Without IMMEDIATE, a transaction that reads before it writes fails at once when another is writing.
@@ -37,6 +68,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "timeout": 20,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;",
     }
+else:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("REDIS_URL", "")
@@ -69,6 +102,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_filters",
     "django_htmx",
     "drf_spectacular",
@@ -76,17 +110,23 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
+    "scheduler_insight.web.site.health.ProbeMiddleware",
+    "scheduler_insight.web.site.proxy.ProxyMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "scheduler_insight.web.site.guards.SizeMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "scheduler_insight.accounts.middleware.SignInMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "scheduler_insight.web.site.proxy.ProxySignOnMiddleware",
+    "scheduler_insight.accounts.middleware.SignInMiddleware",
+    "scheduler_insight.web.site.guards.RateMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "scheduler_insight.urls"
 TEMPLATES = [
@@ -110,7 +150,8 @@ TEMPLATES = [
     }
 ]
 
-STATIC_URL = "static/"
+STATIC_URL = f"{PUBLIC.path}/static/"
+WHITENOISE_STATIC_PREFIX = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
@@ -122,8 +163,56 @@ LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "clusters"
 LOGOUT_REDIRECT_URL = "login"
 AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+    "scheduler_insight.accounts.oidc.OidcBackend",
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+# By address alone, one person locks out an office. By name alone, anybody locks out the admin.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_DISABLE_ACCESS_LOG = True
+AXES_SENSITIVE_PARAMETERS: list[str] = []
+AXES_WHITELIST_CALLABLE = "scheduler_insight.accounts.lockout.is_exempt"
+AXES_LOCKOUT_CALLABLE = "scheduler_insight.web.site.refusals.locked_out"
+
+LOGIN_DOMAINS = [domain.lower().removeprefix("@") for domain in environment.words("LOGIN_DOMAINS")]
+DEFAULT_ROLE = environment.choice("DEFAULT_ROLE", "user", "viewer", "none")
+ROLE_GROUPS = {role: environment.groups(f"{role.upper()}_GROUPS") for role in ("user", "viewer", "operator", "admin")}
+
+PROXY_USER_HEADER = environment.header("PROXY_USER_HEADER")
+PROXY_GROUPS_HEADER = environment.header("PROXY_GROUPS_HEADER")
+if PROXY_USER_HEADER and not environment.words("PROXIES"):
+    environment.refuse("PROXY_USER_HEADER", "needs SCHEDULER_INSIGHT_PROXIES, the addresses that may send it")
+
+OIDC_ISSUER = environment.issuer("OIDC_ISSUER")
+OIDC_RP_CLIENT_ID = environment.text("OIDC_CLIENT_ID")
+OIDC_RP_CLIENT_SECRET = environment.secret("OIDC_CLIENT_SECRET")
+if OIDC_ISSUER and not (OIDC_RP_CLIENT_ID and OIDC_RP_CLIENT_SECRET):
+    environment.refuse("OIDC_ISSUER", "needs SCHEDULER_INSIGHT_OIDC_CLIENT_ID and SCHEDULER_INSIGHT_OIDC_CLIENT_SECRET")
+OIDC_RP_SCOPES = " ".join(
+    dict.fromkeys(["openid", *environment.text("OIDC_SCOPES", "profile email").replace(",", " ").split()])
+)
+OIDC_RP_SIGN_ALGO = environment.choice("OIDC_ALGORITHM", "RS256", "RS384", "RS512", "ES256", "ES384", "ES512")
+OIDC_NAME_CLAIM = environment.text("OIDC_NAME_CLAIM", "preferred_username")
+OIDC_GROUPS_CLAIM = environment.text("OIDC_GROUPS_CLAIM", "groups")
+OIDC_VERIFY_SSL = environment.text("OIDC_CA_FILE") or True
+OIDC_AUTHENTICATION_CALLBACK_URL = "oidc-callback"
+OIDC_USE_PKCE = True
+OIDC_TIMEOUT = 10
+
 CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {"default-src": ["'self'"], "img-src": ["'self'", "data:"], "frame-ancestors": ["'none'"]}
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "form-action": ["'self'"],
+        "base-uri": ["'none'"],
+        "object-src": ["'none'"],
+        "frame-ancestors": ["'none'"],
+    }
 }
 
 REST_FRAMEWORK = {
@@ -133,7 +222,8 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["scheduler_insight.accounts.permissions.SignedIn"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["scheduler_insight.api.site.parsers.BoundedJSONParser"],
+    "DEFAULT_THROTTLE_CLASSES": ["scheduler_insight.accounts.rates.Rate"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "scheduler_insight.api.paging.Paging",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
@@ -147,7 +237,10 @@ SPECTACULAR_SETTINGS = {
     "SERVE_PERMISSIONS": ["scheduler_insight.accounts.permissions.SignedIn"],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "POSTPROCESSING_HOOKS": ["scheduler_insight.api.schema.add_domain_types"],
+    "POSTPROCESSING_HOOKS": [
+        "scheduler_insight.api.schema.add_domain_types",
+        "scheduler_insight.api.site.schema.add_limits",
+    ],
 }
 
 LOGGING = {

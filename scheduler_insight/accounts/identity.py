@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from .models import Role
+from django.conf import settings
+
+from .models import Profile, Role
 
 
 def role_of(user: Any) -> Role | None:
@@ -16,4 +18,12 @@ def role_of(user: Any) -> Role | None:
 
 def cluster_users(user: Any, cluster: str) -> frozenset[str]:
     """The names whose jobs are this login's own on that cluster. It may be empty."""
-    return frozenset([user.get_username()] if user.is_active else [])
+    if not user.is_active:
+        return frozenset()
+    overrides = user.profile.overrides if hasattr(user, "profile") else {}
+    for scope in (cluster, Profile.EVERY_CLUSTER):
+        if scope in overrides:
+            return frozenset(overrides[scope])
+    # alice@another.org is not alice.
+    name, _, domain = user.get_username().rpartition("@")
+    return frozenset([name if name and domain.lower() in settings.LOGIN_DOMAINS else user.get_username()])

@@ -1,17 +1,38 @@
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 
 class Role(models.TextChoices):
+    """From the least to the most."""
+
     USER = "user"
     VIEWER = "viewer"
     OPERATOR = "operator"
     ADMIN = "admin"
 
 
+class SignOn(models.TextChoices):
+    LOCAL = "local"
+    OIDC = "oidc"
+    PROXY = "proxy"
+
+
 class Profile(models.Model):
+    EVERY_CLUSTER = ""
+
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="profile")
     role = models.CharField(max_length=16, choices=Role)
+    sign_on = models.CharField(max_length=16, choices=SignOn, default=SignOn.LOCAL)
+    # The OIDC issuer and its id for this person, from the first sign-in on.
+    subject = models.TextField(blank=True)
+    # By the name of a cluster: the users who stand in place of the login's name.
+    overrides = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("subject",), condition=~models.Q(subject=""), name="one_login_a_subject"),
+        )
 
     def __str__(self) -> str:
         return f"{self.user} ({self.role})"
@@ -20,9 +41,22 @@ class Profile(models.Model):
 class Token(models.Model):
     """Only the hash is kept, so the token can be shown just once."""
 
+    LONGEST_NAME = 100
+
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=LONGEST_NAME, blank=True)
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    # The day of its last use, or of its making.
+    idle_since = models.DateField(default=timezone.localdate)
+
+    class Meta:
+        ordering = ("pk",)
 
     def __str__(self) -> str:
         return f"token {self.pk} of {self.user}"
+
+    @property
+    def expired(self) -> bool:
+        return bool(self.expires_at and self.expires_at <= timezone.now())

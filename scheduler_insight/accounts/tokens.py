@@ -1,16 +1,27 @@
 import hashlib
 import secrets
+from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.utils import timezone
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 
 from .models import Token
 
+MOST_TOKENS = 50
 
-def create_token(user: User) -> str:
+
+def create_token(user: User, name: str = "", lifetime: timedelta | None = None) -> str:
+    """Raises `ValidationError`."""
+    if user.tokens.count() >= MOST_TOKENS:
+        raise ValidationError(f"An account may have {MOST_TOKENS} tokens; revoke one first.")
     secret = secrets.token_hex(24)
-    Token.objects.create(user=user, digest=_digest(secret))
+    token = Token(user=user, name=name, digest=_digest(secret))
+    token.expires_at = None if lifetime is None else timezone.now() + lifetime
+    token.full_clean()
+    token.save()
     return secret
 
 
@@ -20,7 +31,11 @@ def _digest(secret: str) -> str:
 
 class HashedTokenAuthentication(TokenAuthentication):
     def authenticate_credentials(self, key: str) -> tuple[User, Token]:
-        token = Token.objects.select_related("user").filter(digest=_digest(key), user__is_active=True).first()
-        if token is None:
-            raise AuthenticationFailed("Unknown token; make one with: scheduler-insight token create USER")
+        token = Token.objects.select_related("user__profile").filter(digest=_digest(key), user__is_active=True).first()
+        if token is None or token.expired:
+            what = "This token has expired" if token else "Unknown token"
+            raise AuthenticationFailed(f"{what}; make one on your account's page, or with: token create USER")
+        # Once a day, so that reading seldom waits for a writer.
+        if token.idle_since < (today := timezone.localdate()):
+            Token.objects.filter(pk=token.pk).update(idle_since=today)
         return token.user, token

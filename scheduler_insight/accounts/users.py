@@ -1,17 +1,54 @@
+from collections.abc import Iterable
+
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from .models import Profile, Role
+from .models import Profile, Role, SignOn
 
 FIRST_USER_HINT = "scheduler-insight user add NAME --role admin"
 
 
 @transaction.atomic
-def add_user(name: str, role: Role, password: str | None) -> User:
-    """Raises `ValidationError`. Without a password the account can only use tokens."""
-    user = User(username=name, is_staff=role in (Role.OPERATOR, Role.ADMIN), is_superuser=role == Role.ADMIN)
+def add_user(name: str, role: Role, password: str | None, sign_on: SignOn = SignOn.LOCAL) -> User:
+    """Raises `ValidationError`. Without a password a local account can only use tokens."""
+    user = User(username=name, **_flags(role))
     user.set_password(password)
     user.full_clean()
     user.save()
-    Profile.objects.create(user=user, role=role)
+    Profile.objects.create(user=user, role=role, sign_on=sign_on)
     return user
+
+
+def somebody_can_sign_in() -> bool:
+    return bool(settings.OIDC_ISSUER or settings.PROXY_USER_HEADER) or User.objects.exists()
+
+
+def profile_of(user: User) -> Profile:
+    """Django's own commands make accounts without one."""
+    if not hasattr(user, "profile"):
+        Profile.objects.create(user=user, role=Role.ADMIN if user.is_superuser else Role.USER)
+    return user.profile
+
+
+@transaction.atomic
+def set_role(user: User, role: Role) -> None:
+    profile, flags = profile_of(user), _flags(role)
+    profile.role = role
+    profile.save(update_fields=["role"])
+    user.is_staff, user.is_superuser = flags["is_staff"], flags["is_superuser"]
+    user.save(update_fields=flags)
+
+
+def map_user(user: User, names: Iterable[str] | None, cluster: str = Profile.EVERY_CLUSTER) -> None:
+    """None takes the override away, and no names at all map the login to nobody."""
+    profile = profile_of(user)
+    if names is None:
+        profile.overrides.pop(cluster, None)
+    else:
+        profile.overrides[cluster] = sorted(set(names))
+    profile.save(update_fields=["overrides"])
+
+
+def _flags(role: Role) -> dict[str, bool]:
+    return {"is_staff": role in (Role.OPERATOR, Role.ADMIN), "is_superuser": role == Role.ADMIN}

@@ -3,6 +3,7 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
 from tqdm import tqdm
@@ -51,6 +52,12 @@ def named_cluster(name: str) -> Cluster:
     raise CommandError(
         f"There is no cluster called {name}; {f'there is {known}' if known else 'add one with: cluster add'}."
     )
+
+
+def named_user(name: str) -> User:
+    if user := User.objects.filter(username=name).first():
+        return user
+    raise CommandError(f"There is no user called {name}; add one with: user add {name} --role viewer")
 
 
 def live_cluster(name: str) -> Cluster:

@@ -1,6 +1,5 @@
 """The `scheduler-insight` command: Django's own, with the database made ready first."""
 
-import fcntl
 import io
 import os
 import signal
@@ -24,8 +23,12 @@ usage: scheduler-insight COMMAND [--help]
   import-accounting
             load Grid Engine's accounting history
   usage     sum the accounting records, by user or project
-  user      add a user
-  token     create an API token
+  user      add, list, edit, unlock or remove users
+  token     create, list or revoke API tokens
+  doctor    check the installation and each cluster, and say how to mend them
+  backup    save the whole database to a file
+  restore   load a backup into an empty database
+  prune     delete old detail, keeping the shares
   worker    run a Celery worker
   beat      run Celery's scheduler
 
@@ -34,9 +37,11 @@ Django's own commands work too; "scheduler-insight help --commands" lists them.
 NEED_NO_DATABASE = {
     "check",
     "collectstatic",
+    "doctor",
     "help",
     "makemigrations",
     "migrate",
+    "restore",
     "showmigrations",
     "spectacular",
     "sqlmigrate",
@@ -63,6 +68,8 @@ def main() -> None:
                 DJANGO_SETTINGS_MODULE="scheduler_insight.demo.settings",
                 DATABASE_URL="",
                 REDIS_URL="",
+                SCHEDULER_INSIGHT_URL="",
+                SCHEDULER_INSIGHT_PROXY_USER_HEADER="",
             )
         os.environ.setdefault("DJANGO_SETTINGS_MODULE", "scheduler_insight.settings")
         try:
@@ -76,31 +83,23 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> None:
     import django
+    from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line, get_commands
     from django.db import DatabaseError
 
-    django.setup()
+    from .database import NO_DRIVER, migrate
+
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        sys.exit(NO_DRIVER if "psycopg" in str(error) else str(error))
     if (
         arguments[0] in get_commands()
         and arguments[0] not in NEED_NO_DATABASE
         and not {"-h", "--help"} & set(arguments)
     ):
         try:
-            _migrate()
+            migrate()
         except DatabaseError as error:
             sys.exit(f"Cannot open the database ({str(error).strip()}); check DATABASE_URL and SCHEDULER_INSIGHT_HOME.")
     execute_from_command_line(["scheduler-insight", *arguments])
-
-
-def _migrate() -> None:
-    from django.conf import settings
-    from django.core.management import call_command
-    from django.db import connection
-    from django.db.migrations.executor import MigrationExecutor
-
-    # Commands are often started together, as `serve` and `cluster add` are.
-    with (settings.HOME / "migrate.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

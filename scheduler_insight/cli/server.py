@@ -1,22 +1,34 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
 from waitress.server import create_server
 
 THREADS = 8
-MAX_REQUEST_BYTES = 16 << 20
+MOST_HEADER_BYTES = 64 << 10
+# An open page keeps its connection. This stays below the usual limit of 1,024 open files.
+MOST_CONNECTIONS = 800
+IDLE_S = 60
 
 
-def listen(host: str, port: int) -> tuple[Any, str]:
+def listen(host: str, port: int, threads: int = THREADS) -> tuple[Any, str]:
     """A server that is bound and not yet running, and its address."""
     try:
         server = create_server(
             get_wsgi_application(),
             host=host,
             port=port,
-            threads=THREADS,
-            max_request_body_size=MAX_REQUEST_BYTES,
+            threads=threads,
+            max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+            max_request_header_size=MOST_HEADER_BYTES,
+            connection_limit=MOST_CONNECTIONS,
+            channel_timeout=IDLE_S,
+            asyncore_use_poll=True,
+            # So a proxy may pass the prefix on or strip it.
+            url_prefix=settings.PUBLIC.path,
+            # ProxyMiddleware decides whom to believe, as waitress knows only one proxy.
+            clear_untrusted_proxy_headers=False,
             ident="",
         )
     except (OSError, ValueError) as error:

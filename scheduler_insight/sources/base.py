@@ -79,4 +79,7 @@ class Source(Protocol):
 
 
 class LiveSource(Source, Protocol):
+    def clock_ahead_s(self) -> float | None:
+        """By how much the clock of the host that last answered is ahead of ours, if that can be told."""
+
     def close(self) -> None: ...

@@ -78,6 +78,12 @@ class CommandSource:
     def wait(self, seconds: float) -> None:
         time.sleep(max(seconds, 0))
 
+    def clock_ahead_s(self) -> float | None:
+        if not self._options.ssh:
+            return None
+        printed = self._execute("date", ["date", "+%s"])[1].strip()
+        return int(printed) - time.time() if printed.isdigit() else None
+
     def close(self) -> None:
         """Nothing stays open between calls."""
 

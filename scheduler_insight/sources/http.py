@@ -1,30 +1,25 @@
 """Read-only HTTP calls, with a deadline and a size cap."""
 
-import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
+from email.utils import parsedate_to_datetime
 
 import requests
 import urllib3
-from msgspec import Struct
-from requests.auth import HTTPBasicAuth
 
+from . import credentials, knox
 from .base import JSON, Output, Piece, Reply, SourceError, Trouble
+from .deadline import DeadlineSession
 
 CONNECT_S = 5
 CHUNK_BYTES = 1 << 20
 KEPT_HEADERS = ("Location", "WWW-Authenticate")
 
 
-class HttpOptions(Struct, frozen=True, omit_defaults=True):
-    """A password is never stored: only where to find it."""
-
+class HttpOptions(credentials.Credentials, frozen=True, omit_defaults=True):
     user_name: str = ""
-    basic_user: str = ""
-    password_file: str = ""
-    password_env: str = ""
     ca_file: str = ""
     timeout_s: float = 30
     max_reply_mb: float = 256
@@ -34,7 +29,8 @@ class HttpSource:
     def __init__(self, endpoints: Sequence[str], options: HttpOptions) -> None:
         self.endpoints = endpoints
         self._options = options
-        self._session = requests.Session()
+        self._session = DeadlineSession()
+        self._ahead_s: float | None = None
         # Proxy variables and ~/.netrc would send calls and credentials where the operator did not say.
         self._session.trust_env = False
         self._session.verify = options.ca_file or True
@@ -42,28 +38,29 @@ class HttpSource:
             self._session.params = {"user.name": options.user_name}
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
-        return self._call(endpoint, path, accept, None)
+        reply = self._call(endpoint, path, accept, None)
+        knox.check(endpoint, path, reply)
+        return reply
 
     def post(self, endpoint: str, path: str, call: Mapping[str, str]) -> Reply:
         return self._call(endpoint, path, JSON, call)
 
     def _call(self, endpoint: str, path: str, accept: str, call: Mapping[str, str] | None) -> Reply:
-        options = self._options
-        deadline = time.monotonic() + options.timeout_s
+        options, address = self._options, knox.address(endpoint, path)
+        sent = credentials.authorization(options, endpoint)
         try:
             with self._session.request(
                 "POST" if call else "GET",
-                endpoint + path,
+                address,
                 json=call,
-                headers={"Accept": accept},
-                auth=HTTPBasicAuth(options.basic_user.encode(), self._password().encode())
-                if options.basic_user
-                else None,
-                timeout=(min(CONNECT_S, options.timeout_s), options.timeout_s),
+                headers={"Accept": accept, "Authorization": sent.header or None},
+                # requests hands this on as it is.
+                timeout=urllib3.Timeout(options.timeout_s, connect=CONNECT_S),  # type: ignore[arg-type]
                 allow_redirects=False,
                 stream=True,
             ) as response:
-                body = self._read(endpoint, response, deadline)
+                self._note_clock(response.headers.get("Date", ""))
+                body = self._read(endpoint, response)
         except requests.exceptions.SSLError as error:
             raise SourceError(Trouble.UNREACHABLE, _tls_failure(endpoint, str(error))) from error
         except (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError) as error:
@@ -78,7 +75,8 @@ class HttpSource:
             message = f"Cannot read the CA file {options.ca_file}; name another with --ca-file."
             raise SourceError(Trouble.UNREACHABLE, message) from error
         headers = {name: response.headers[name] for name in KEPT_HEADERS if name in response.headers}
-        return Reply(response.status_code, response.headers.get("Content-Type", ""), body, headers)
+        reply = Reply(response.status_code, response.headers.get("Content-Type", ""), body, headers)
+        return credentials.scrubbed(reply, sent, self._session.cookies)
 
     def run(self, *command: str) -> Output:
         raise SourceError(Trouble.NOT_OBSERVED, "This cluster is read over HTTP, and runs no commands.")
@@ -92,12 +90,18 @@ class HttpSource:
     def wait(self, seconds: float) -> None:
         time.sleep(max(seconds, 0))
 
+    def clock_ahead_s(self) -> float | None:
+        return self._ahead_s
+
+    def _note_clock(self, date: str) -> None:
+        with suppress(ValueError, TypeError, OverflowError):
+            self._ahead_s = (parsedate_to_datetime(date) - self.now()).total_seconds()
+
     def close(self) -> None:
         self._session.close()
 
-    def _read(self, endpoint: str, response: requests.Response, deadline: float) -> str:
+    def _read(self, endpoint: str, response: requests.Response) -> str:
         body = bytearray()
-        # Unlike iter_content, read1 returns as soon as anything arrives, so a trickle meets the deadline.
         while chunk := response.raw.read1(CHUNK_BYTES, decode_content=True):
             body += chunk
             if len(body) > self._options.max_reply_mb * 2**20:
@@ -106,8 +110,6 @@ class HttpSource:
                     f"A reply from {endpoint} passed the cap of {self._options.max_reply_mb:g} MB; "
                     "if the cluster is that large, raise it with --max-reply-mb.",
                 )
-            if time.monotonic() > deadline:
-                raise self._too_slow(endpoint)
         return body.decode(errors="replace")
 
     def _too_slow(self, endpoint: str) -> SourceError:
@@ -116,15 +118,6 @@ class HttpSource:
             f"{endpoint} did not finish its reply within {self._options.timeout_s:g} s; "
             "check the scheduler's load, or allow more with --timeout.",
         )
-
-    def _password(self) -> str:
-        file, variable = self._options.password_file, self._options.password_env
-        try:
-            return Path(file).read_text("utf-8-sig").strip("\r\n") if file else os.environ[variable]
-        except (OSError, KeyError, UnicodeError) as error:
-            place = f"the UTF-8 file {file}" if file else f"the environment variable {variable}"
-            message = f"Cannot read the password from {place}; make it available to the process that polls."
-            raise SourceError(Trouble.NOT_AUTHORISED, message) from error
 
 
 def _tls_failure(endpoint: str, detail: str) -> str:

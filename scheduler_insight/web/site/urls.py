@@ -1,3 +1,9 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from . import account, oidc
+
+urlpatterns = [
+    path("account/", account.account, name="account"),
+    path("oidc/start/", oidc.Start.as_view(), name="oidc-start"),
+    path("oidc/callback/", oidc.Callback.as_view(), name="oidc-callback"),
+]

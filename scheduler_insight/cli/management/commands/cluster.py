@@ -13,6 +13,7 @@ from scheduler_insight.domain.limits import BadSetting
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.polling.sources import source_of
 from scheduler_insight.schedulers import SCHEDULERS
+from scheduler_insight.sources import knox
 from scheduler_insight.sources.http import HttpOptions
 
 MAX_XML_MB = 20
@@ -38,6 +39,8 @@ class Command(base.Command):
             password = action.add_mutually_exclusive_group()
             password.add_argument("--password-file", metavar="FILE", help="holds the password; read at each poll")
             password.add_argument("--password-env", metavar="NAME", help="the variable that holds the password")
+            action.add_argument("--keytab", metavar="FILE", help="for Kerberos (SPNEGO); read at each poll")
+            action.add_argument("--principal", metavar="NAME", help="default: the first in the keytab")
             action.add_argument("--ca-file", metavar="FILE", help="PEM certificates of a private CA")
             action.add_argument(
                 "--timeout", dest="timeout_s", type=base.between(1, 600), metavar="SECONDS", help="for one reply (30)"
@@ -141,6 +144,8 @@ def _base_url(typed: str) -> str:
         raise CommandError(f"{typed!r} is not a web address; give one such as http://rm.example.com:8088.")
     if parts.query:
         raise CommandError("Leave the query out of --url; for user.name there is --user-name.")
+    if service := knox.SERVICE.match(parts.path):
+        return f"{parts.scheme}://{parts.netloc}{service[0]}"
     path = f"{parts.path}/"
     for page in PAGES:
         path = path.partition(page)[0] + "/" * (page in path)
@@ -148,16 +153,22 @@ def _base_url(typed: str) -> str:
 
 
 def _options(stored: dict[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
-    for name in ("password_file", "ca_file"):
+    for name in ("password_file", "keytab", "ca_file"):
         if changed.get(name):
             if not (file := Path(changed[name]).expanduser()).is_file():
                 raise CommandError(f"There is no file {file}; check --{name.replace('_', '-')}.")
             changed[name] = str(file.absolute())
     if changed.keys() & {"password_file", "password_env"} or changed.get("basic_user") == "":
         changed = {"password_file": "", "password_env": ""} | changed
+    if changed.get("keytab") == "":
+        changed = {"principal": ""} | changed
     options = HttpOptions(**stored | changed)
     if bool(options.basic_user) != bool(options.password_file or options.password_env):
         raise CommandError("Basic authentication needs --basic-user, and one of --password-file and --password-env.")
+    if options.principal and not options.keytab:
+        raise CommandError("--principal needs --keytab.")
+    if options.keytab and options.basic_user:
+        raise CommandError("Use either --keytab or --basic-user; an empty value clears the other.")
     return dict(msgspec.to_builtins(options))
 
 
@@ -165,9 +176,11 @@ def _stated(cluster: Cluster, file: Path | None, assignments: list[str]) -> dict
     stated = dict(cluster.stated)
     if file:
         try:
-            if file.stat().st_size > MAX_XML_MB << 20:
+            with file.open("rb") as opened:
+                content = opened.read((MAX_XML_MB << 20) + 1)
+            if len(content) > MAX_XML_MB << 20:
                 raise BadSetting(f"it is larger than {MAX_XML_MB} MB.")
-            stated |= cluster.scheduler.read_settings(file.read_bytes())
+            stated |= cluster.scheduler.read_settings(content)
         except OSError as error:
             raise CommandError(f"Cannot read {file} ({error.strerror}); check --scheduler-xml.") from error
         except BadSetting as error:

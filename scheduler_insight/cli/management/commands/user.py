@@ -2,38 +2,150 @@ import sys
 from getpass import getpass
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core.management import CommandError, CommandParser
+from django.db import transaction
 
-from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.users import add_user
+from scheduler_insight.accounts import lockout
+from scheduler_insight.accounts.models import Profile, Role, SignOn
+from scheduler_insight.accounts.outside import groups_decide
+from scheduler_insight.accounts.users import FIRST_USER_HINT, add_user, map_user, profile_of, set_role
 from scheduler_insight.cli import base
 
 
 class Command(base.Command):
-    help = "Add a user."
+    help = "Add, list, edit, unlock or remove users."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add = parser.add_subparsers(dest="action", required=True).add_parser(
-            "add", help="asks for a password on a terminal"
+        actions = parser.add_subparsers(dest="action", required=True)
+        add = actions.add_parser("add", help="asks for a password on a terminal")
+        edit = actions.add_parser("edit", help="change what is given, and keep the rest")
+        for action in (add, edit):
+            action.add_argument("name")
+            action.add_argument("--role", choices=Role.values, required=action is add)
+            action.add_argument(
+                "--sign-on",
+                choices=SignOn.values,
+                help="local by default; otherwise the first visit claims the account",
+            )
+            action.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
+            action.add_argument(
+                "--map",
+                action="append",
+                default=[],
+                metavar="[CLUSTER=]USER,...",
+                help="whose jobs are this login's own, in place of its name; no users means nobody's",
+            )
+        edit.add_argument(
+            "--unmap",
+            action="append",
+            default=[],
+            nargs="?",
+            const=Profile.EVERY_CLUSTER,
+            metavar="CLUSTER",
+            help="take away that cluster's override, or the one for all clusters",
         )
-        add.add_argument("name")
-        add.add_argument("--role", choices=Role.values, required=True)
-        add.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
+        switch = edit.add_mutually_exclusive_group()
+        switch.add_argument(
+            "--disable", action="store_const", const=False, dest="active", help="stop its sessions and tokens"
+        )
+        switch.add_argument("--enable", action="store_const", const=True, dest="active")
+        actions.add_parser("list", help="show each user's role, sign-on and overrides")
+        actions.add_parser("unlock", help="forget a user's wrong passwords").add_argument("name")
+        actions.add_parser("remove", help="delete a user, with the tokens").add_argument("name")
 
-    def handle(self, *args: Any, name: str, role: str, password_stdin: bool, **options: Any) -> None:
-        password = sys.stdin.readline().rstrip("\r\n") if password_stdin else _asked() if sys.stdin.isatty() else None
-        if password is not None:
-            validate_password(password)
-        add_user(name, Role(role), password)
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        getattr(self, f"_{action}")(**options)
+
+    def _add(self, name: str, role: str, sign_on: str | None, password_stdin: bool, **options: Any) -> None:
+        way, overrides = SignOn(sign_on or SignOn.LOCAL), dict(map(_override, options["map"]))
+        password = (
+            _password(way) if password_stdin else _asked() if way == SignOn.LOCAL and sys.stdin.isatty() else None
+        )
+        with transaction.atomic():
+            user = add_user(name, Role(role), password, way)
+            for cluster, names in overrides.items():
+                map_user(user, names, cluster)
         self.say(f"Added {name} as {role}.")
-        if password is None:
+        if password is None and way == SignOn.LOCAL:
             self.say(f"No password is set. Set one with: scheduler-insight changepassword {name}")
-        if role == Role.USER:
-            self.warn("Every role can read every application, including those of other users.")
+        self._warn_of_groups(user)
+
+    def _edit(self, name: str, role: str | None, sign_on: str | None, password_stdin: bool, **options: Any) -> None:
+        user = base.named_user(name)
+        profile = profile_of(user)
+        if unknown := [cluster for cluster in options["unmap"] if cluster not in profile.overrides]:
+            raise CommandError(f"{name} has no override for {unknown[0] or 'all clusters'}; see: user list")
+        overrides = dict.fromkeys(options["unmap"]) | dict(map(_override, options["map"]))
+        if sign_on:
+            profile.sign_on, profile.subject = sign_on, ""
+        if password_stdin:
+            user.set_password(_password(SignOn(profile.sign_on)))
+        elif sign_on and sign_on != SignOn.LOCAL:
+            user.set_unusable_password()
+        user.is_active = user.is_active if options["active"] is None else options["active"]
+        with transaction.atomic():
+            user.save()
+            profile.save()
+            for cluster, names in overrides.items():
+                map_user(user, names, cluster)
+            if role:
+                set_role(user, Role(role))
+        self.say(_line(user, lockout.locked_names()))
+        if role:
+            self._warn_of_groups(user)
+
+    def _list(self, **options: Any) -> None:
+        locked = lockout.locked_names()
+        for user in (users := User.objects.select_related("profile").order_by("username")):
+            self.say(_line(user, locked))
+        if not users:
+            self.warn(f"There are no users; add one with: {FIRST_USER_HINT}")
+
+    def _unlock(self, name: str, **options: Any) -> None:
+        was_locked = base.named_user(name).username in lockout.locked_names()
+        lockout.unlock(name)
+        self.say(f"Unlocked {name}." if was_locked else f"{name} was not locked.")
+
+    def _remove(self, name: str, **options: Any) -> None:
+        user = base.named_user(name)
+        comes_back = profile_of(user).sign_on != SignOn.LOCAL
+        user.delete()
+        self.say(f"Removed {name}, with the tokens.")
+        if comes_back:
+            self.warn("Signing on makes a new account. To keep somebody out, use: user edit NAME --disable")
+
+    def _warn_of_groups(self, user: User) -> None:
+        if user.profile.sign_on != SignOn.LOCAL and groups_decide():
+            self.warn("Groups decide this account's role, and will set it again at the next sign-on.")
+
+
+def _override(typed: str) -> tuple[str, list[str]]:
+    cluster, _, names = (part.strip() for part in typed.rpartition("="))
+    return cluster and base.named_cluster(cluster).name, [name.strip() for name in names.split(",") if name.strip()]
+
+
+def _line(user: User, locked: set[str]) -> str:
+    profile = profile_of(user)
+    state = "disabled" if not user.is_active else "locked" if user.username in locked else "active"
+    seen = f"signed in {user.last_login:%Y-%m-%d}" if user.last_login else "never signed in"
+    overrides = "; ".join(
+        f"{cluster or 'all clusters'}: {', '.join(names) or 'nobody'}"
+        for cluster, names in sorted(profile.overrides.items())
+    )
+    return "\t".join(filter(None, [user.username, profile.role, profile.sign_on, state, seen, overrides]))
+
+
+def _password(way: SignOn) -> str:
+    if way != SignOn.LOCAL:
+        raise CommandError("Only a local account has a password; leave out --password-stdin.")
+    validate_password(password := sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n"))
+    return password
 
 
 def _asked() -> str:
     if (password := getpass()) != getpass("Again: "):
         raise CommandError("The passwords differ; try again.")
+    validate_password(password)
     return password

@@ -1,0 +1,24 @@
+"""Lockout after wrong passwords, by django-axes. It holds for one name from one address."""
+
+from typing import Any
+
+from axes.models import AccessAttempt
+from django.conf import settings
+from django.db.models import Sum
+from django.http import HttpRequest
+from django.utils import timezone
+
+
+def is_exempt(request: HttpRequest, credentials: dict[str, Any] | None) -> bool:
+    """A failure at the provider has no name, and would lock out everybody at that address."""
+    return not (credentials or {}).get("username")
+
+
+def locked_names() -> set[str]:
+    recent = AccessAttempt.objects.filter(attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME)
+    sums = recent.order_by().values("username", "ip_address").annotate(failures=Sum("failures_since_start"))
+    return {row["username"] for row in sums if row["failures"] >= settings.AXES_FAILURE_LIMIT}
+
+
+def unlock(name: str) -> None:
+    AccessAttempt.objects.filter(username=name).delete()

@@ -1,0 +1,118 @@
+"""Environment variables as checked values. A bad one stops the program with its name."""
+
+import os
+import re
+from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Any, NoReturn
+from urllib.parse import SplitResult, urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
+
+PREFIX = "SCHEDULER_INSIGHT_"
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+def refuse(name: str, why: str) -> NoReturn:
+    raise SystemExit(f"{PREFIX}{name} {why}.")
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(PREFIX + name, "").strip() or default
+
+
+def words(name: str, default: str = "") -> list[str]:
+    return [word.strip() for word in text(name, default).split(",") if word.strip()]
+
+
+def choice(name: str, *options: str) -> str:
+    """The first option is the default."""
+    given = text(name, options[0]).lower()
+    return next((o for o in options if o.lower() == given), "") or refuse(name, f"must be one of {', '.join(options)}")
+
+
+def count(name: str, default: int, *, least: int = 0, most: int = 10**8) -> int:
+    given = text(name, str(default))
+    if not re.fullmatch("[0-9]{1,9}", given) or not least <= int(given) <= most:
+        refuse(name, f"must be a whole number from {least} to {most}, not {given!r}")
+    return int(given)
+
+
+def secret(name: str) -> str:
+    """From the variable, or from the file that its twin ending in _FILE names."""
+    if not (file := text(f"{name}_FILE")):
+        return text(name)
+    try:
+        return Path(file).read_text("utf-8-sig").strip()
+    except (OSError, UnicodeError):
+        refuse(f"{name}_FILE", f"names {file}, which cannot be read as UTF-8 text")
+
+
+def hosts(name: str) -> list[str]:
+    found = [split_domain_port(word)[0] or word for word in words(name)]
+    return refuse(name, "takes host names, without https://") if any("/" in host for host in found) else found
+
+
+def database() -> dict[str, Any]:
+    """An error never repeats the URL, which may hold a password."""
+    if not (url := os.environ.get("DATABASE_URL", "").strip()):
+        return {}
+    with suppress(ValueError, ImproperlyConfigured):
+        found: dict[str, Any] = (
+            environ.Env.db_url_config(url) if re.match("(postgres|postgresql|sqlite)://", url) else {}
+        )
+        # An unescaped mark in the password moves the rest of it into the host or the name, and so into errors.
+        if found and (url.startswith("sqlite") or url.count("@") == urlsplit(url).netloc.count("@")):
+            return found
+    raise SystemExit(
+        "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME, "
+        "with any / ? # @ or % in the password percent-encoded."
+    )
+
+
+def networks(name: str, default: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        found = [ip_network(word, strict=False) for word in words(name, default)]
+    except ValueError as error:
+        refuse(name, f"takes addresses such as 10.0.0.5 or 10.0.0.0/24, with commas between them: {error}")
+    if any(network.prefixlen == 0 for network in found):
+        refuse(name, "would trust every caller; name the proxies' own addresses")
+    return found
+
+
+def groups(name: str) -> list[str]:
+    # Split at its commas, a directory name would give its role to everybody under the same "ou=".
+    return refuse(name, "takes plain group names, not cn=...,ou=...") if "=" in text(name) else words(name)
+
+
+def header(name: str) -> str:
+    if not re.fullmatch("[A-Za-z0-9-]*", given := text(name)):
+        refuse(name, "must be a header's name as it is sent, such as X-Remote-User")
+    return given
+
+
+def address(name: str) -> SplitResult:
+    """As a browser would write its origin, and without a last slash. Every part is empty if it is not set."""
+    if not (given := text(name)):
+        return urlsplit("")
+    try:
+        parts = urlsplit(given)
+        host, port = parts.hostname or "", parts.port
+    except ValueError:
+        host = ""
+    if not host or parts.scheme not in DEFAULT_PORTS or re.search(r"[@?#\s]", given):
+        refuse(name, "must be a plain web address, such as https://ops.example.com/insight")
+    if not re.fullmatch(r"(/[\w.~-]+)*", path := parts.path.rstrip("/"), re.ASCII):
+        refuse(name, "may have only letters, digits, dots, hyphens and underscores in its path")
+    host = f"[{host}]" if ":" in host else host
+    return parts._replace(netloc=host if port in (None, DEFAULT_PORTS[parts.scheme]) else f"{host}:{port}", path=path)
+
+
+def issuer(name: str) -> str:
+    given = text(name).removesuffix("/.well-known/openid-configuration")
+    if given and not re.match(r"https://\w|http://(localhost|127\.0\.0\.1)(:\d+)?(/|$)", given):
+        refuse(name, "must start with https://")
+    return given

@@ -1,0 +1,48 @@
+"""Limits on the size and rate of requests."""
+
+import math
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
+
+from scheduler_insight.accounts.rates import Rate
+from scheduler_insight.explain.pasted import TOO_LONG
+
+from .refusals import refusal
+
+# A paste of 5 MB, or a catalogue of 1 MB, grows when it is escaped for a form or for JSON.
+PASTES = ("paste", "api:explain")
+MOST_BODY_BYTES = 4 << 20
+MOST_ACCOUNT_BYTES = 64 << 10
+
+
+class SizeMiddleware(MiddlewareMixin):
+    """Before the CSRF check, which reads the body."""
+
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        route = request.resolver_match.view_name if request.resolver_match else ""
+        length = request.META.get("CONTENT_LENGTH", "")
+        size = int(length) if str(length).isdecimal() else 0
+        if route in PASTES:
+            reason = TOO_LONG if size > settings.DATA_UPLOAD_MAX_MEMORY_SIZE else ""
+        elif route in ("login", "logout", "account"):
+            reason = f"The form is larger than {MOST_ACCOUNT_BYTES >> 10} kB." if size > MOST_ACCOUNT_BYTES else ""
+        else:
+            reason = f"The request is larger than {MOST_BODY_BYTES >> 20} MB." if size > MOST_BODY_BYTES else ""
+        return refusal(request, 413, "Too large", reason) if reason else None
+
+
+class RateMiddleware(MiddlewareMixin):
+    """For pages. The API counts for itself, once it knows whose token it has."""
+
+    def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> HttpResponse | None:
+        rate = Rate()
+        if hasattr(view, "cls") or rate.allow_request(request, view):
+            return None
+        wait = math.ceil(rate.wait() or rate.duration)
+        reason = f"This may be done {rate.num_requests} times a minute. Try again in {wait} s."
+        response = refusal(request, 429, "Too many requests", reason)
+        response["Retry-After"] = wait
+        return response
