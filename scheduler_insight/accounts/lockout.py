@@ -17,7 +17,7 @@ def is_exempt(request: HttpRequest, credentials: dict[str, Any] | None) -> bool:
 def locked_names() -> set[str]:
     recent = AccessAttempt.objects.filter(attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME)
     sums = recent.order_by().values("username", "ip_address").annotate(failures=Sum("failures_since_start"))
-    return {row["username"] for row in sums if row["failures"] >= settings.AXES_FAILURE_LIMIT}
+    return {row["username"] or "" for row in sums if row["failures"] >= settings.AXES_FAILURE_LIMIT}
 
 
 def unlock(name: str) -> None:
