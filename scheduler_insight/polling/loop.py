@@ -1,71 +1,60 @@
-"""Polling and reclassifying inside the web server's process, for sites without Celery."""
+"""The chores inside the web server's process, for sites without Celery."""
 
-import logging
 import threading
 
 from django.db import connection
 
-from scheduler_insight.history.models import Cluster
-
-from .reclassify import behind, reclassify_awhile
-from .schedule import due, poll_if_due
-
-log = logging.getLogger(__name__)
+from . import chores, leases
+from .models import Pulse
+from .pulses import Pulser
 
 TICK_S = 0.5
+AFTER_A_FAULT_S = 5
 
 
 class PollLoop:
-    """Each poll has a thread of its own, so a slow cluster delays no other."""
+    """Each chore has a thread of its own, so a slow cluster or a long import delays no other."""
 
     def __init__(self) -> None:
         self._stopping = threading.Event()
-        self._polls: dict[int, threading.Thread] = {}
+        self._threads: dict[str, threading.Thread] = {}
         self._ticker = threading.Thread(target=self._run, name="poll-loop", daemon=True)
-        self._reclassifier = threading.Thread(target=self._reclassify, name="reclassify", daemon=True)
+        self._pulser = Pulser(Pulse.Role.LOOP)
 
     def start(self) -> None:
         self._ticker.start()
-        self._reclassifier.start()
 
     def stop(self) -> None:
-        """Polls under way are abandoned, and their clusters freed for the next start."""
+        """Chores under way are abandoned, and freed for the next start."""
         self._stopping.set()
         self._ticker.join()
-        self._reclassifier.join()
-        Cluster.objects.filter(pk__in=[pk for pk, poll in self._polls.items() if poll.is_alive()]).update(
-            leased_until=None
-        )
+        try:
+            leases.release_all()
+            self._pulser.end()
+        except Exception as error:
+            chores.report("Cannot free the leases", error)
 
     def _run(self) -> None:
         while not self._stopping.wait(TICK_S):
             try:
-                for pk in due().values_list("pk", flat=True):
-                    if pk not in self._polls or not self._polls[pk].is_alive():
-                        self._polls[pk] = threading.Thread(
-                            target=self._poll, args=(pk,), name=f"poll-{pk}", daemon=True
-                        )
-                        self._polls[pk].start()
-            except Exception:
-                log.exception("Cannot look up which clusters are due")
+                self._tick()
+            except Exception as error:
+                chores.report("Cannot look up what is due", error)
                 connection.close()
+                self._stopping.wait(AFTER_A_FAULT_S)
         connection.close()
 
-    def _reclassify(self) -> None:
-        while not self._stopping.wait(TICK_S):
-            try:
-                for name in behind():
-                    if not self._stopping.is_set():
-                        reclassify_awhile(name)
-            except Exception:
-                log.exception("History could not be read again")
-                connection.close()
-        connection.close()
+    def _tick(self) -> None:
+        self._threads = {name: thread for name, thread in self._threads.items() if thread.is_alive()}
+        for name in chores.due():
+            if name not in self._threads:
+                self._threads[name] = threading.Thread(target=_do, args=(name,), name=name, daemon=True)
+                self._threads[name].start()
+        self._pulser.send()
 
-    def _poll(self, pk: int) -> None:
-        try:
-            poll_if_due(pk)
-        except Exception:
-            log.exception("A poll could not be stored")
-        finally:
-            connection.close()
+
+def _do(name: str) -> None:
+    try:
+        chores.do(name)
+    finally:
+        connection.close()

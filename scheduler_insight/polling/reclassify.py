@@ -1,14 +1,14 @@
-"""When history is read again. The embedded loop and Celery both call this."""
+"""When history is read again."""
 
 import time
-
-from django.utils import timezone
 
 from scheduler_insight.catalogue.models import Change
 from scheduler_insight.catalogue.reclassify import advance, progress
 from scheduler_insight.history.models import Cluster
 
-from .schedule import LEASE
+from .clock import shared_now
+from .models import Lease
+from .schedule import POLL
 
 TURN_S = 1.5
 # SQLite has one writer, and no queue for it: polls and pages get their turn in this pause.
@@ -19,7 +19,8 @@ def behind() -> list[str]:
     """A poll that began before the last change may still store verdicts from the old catalogue, so it is waited for."""
     names = [run.cluster for run in progress() if not run.finished]
     if names and (change := Change.objects.order_by("pk").last()):
-        polling = Cluster.objects.filter(leased_until__range=(timezone.now(), change.at + LEASE))
+        older = Lease.objects.filter(name__startswith=POLL, taken_at__lte=change.at, until__gt=shared_now())
+        polling = Cluster.objects.filter(pk__in=[lease.name.removeprefix(POLL) for lease in older])
         return sorted(set(names) - set(polling.values_list("name", flat=True)))
     return names
 

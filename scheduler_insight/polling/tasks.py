@@ -1,30 +1,101 @@
-"""The Celery application. Its tasks only call what the embedded loop calls."""
+"""The Celery application. Redis only carries the names of chores, so nothing is lost with it."""
 
-from celery import Celery
+import logging
+from typing import Any
 
-from .reclassify import behind, reclassify_awhile
-from .schedule import due, poll_if_due
+from celery import Celery, beat, signals
+from django.conf import settings
+from django.db import connection
+from kombu.exceptions import OperationalError as BrokerError
+from redis import RedisError
 
-# The next tick asks again, so these need not pile up behind busy workers.
-RECLASSIFY_WITHIN_S = 10
+from . import chores
+from .models import Pulse
+from .pulses import Pulser
+from .schedule import POLL
+
+log = logging.getLogger(__name__)
+
+QUEUE = "scheduler-insight"
+TICK_S = 0.5
+AFTER_A_FAULT_S = 3
+BROKER_TIMEOUT_S = 10
+# Every call to a scheduler has a deadline; this is for a poll that hangs in spite of that.
+LONGEST_POLL_S = 1800
+# Python seldom gives memory back, and any process may get the largest cluster next.
+REPLACED_ABOVE_KB = 512 << 10
 
 app = Celery("scheduler_insight")
-app.config_from_object("django.conf:settings", namespace="CELERY")
+app.conf.update(
+    broker_url=settings.CELERY_BROKER_URL,
+    broker_connection_max_retries=None,
+    broker_channel_error_retry=True,
+    broker_transport_options={"socket_timeout": BROKER_TIMEOUT_S, "socket_connect_timeout": BROKER_TIMEOUT_S},
+    beat_scheduler=f"{__name__}:Foreman",
+    task_default_queue=QUEUE,
+    task_ignore_result=True,
+    task_publish_retry=False,
+    # With these two, a worker takes no chore while all its slots are busy.
+    task_acks_late=True,
+    worker_prefetch_multiplier=1,
+    worker_enable_prefetch_count_reduction=False,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
+    worker_enable_remote_control=False,
+    worker_max_memory_per_child=REPLACED_ABOVE_KB,
+)
 
 
 @app.task
-def start_due_polls() -> None:
-    for pk, interval_s in due().values_list("pk", "interval_s"):
-        poll_cluster.apply_async((pk,), expires=interval_s)
-    for name in behind():
-        reclassify_cluster.apply_async((name,), expires=RECLASSIFY_WITHIN_S)
+def chore(name: str) -> None:
+    chores.do(name)
 
 
-@app.task
-def poll_cluster(pk: int) -> None:
-    poll_if_due(pk)
+class Foreman(beat.Scheduler):
+    """Hands out what the database says is due, and only once the last round has been taken.
+
+    So the queue never holds a chore twice, however long the workers are away.
+    """
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._pulser = Pulser(Pulse.Role.BEAT)
+
+    def tick(self, *args: Any, **options: Any) -> float:
+        try:
+            self._hand_out()
+            self._pulser.send()
+        except (BrokerError, RedisError) as error:
+            log.warning("Cannot reach Redis (%s)", error)
+            return AFTER_A_FAULT_S
+        except Exception as error:
+            chores.report("Cannot look up what is due", error)
+            connection.close()
+            return AFTER_A_FAULT_S
+        return TICK_S
+
+    def _hand_out(self) -> None:
+        with self.app.producer_or_acquire() as producer:
+            broker = producer.connection.ensure_connection(max_retries=0)
+            if not broker.default_channel.client.llen(QUEUE):
+                for name in chores.due():
+                    limit = LONGEST_POLL_S if name.startswith(POLL) else None
+                    chore.apply_async((name,), producer=producer, time_limit=limit)
 
 
-@app.task
-def reclassify_cluster(name: str) -> None:
-    reclassify_awhile(name)
+_worker_pulser = Pulser(Pulse.Role.WORKER)
+
+
+@signals.heartbeat_sent.connect
+def _show_life(**details: Any) -> None:
+    try:
+        _worker_pulser.send()
+    except Exception as error:
+        chores.report("Cannot note that this worker is alive", error)
+    finally:
+        # The processes that this one forks must not share it.
+        connection.close()
+
+
+@signals.worker_shutting_down.connect
+def _interrupt_long_chores(**details: Any) -> None:
+    chores.stopping.value = True

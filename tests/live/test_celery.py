@@ -1,23 +1,67 @@
-"""A real Redis, worker and beat run the same poll."""
+"""Real PostgreSQL, Redis, worker and beat."""
 
+import json
+import threading
+
+import psycopg
+import pytest
+import redis
+
+from scheduler_insight.polling.tasks import QUEUE
+from tests.support.cells import record
 from tests.support.processes import until
-from tests.support.recordings import collect, frames, numbered
+from tests.support.recordings import collect, frames, numbered, path_of
 
 FRAME = frames("user-limit-factor")[1]
+RULES = "format: 1\nrules:\n- {key: yarn.exit.physical-memory, cause: killed}\n"
 
 
-def test_with_redis_celery_polls_and_serve_does_not(installation, scheduler, redis_url):
-    installation.env["REDIS_URL"] = redis_url
-    server = scheduler(FRAME)
-    installation.run("cluster", "add", "lab", "--kind", "yarn", "--url", server.url, "--interval", "5")
-    server.requests.clear()
+@pytest.fixture
+def site(installation, postgres_url, redis_url):
+    installation.env |= {"DATABASE_URL": postgres_url, "REDIS_URL": redis_url}
+    return installation
 
-    with installation.serving("serve"), installation.started("worker", "--concurrency", "1") as printed:
-        until(lambda: "[queues]" in printed(), printed)
-        assert server.requests == []
-        with installation.started("beat"):
-            why = until(
-                lambda: installation.run("why", "lab", numbered(collect(FRAME), 1).id, check=False).stdout, printed
-            )
 
-    assert why.startswith("root.adhoc allows alice 6 GB")
+def value(site, query):
+    with psycopg.connect(site.env["DATABASE_URL"]) as database:
+        return (database.execute(query).fetchone() or [None])[0]
+
+
+def test_workers_do_every_chore_and_a_slow_cluster_delays_none(site, scheduler, tmp_path):
+    quick, slow, answer = scheduler(FRAME), scheduler(FRAME), threading.Event()
+    for name, server in (("slow", slow), ("lab", quick)):
+        site.run("cluster", "add", name, "--kind", "yarn", "--url", server.url, "--interval", "5", "--timeout", "300")
+        server.requests.clear()
+    slow.interfere = lambda handler: answer.wait(300) and None
+    site.run("replay", path_of("command-line"), "--name", "past")
+    (rules := tmp_path / "rules.yaml").write_text(RULES)
+    site.run("rules", "import", rules)
+    site.run("replay", path_of("gridengine/8.1.9/cpu-limit"), "--name", "hpc")
+    (accounting := tmp_path / "accounting").write_text(record(1) + record(2))
+    site.run("import-accounting", "hpc", accounting, "--background")
+
+    with site.serving("serve"), site.started("beat") as beat_log:
+        first = until(lambda: value(site, "SELECT at FROM polling_pulse"), beat_log)
+        until(lambda: value(site, "SELECT at FROM polling_pulse") > first, beat_log)
+        with redis.Redis.from_url(site.env["REDIS_URL"]) as broker:
+            # Two polls, the import, alerts and upkeep: once each, after many ticks.
+            assert broker.llen(QUEUE) == 5
+        assert quick.requests == []
+        assert "No worker on" in site.run("worker", "--check", check=False).stderr
+
+        with site.started("worker", "--concurrency", "1") as worker_log:
+            try:
+                until(lambda: value(site, "SELECT 1 FROM polling_import WHERE finished"), worker_log)
+                until(lambda: value(site, "SELECT 1 FROM catalogue_reading"), worker_log)
+                until(lambda: value(site, "SELECT read_at FROM history_cluster WHERE name = 'lab'"), worker_log)
+                site.run("worker", "--check")
+                site.run("beat", "--check")
+                assert len(slow.requests) == 1
+            finally:
+                answer.set()
+
+    assert "Traceback" not in worker_log() + beat_log()
+    assert site.run("why", "lab", numbered(collect(FRAME), 1).id).stdout.startswith("root.adhoc allows alice 6 GB")
+    assert "2 new records" in site.run("import-accounting", "hpc", "--status").stdout
+    killed = json.loads(site.run("why", "past", numbered(collect(frames("command-line")[0]), 3).id, "--json").stdout)
+    assert [reading["cause"] for reading in killed["readings"]] == ["killed"]

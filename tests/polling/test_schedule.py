@@ -1,43 +1,179 @@
+import threading
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.polling.poll import poll_now
-from scheduler_insight.polling.schedule import due, poll_if_due
+from scheduler_insight.polling import chores, health, leases, poll
+from scheduler_insight.polling.loop import PollLoop
+from scheduler_insight.polling.models import Lease, Pulse
+from scheduler_insight.polling.pulses import Pulser
+from scheduler_insight.polling.schedule import poll_if_due
+from tests.support.processes import until
 from tests.support.recordings import frames
+
+FRAME = frames("healthy")[1]
+LONG_AGO = timezone.now() - timedelta(days=1)
 
 
 @pytest.fixture
-def cluster(db, scheduler):
-    return Cluster.objects.create(name="lab", kind="yarn", urls=[scheduler(frames("healthy")[1]).url], interval_s=600)
+def server(scheduler):
+    return scheduler(FRAME)
+
+
+@pytest.fixture
+def cluster(db, server):
+    return Cluster.objects.create(name="lab", kind="yarn", urls=[server.url], interval_s=600, next_poll_at=LONG_AGO)
+
+
+def meanwhile(monkeypatch, happening):
+    """It happens after the scheduler has been read, and before anything is stored."""
+    catalogue_for = poll.catalogue_for
+    monkeypatch.setattr(poll, "catalogue_for", lambda cluster: (happening(), catalogue_for(cluster))[1])
 
 
 def test_a_cluster_is_polled_once_in_its_own_interval(cluster):
     for _ in range(3):
-        poll_if_due(cluster.pk)
+        chores.do(f"poll:{cluster.pk}")
     cluster.refresh_from_db()
     assert cluster.polls.count() == 1
-    assert timedelta(seconds=599) < cluster.next_poll_at - cluster.read_at <= timedelta(seconds=600)
+    assert timedelta(seconds=590) < cluster.next_poll_at - cluster.read_at <= timedelta(seconds=600)
 
 
-@pytest.mark.parametrize(
-    "why_not", [{"paused": True}, {"recording": True}, {"leased_until": timezone.now() + timedelta(days=1)}]
-)
+@pytest.mark.parametrize("why_not", ["paused", "recording", "leased"])
 def test_paused_recorded_and_leased_clusters_are_left_alone(cluster, why_not):
-    Cluster.objects.update(**why_not)
+    assert f"poll:{cluster.pk}" in chores.due()
+    leases.take(f"poll:{cluster.pk}") if why_not == "leased" else Cluster.objects.update(**{why_not: True})
     poll_if_due(cluster.pk)
     assert not cluster.polls.exists()
+    assert f"poll:{cluster.pk}" not in chores.due()
 
 
 def test_the_lease_of_a_poller_that_died_runs_out(cluster):
-    Cluster.objects.update(leased_until=timezone.now() - timedelta(seconds=1))
-    assert list(due()) == [cluster]
+    leases.take(f"poll:{cluster.pk}")
+    Lease.objects.update(until=LONG_AGO)
+    poll_if_due(cluster.pk)
+    assert cluster.polls.count() == 1
+
+
+def test_a_poller_that_wakes_after_its_lease_was_taken_changes_nothing(cluster, monkeypatch):
+    successors = []
+
+    def taken_over():
+        Lease.objects.update(until=LONG_AGO)
+        successors.append(leases.take(f"poll:{cluster.pk}"))
+
+    meanwhile(monkeypatch, taken_over)
+    poll_if_due(cluster.pk)
+    cluster.refresh_from_db()
+    assert (cluster.polls.count(), cluster.applications.count(), cluster.next_poll_at) == (0, 0, LONG_AGO)
+    assert successors[0].fence()
 
 
 def test_a_poll_that_another_has_overtaken_writes_nothing(cluster):
     slow = Cluster.objects.get()
-    first = poll_now(cluster)
-    assert poll_now(slow) is None
+    first = poll.poll_now(cluster)
+    assert poll.poll_now(slow) is None
     assert list(cluster.polls.all()) == [first]
+
+
+def test_an_edit_during_a_poll_still_gets_its_own(cluster, monkeypatch):
+    meanwhile(monkeypatch, lambda: Cluster.objects.update(next_poll_at=timezone.now() - timedelta(seconds=1)))
+    poll_if_due(cluster.pk)
+    assert f"poll:{cluster.pk}" in chores.due()
+
+
+def test_an_outage_of_the_database_is_not_blamed_on_the_cluster(cluster, monkeypatch, caplog):
+    def outage():
+        raise OperationalError("server closed the connection unexpectedly")
+
+    meanwhile(monkeypatch, outage)
+    chores.do(f"poll:{cluster.pk}")
+    assert not cluster.polls.exists()
+    assert "the database is away" in caplog.text
+    assert f"poll:{cluster.pk}" in chores.due()
+
+
+def test_a_poll_that_fails_outside_itself_waits_its_interval_too(cluster):
+    Cluster.objects.update(options={"timeout_s": "soon"})
+    chores.do(f"poll:{cluster.pk}")
+    assert f"poll:{cluster.pk}" not in chores.due()
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_alerts_are_sent_and_then_rest(db, monkeypatch, fails):
+    calls = []
+    monkeypatch.setattr(chores, "dispatch", lambda: calls.append(1) or 1 / (not fails))
+    chores.do("alerts")
+    chores.do("alerts")
+    assert (calls, chores.due()) == ([1], ["upkeep"])
+
+
+def test_a_holder_keeps_its_lease_for_as_long_as_it_works(transactional_db, settings):
+    settings.LEASE_S = 1
+    with leases.held("long") as grip:
+        until(lambda: Lease.objects.get().until > grip.taken_at + timedelta(seconds=1.5))
+    assert leases.take("long")
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer, and cannot evict it")
+def test_a_holder_paused_inside_its_transaction_is_rolled_back_and_replaced(transactional_db, settings):
+    settings.LEASE_S, fenced, woken, errors = 1, threading.Event(), threading.Event(), []
+
+    def paused():
+        leases.limit_stalls()
+        grip = leases.take("poll:1")
+        try:
+            with transaction.atomic():
+                Cluster.objects.create(name="stale", kind="yarn")
+                assert grip.fence()
+                fenced.set()
+                woken.wait()
+        except Exception as error:
+            errors.append(error)
+        connection.close()
+
+    (thread := threading.Thread(target=paused, daemon=True)).start()
+    fenced.wait(60)
+    until(lambda: leases.take("poll:1"))
+    woken.set()
+    thread.join()
+    assert ([chores.is_outage(error) for error in errors], Cluster.objects.count()) == ([True], 0)
+
+
+def test_in_the_embedded_loop_a_slow_cluster_delays_no_other(transactional_db, cluster, server, scheduler):
+    answer = threading.Event()
+    server.interfere = lambda handler: answer.wait(120) and None
+    quick = Cluster.objects.create(name="quick", kind="yarn", urls=[scheduler(FRAME).url], interval_s=1)
+    loop = PollLoop()
+    loop.start()
+    try:
+        until(lambda: quick.polls.count() >= 2)
+        assert (cluster.polls.count(), len(server.requests), health.polling_is_alive()) == (0, 1, True)
+    finally:
+        loop.stop()
+        answer.set()
+        for thread in loop._threads.values():
+            thread.join()
+    assert (cluster.polls.count(), health.polling_is_alive()) == (0, False)
+    assert f"poll:{cluster.pk}" in chores.due()
+
+
+def troubles():
+    return {check.name: check.text for check in health.checks() if not check.ok}
+
+
+def test_health_says_what_is_missing_and_how_to_mend_it(cluster, settings, redis_url):
+    assert "start scheduler-insight serve" in troubles()["polling"]
+    settings.CELERY_BROKER_URL = redis_url
+    Pulser(Pulse.Role.BEAT).send()
+    assert (list(troubles()), health.polling_is_alive()) == (["workers"], False)
+    Pulser(Pulse.Role.WORKER).send()
+    Pulse.objects.filter(role=Pulse.Role.WORKER).update(clock_ahead_s=-90)
+    assert "90 s behind" in troubles()["poller clocks"]
+    assert "1 poll more than a minute late (lab)" in troubles()["backlog"]
+    Pulse.objects.update(at=LONG_AGO)
+    settings.CELERY_BROKER_URL = "localhost:6379"
+    assert list(troubles()) == ["broker", "beat", "workers"]

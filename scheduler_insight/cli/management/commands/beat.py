@@ -1,11 +1,20 @@
 from typing import Any
 
+from django.core.management import CommandParser
+
 from scheduler_insight.cli import base
-from scheduler_insight.cli.celery import run_celery
+from scheduler_insight.cli.celery import add_check_option, check_alive, run_celery
+from scheduler_insight.polling.models import Pulse
 
 
 class Command(base.Command):
-    help = "Run Celery's scheduler, which hands due polls to the workers. Run one."
+    help = "Run Celery's scheduler, which hands what is due to the workers. One is enough; a second does no harm."
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        run_celery("beat")
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_check_option(parser)
+
+    def handle(self, *args: Any, check: bool, **options: Any) -> None:
+        if check:
+            check_alive(Pulse.Role.BEAT)
+        else:
+            run_celery("beat")

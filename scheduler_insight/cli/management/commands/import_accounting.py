@@ -1,12 +1,17 @@
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from django.core.management import CommandError, CommandParser
 from tqdm import tqdm
 
 from scheduler_insight.cli import base
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.polling import imports
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.ledger.periods import spoken
+from scheduler_insight.polling import import_queue, imports, leases
+from scheduler_insight.polling.health import polling_is_alive
+from scheduler_insight.polling.models import Import
 
 
 class Command(base.Command):
@@ -15,31 +20,79 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", help="the cluster")
         parser.add_argument(
-            "files", nargs="+", type=Path, metavar="file", help="plain or gzipped; colons or JSON lines"
+            "files", nargs="*", type=Path, metavar="file", help="plain or gzipped; colons or JSON lines"
         )
+        way = parser.add_mutually_exclusive_group()
+        way.add_argument("--background", action="store_true", help="leave the files to the workers, or to serve")
+        way.add_argument("--status", action="store_true", help="show how far each import has got")
+        way.add_argument("--cancel", action="store_true", help="end unfinished imports; what they have read stays")
 
-    def handle(self, *args: Any, name: str, files: list[Path], **options: Any) -> None:
+    def handle(self, *args: Any, name: str, files: list[Path], status: bool, cancel: bool, **options: Any) -> None:
         cluster = base.named_cluster(name)
-        if not (accounting := cluster.scheduler.accounting):
+        if not cluster.scheduler.accounting:
             raise CommandError(f"{name} is a {cluster.scheduler.title} cluster, which has no accounting file.")
-        broken = []
+        if bool(files) == (status or cancel):
+            raise CommandError("Give either the accounting files, or one of --status and --cancel.")
+        if status:
+            self._show_status(cluster)
+        elif cancel:
+            self.say(f"Cancelled {counted(cluster.imports.filter(finished=False).delete()[0], 'import')}.")
+        else:
+            try:
+                self._import(cluster, files, background=options["background"])
+            except imports.NotAccounting as error:
+                raise CommandError(error) from error
+            except import_queue.Interrupted as error:
+                raise CommandError("The import was cancelled, or begun again elsewhere.") from error
+
+    def _import(self, cluster: Cluster, files: list[Path], *, background: bool) -> None:
+        assert cluster.scheduler.accounting
         try:
             for file in files:
-                imports.check(file, accounting)
+                imports.check(file, cluster.scheduler.accounting)
         except imports.NotAccounting as error:
             raise CommandError(f"{error} Nothing was imported.") from error
-        for file in files:
-            size = file.stat().st_size
+        jobs = import_queue.enqueue(cluster, files, background=background)
+        if not background:
+            self._import_here(jobs)
+            return
+        self.say(
+            f"Queued {counted(len(jobs), 'file')}. Follow with: scheduler-insight import-accounting {cluster} --status"
+        )
+        if not polling_is_alive():
+            self.warn("Nothing runs that could take them up; start serve, or a worker and beat.")
+
+    def _import_here(self, jobs: list[Import]) -> None:
+        # Ctrl-Z in the middle of a batch must not hold up the cluster's polls.
+        leases.limit_stalls()
+        broken = []
+        for job in jobs:
+            title = Path(job.path).name
             with tqdm(
-                desc=file.name, total=size, unit="B", unit_scale=True, leave=False, delay=1, mininterval=1
+                desc=title, total=job.size, unit="B", unit_scale=True, leave=False, delay=1, mininterval=1
             ) as bar:
-                tally = imports.load(cluster, file, accounting, bar.update)
-            self._report(file, tally)
-            broken += [f"{file} was not read whole: {tally.cut_short}."] * bool(tally.cut_short)
+                tally = import_queue.carry_out(job, bar.update)
+            self._report(job.path, tally)
+            broken += [f"{job} was not read whole: {tally.cut_short}."] * bool(tally.cut_short)
         if broken:
             raise CommandError(f"{' '.join(broken)} What came before is imported; import a whole copy for the rest.")
 
-    def _report(self, file: Path, tally: imports.Tally) -> None:
+    def _show_status(self, cluster: Cluster) -> None:
+        jobs = list(cluster.imports.order_by("pk"))
+        if not jobs:
+            self.say(f"Nothing has been imported into {cluster}.")
+        for job in jobs:
+            if job.tally:
+                self._report(job.path, msgspec.convert(job.tally, imports.Tally, str_keys=True))
+                if job.starts > 1:
+                    self.say(f"{job}: it was resumed, so what it had stored before counts as already there.")
+            elif not job.finished:
+                part = min(job.read / (job.size or 1), 1)
+                self.say(f"{job}: {part:.0%} read at {spoken(job.changed_at)}." if job.starts else f"{job}: waiting.")
+        if failed := [f"{job}: {job.error}" for job in jobs if job.error]:
+            raise CommandError("\n".join(failed))
+
+    def _report(self, file: str, tally: imports.Tally) -> None:
         for number, reason in tally.reasons.items():
             self.warn(f"{file}, line {number}: skipped, as {reason}.")
         if unlisted := tally.skipped - len(tally.reasons):

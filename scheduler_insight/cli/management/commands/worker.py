@@ -3,16 +3,26 @@ from typing import Any
 from django.core.management import CommandParser
 
 from scheduler_insight.cli import base
-from scheduler_insight.cli.celery import run_celery
+from scheduler_insight.cli.celery import add_check_option, check_alive, run_celery
+from scheduler_insight.polling.chores import BESIDE_POLLS
+from scheduler_insight.polling.models import Pulse
 
 
 class Command(base.Command):
-    help = "Run a Celery worker, which polls."
+    help = "Run a Celery worker, which polls, imports, sends alerts, reclassifies and prunes."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "--concurrency", type=base.between(1, 256), default=4, help="polls at once (default: %(default)s)"
+            "--concurrency",
+            type=base.between(1, 256),
+            default=4,
+            help="slots that only polls can fill (default: %(default)s)",
         )
+        add_check_option(parser)
 
-    def handle(self, *args: Any, concurrency: int, **options: Any) -> None:
-        run_celery("worker", f"--concurrency={concurrency}", "--without-mingle", "--without-gossip")
+    def handle(self, *args: Any, concurrency: int, check: bool, **options: Any) -> None:
+        if check:
+            check_alive(Pulse.Role.WORKER)
+        else:
+            slots = concurrency + len(BESIDE_POLLS)
+            run_celery("worker", f"--concurrency={slots}", "--without-mingle", "--without-gossip")

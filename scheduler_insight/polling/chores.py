@@ -1,0 +1,81 @@
+"""All the work that is done in the background. The embedded loop and Celery both ask what is due, and do it here.
+
+A chore may be started twice, late or in two places at once: its lease makes that harmless.
+"""
+
+import logging
+import multiprocessing
+from collections.abc import Callable
+from ctypes import c_bool
+
+from scheduler_insight.alerts.dispatch import dispatch
+
+from . import import_queue, leases
+from .clock import shared_now
+from .outages import is_outage
+from .reclassify import behind, reclassify_awhile
+from .schedule import POLL, due_clusters, poll_if_due
+
+log = logging.getLogger(__name__)
+
+ALERTS_EVERY_S = 5
+UPKEEP_EVERY_S = 2
+AFTER_A_FAULT_S = 30
+IMPORTS = "imports"
+
+# In shared memory, so that the processes which a worker has forked see it too.
+stopping = multiprocessing.RawValue(c_bool, False)
+
+
+def _alerts(grip: leases.Grip) -> float:
+    dispatch()
+    return ALERTS_EVERY_S
+
+
+def _imports(grip: leases.Grip) -> float:
+    import_queue.import_next(lambda: not stopping.value and grip.renew())
+    return 0
+
+
+def _upkeep(grip: leases.Grip) -> float:
+    names = behind()
+    for name in names:
+        if not stopping.value:
+            reclassify_awhile(name)
+    return 0 if names else UPKEEP_EVERY_S
+
+
+# Each has one lease for the whole site, so together they never fill more slots than this. It gives its time of rest.
+BESIDE_POLLS: dict[str, Callable[[leases.Grip], float]] = {"alerts": _alerts, IMPORTS: _imports, "upkeep": _upkeep}
+
+
+def due() -> list[str]:
+    now = shared_now()
+    polls = [f"{POLL}{pk}" for pk in due_clusters(now).values_list("pk", flat=True)]
+    others = [name for name in BESIDE_POLLS if name != IMPORTS or import_queue.waiting().exists()]
+    unavailable = leases.unavailable(now)
+    return [name for name in (*others, *polls) if name not in unavailable]
+
+
+def do(name: str) -> None:
+    """Never raises. What is left undone is due again."""
+    try:
+        if name.startswith(POLL):
+            poll_if_due(int(name.removeprefix(POLL)))
+            return
+        with leases.held(name) as grip:
+            if grip:
+                try:
+                    grip.rest_s = BESIDE_POLLS[name](grip)
+                except Exception as error:
+                    grip.rest_s = 0 if is_outage(error) else AFTER_A_FAULT_S
+                    raise
+    except Exception as error:
+        report(f"The chore {name} failed", error)
+
+
+def report(what: str, error: Exception) -> None:
+    if is_outage(error):
+        log.warning("%s, as the database is away or busy (%s)", what, str(error).partition("\n")[0])
+    else:
+        log.error(what, exc_info=error)

@@ -1,0 +1,14 @@
+from datetime import datetime
+
+from django.db import connection
+from django.utils import timezone
+
+
+def shared_now() -> datetime:
+    """The database's time. Machines whose own clocks differ still agree on it."""
+    if connection.vendor == "sqlite":
+        return timezone.now()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT statement_timestamp()")
+        now: datetime = cursor.fetchone()[0]
+    return now

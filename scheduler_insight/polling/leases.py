@@ -1,0 +1,124 @@
+"""At most one holder for each chore, over all processes and machines.
+
+A holder renews its lease from a thread, so the lease is short however long the work is. One that was paused finds
+its token replaced, and its fence shut.
+"""
+
+import logging
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import Error, connection, transaction
+from django.db.models import QuerySet
+
+from .clock import shared_now
+from .models import Lease
+
+log = logging.getLogger(__name__)
+
+RENEWALS_PER_LEASE = 4
+# A holder that is paused inside a transaction keeps its locks for this many leases; then PostgreSQL rolls it back.
+LEASES_PER_STALL = 4
+
+
+@dataclass(eq=False)
+class Grip:
+    name: str
+    token: str
+    taken_at: datetime
+    # How long the chore is left alone after this holder.
+    rest_s: float = 0
+
+    def fence(self) -> bool:
+        """Whether it is still held. Call it in the transaction that writes: until that ends, nobody can take over."""
+        return self._row().select_for_update().exists()
+
+    def renew(self) -> bool:
+        return bool(self._row().update(until=shared_now() + _length()))
+
+    def release(self) -> None:
+        self._row().update(token="", until=shared_now() + timedelta(seconds=self.rest_s))
+
+    def _row(self) -> QuerySet[Lease]:
+        return Lease.objects.filter(name=self.name, token=self.token)
+
+
+_held_here: set[Grip] = set()
+
+
+def take(name: str) -> Grip | None:
+    """Never waits for the holder, even one that is paused with the row locked."""
+    now = shared_now()
+    if not (until := Lease.objects.filter(name=name).values_list("until", flat=True).first()):
+        Lease.objects.bulk_create([Lease(name=name, taken_at=now, until=now)], ignore_conflicts=True)
+    elif until > now:
+        return None
+    with transaction.atomic():
+        free = Lease.objects.filter(name=name, until__lte=shared_now())
+        if not free.select_for_update(skip_locked=True).exists():
+            return None
+        grip = Grip(name, secrets.token_hex(16), shared_now())
+        Lease.objects.filter(name=name).update(
+            token=grip.token, taken_at=grip.taken_at, until=grip.taken_at + _length()
+        )
+    return grip
+
+
+@contextmanager
+def held(name: str) -> Iterator[Grip | None]:
+    """Gives None if another holds it, or if the chore rests."""
+    limit_stalls()
+    if not (grip := take(name)):
+        yield None
+        return
+    finished = threading.Event()
+    threading.Thread(target=_keep, args=(grip, finished), name=f"lease-{name}", daemon=True).start()
+    _held_here.add(grip)
+    try:
+        yield grip
+    finally:
+        finished.set()
+        _held_here.discard(grip)
+        grip.release()
+
+
+def release_all() -> None:
+    """For a process that ends with work under way, so that its successor need not wait."""
+    for grip in list(_held_here):
+        grip.release()
+
+
+def unavailable(now: datetime) -> set[str]:
+    return set(Lease.objects.filter(until__gt=now).values_list("name", flat=True))
+
+
+def limit_stalls() -> None:
+    """The second setting is for a process that stops reading in the middle of a large result."""
+    if connection.vendor == "postgresql":
+        ms = str(1000 * LEASES_PER_STALL * settings.LEASE_S)
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT set_config('idle_in_transaction_session_timeout', %s, false),"
+                " set_config('tcp_user_timeout', %s, false)",
+                [ms, ms],
+            )
+
+
+def _length() -> timedelta:
+    return timedelta(seconds=settings.LEASE_S)
+
+
+def _keep(grip: Grip, finished: threading.Event) -> None:
+    while not finished.wait(settings.LEASE_S / RENEWALS_PER_LEASE):
+        try:
+            if not grip.renew():
+                return
+        except Error as error:
+            log.info("Cannot renew the lease on %s: %s", grip.name, error)
+        finally:
+            connection.close()

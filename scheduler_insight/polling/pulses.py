@@ -1,0 +1,48 @@
+"""Signs of life from beat, the workers and the embedded loop."""
+
+import math
+import os
+import socket
+import time
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from .clock import shared_now
+from .models import Pulse
+
+EVERY_S = 5
+SILENT_AFTER = timedelta(seconds=30)
+FORGOTTEN_AFTER = timedelta(days=1)
+
+
+class Pulser:
+    def __init__(self, role: Pulse.Role) -> None:
+        self._role = role
+        self._sent = -math.inf
+
+    def send(self) -> None:
+        """Call it as often as is handy."""
+        if time.monotonic() - self._sent < EVERY_S:
+            return
+        self._sent, now = time.monotonic(), shared_now()
+        values = {"at": now, "clock_ahead_s": (timezone.now() - now).total_seconds()}
+        if not Pulse.objects.filter(**self._identity).update(**values):
+            Pulse.objects.bulk_create([Pulse(**self._identity, **values)], ignore_conflicts=True)
+            Pulse.objects.filter(at__lt=now - FORGOTTEN_AFTER).delete()
+
+    def end(self) -> None:
+        Pulse.objects.filter(**self._identity).delete()
+
+    @property
+    def _identity(self) -> dict[str, object]:
+        return {"role": self._role, "host": socket.gethostname(), "pid": os.getpid()}
+
+
+def alive() -> QuerySet[Pulse]:
+    return Pulse.objects.filter(at__gt=shared_now() - SILENT_AFTER).order_by("role", "host")
+
+
+def alive_here(role: Pulse.Role) -> bool:
+    return alive().filter(role=role, host=socket.gethostname()).exists()
