@@ -3,6 +3,7 @@
 import hashlib
 import operator
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
@@ -25,6 +26,7 @@ NAME_FACTS = {
 }
 CONDITION = re.compile(r"(\w+) *(<=|>=|!=|=|<|>) *([\w.+/-]+)")
 SHORT_TEXT = 200
+MOST_REMEMBERED = 4096
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -71,36 +73,67 @@ class Catalogue:
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = tuple(rules)
         self.version = hashlib.sha256(msgspec.json.encode(self.rules)).hexdigest()[:12]
+        tests = (parts for rule in self.rules for parts in map(_parts_of, rule.when) if parts)
+        self._most_tested = next(iter(Counter(parts[0] for parts in tests).most_common(1)), ("",))[0]
+        self._hopeful: dict[tuple[Any, ...], list[tuple[Rule, Facts]]] = {}
 
     def match(self, statement: Statement | None) -> Match | None:
         return next(self.matches(statement), None) if statement else None
 
     def matches(self, statement: Statement) -> Iterator[Match]:
-        for rule in self.rules:
-            if rule.family in statement.families and (facts := read_with(rule, statement)) is not None:
+        """A million endings say a few dozen things, so the rules that cannot match are set aside once for each."""
+        given = statement.facts
+        key = (statement.families, statement.text, statement.exit_code, given.get(self._most_tested), *given)
+        if (hopeful := self._hopeful.get(key)) is None:
+            if len(self._hopeful) > MOST_REMEMBERED:
+                self._hopeful.clear()
+            hopeful = self._hopeful[key] = list(self._not_ruled_out(statement))
+        for rule, found in hopeful:
+            facts = {**given, **found}
+            if not rule.when or all(holds(condition, facts) for condition in rule.when):
                 yield Match(rule, facts)
+
+    def _not_ruled_out(self, statement: Statement) -> Iterator[tuple[Rule, Facts]]:
+        for rule in self.rules:
+            if rule.family in statement.families and (found := _found_by(rule, statement)) is not None:
+                facts = {**statement.facts, **found}
+                if not any(self._never_holds(condition, facts) for condition in rule.when):
+                    yield rule, found
+
+    def _never_holds(self, condition: str, facts: Facts) -> bool:
+        """Of any statement with the same text, the same names of facts and the same value of the most tested one."""
+        if not (parts := _parts_of(condition)) or parts[0] not in facts:
+            return True
+        return parts[0] == self._most_tested and parts[2] not in facts and not holds(condition, facts)
 
 
 def read_with(rule: Rule, statement: Statement) -> Facts | None:
     """The facts that the rule finds in the statement, or None if it does not match."""
+    if (found := _found_by(rule, statement)) is None:
+        return None
+    facts = {**statement.facts, **found}
+    return facts if all(holds(condition, facts) for condition in rule.when) else None
+
+
+def _found_by(rule: Rule, statement: Statement) -> Facts | None:
+    """What the rule adds to the statement's facts, if its exit codes and its pattern agree."""
     if rule.exit_codes and statement.exit_code not in rule.exit_codes:
         return None
     if rule.pattern and not (occurs if len(statement.text) > SHORT_TEXT else occurs_again)(
         rule.pattern, statement.text
     ):
         return None
-    facts = {**statement.facts, **rule.facts}
+    facts = dict(rule.facts)
     for pattern in filter(None, (rule.pattern, *rule.captures)):
         if found := compiled(pattern).search(statement.text):
             facts |= captured(found.groupdict())
-    return facts if all(holds(condition, facts) for condition in rule.when) else None
+    return facts
 
 
 def occurs(pattern: str, text: str) -> bool:
     return bool(compiled(pattern).search(text))
 
 
-# A million accounting records say a few dozen things.
 occurs_again = lru_cache(maxsize=16384)(occurs)
 
 

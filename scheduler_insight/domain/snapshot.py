@@ -160,10 +160,12 @@ class Application(Record, frozen=True, kw_only=True):
 
     @property
     def holding(self) -> Resources:
-        return total(self.held.values())
+        return total(self.held.values()) if self.held else {}
 
     @property
     def asking(self) -> Resources:
+        if not self.requests:
+            return {}
         return total({n: a * r.count for n, a in r.size.items()} for r in self.requests if r.sized)
 
 
@@ -239,8 +241,8 @@ class Booking(Record, frozen=True, kw_only=True):
     draws: Mapping[str, Resources] = field(default_factory=dict)
 
 
-class Receipt(Record, frozen=True, kw_only=True):
-    """The scheduler's accounting record of one run, or of one part of a parallel run."""
+class Receipt(Record, frozen=True, kw_only=True, array_like=True):
+    """The scheduler's accounting record of one run, or of one part of a parallel run. New fields go last."""
 
     # The same wherever and however often the record is read.
     key: str

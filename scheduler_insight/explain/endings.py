@@ -1,10 +1,12 @@
 """The verdict on an application or a run that has ended. The last run decides, by its root cause."""
 
+from datetime import datetime
+
 from msgspec.structs import replace
 
 from scheduler_insight.domain.causes import Basis, Cause, State
 from scheduler_insight.domain.rules import Catalogue
-from scheduler_insight.domain.snapshot import Application, Fact, Run, Statement
+from scheduler_insight.domain.snapshot import Application, Fact, Facts, Run, Statement
 from scheduler_insight.domain.verdict import Evidence, Verdict
 
 from .reported import from_match
@@ -31,12 +33,7 @@ WITHOUT_A_RULE = {
 def explain_ending(app: Application, catalogue: Catalogue) -> Verdict:
     if app.vanished:
         return VANISHED
-    words = {"queue": app.queue, "state": app.scheduler_state, "final_state": app.final_state}
-    facts: dict[str, Fact] = {name: word for name, word in words.items() if word}
-    if app.runs:
-        facts |= {"attempts": app.runs[-1].number, **_where(app.runs[-1])}
-    verdict = _explain(app.state, app.statement, facts, catalogue)
-    verdict = replace(verdict, evidence=tuple(replace(evidence, at=app.ended) for evidence in verdict.evidence))
+    verdict = _explain(app.state, app.statement, plain_facts(app), plain_evidence(app), catalogue)
     refused = catalogue.match(app.refusal) if verdict.cause == Cause.APPLICATION_ERROR else None
     if not refused or not app.refusal:
         return verdict
@@ -47,17 +44,41 @@ def explain_ending(app: Application, catalogue: Catalogue) -> Verdict:
 
 
 def explain_run(run: Run, catalogue: Catalogue) -> Verdict:
-    return _explain(run.state, run.statement, _where(run), catalogue)
+    facts = {**_where(run), **(run.statement.facts if run.statement else {})}
+    return _explain(run.state, run.statement, facts, _evidence(run.statement, None), catalogue)
+
+
+def plain_facts(app: Application) -> Facts:
+    """What is known of an ending before any rule has read it."""
+    words = (("queue", app.queue), ("state", app.scheduler_state), ("final_state", app.final_state))
+    facts: dict[str, Fact] = {name: word for name, word in words if word}
+    if app.runs:
+        facts["attempts"] = app.runs[-1].number
+        facts |= _where(app.runs[-1])
+    if app.statement:
+        facts.update(app.statement.facts)
+    return facts
+
+
+def plain_evidence(app: Application) -> tuple[Evidence, ...]:
+    return _evidence(app.statement, app.ended)
+
+
+def _evidence(statement: Statement | None, at: datetime | None) -> tuple[Evidence, ...]:
+    if not statement:
+        return ()
+    said = (Evidence("diagnostics", statement.text, at),) if statement.text else ()
+    return (*said, Evidence("output", statement.output, at)) if statement.output else said
 
 
 def _where(run: Run) -> dict[str, Fact]:
     return {"node": run.node.partition(":")[0]} if run.node else {}
 
 
-def _explain(state: State, statement: Statement | None, facts: dict[str, Fact], catalogue: Catalogue) -> Verdict:
-    said = (("diagnostics", statement.text), ("output", statement.output)) if statement else ()
-    evidence = tuple(Evidence(source, text) for source, text in said if text)
+def _explain(
+    state: State, statement: Statement | None, facts: Facts, evidence: tuple[Evidence, ...], catalogue: Catalogue
+) -> Verdict:
     if match := catalogue.match(statement):
         verdict = from_match(match, facts, evidence)
         return replace(verdict, basis=Basis.UNKNOWN) if not match.rule.blocks else verdict
-    return replace(WITHOUT_A_RULE[state], facts={**facts, **(statement.facts if statement else {})}, evidence=evidence)
+    return replace(WITHOUT_A_RULE[state], facts=facts, evidence=evidence)

@@ -1,9 +1,9 @@
 """What each owner or project has used, by the accounting records."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Sum
 
 from .models import Cluster
 
@@ -18,14 +18,13 @@ class Used(NamedTuple):
     cpu_s: float
 
 
+SUMS = Used._fields[1:]
+
+
 def usage_by(cluster: Cluster, group: str, since: datetime | None = None) -> list[Used]:
-    """A part of a parallel run adds its CPU time, which is its own, and no wall clock, which is its job's."""
-    whole = Q(part=False)
-    receipts = cluster.receipts.filter(at__gte=since) if since else cluster.receipts.all()
-    sums = receipts.values_list(group).annotate(
-        runs=Count("pk", filter=whole),
-        wallclock=Sum("wallclock_s", filter=whole, default=0),
-        slot_seconds=Sum(F("wallclock_s") * F("slots"), filter=whole, default=0.0),
-        cpu=Sum("cpu_s"),
-    )
-    return [Used(*row) for row in sums.order_by("-cpu", group)]
+    """`since` counts from the start of its day, in UTC."""
+    days = cluster.daily_use.filter(by=group)
+    if since:
+        days = days.filter(day__gte=since.astimezone(UTC).date())
+    sums = days.values_list("name").annotate(*map(Sum, SUMS))
+    return [Used(*row) for row in sums.order_by("-cpu_s__sum", "name")]

@@ -1,6 +1,8 @@
 """A verdict on its way into an application's row, and out again."""
 
+from collections.abc import Callable, Mapping
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -8,10 +10,14 @@ from msgspec.structs import asdict, replace
 
 from scheduler_insight.domain import snapshot as seen
 from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.explain.endings import plain_evidence, plain_facts
 
 from .models import Application
 
 KEPT_WITH_THE_BLOCKER = ("blocker", "holders", "holder_count")
+STORED = tuple(name for name in Verdict.__struct_fields__ if name not in KEPT_WITH_THE_BLOCKER)
+FROM_THE_ENDING: dict[str, Callable[[seen.Application], Any]] = {"facts": plain_facts, "evidence": plain_evidence}
+_stored_values = attrgetter(*STORED)
 
 
 class DatedVerdict(Verdict, frozen=True, kw_only=True):
@@ -21,25 +27,50 @@ class DatedVerdict(Verdict, frozen=True, kw_only=True):
     as_of: datetime
 
 
-def stored_form(verdict: Verdict) -> dict[str, Any]:
-    fields = asdict(verdict).items()
-    form: dict[str, Any] = msgspec.to_builtins({k: v for k, v in fields if v and k not in KEPT_WITH_THE_BLOCKER})
+def stored_form(verdict: Verdict, ended: seen.Application | None = None) -> dict[str, Any]:
+    form: dict[str, Any] = msgspec.to_builtins(slim_form(verdict, ended))
     return form
 
 
-def ending_of(app: seen.Application) -> dict[str, Any]:
-    """Just what `explain.endings` reads: it converts back to a `domain.snapshot.Application`."""
-    last_run = tuple(seen.Run(number=run.number, node=run.node) for run in app.runs[-1:])
-    kept = ("id", "state", "queue", "scheduler_state", "final_state", "ended", "statement", "refusal", "vanished")
-    form: dict[str, Any] = msgspec.to_builtins(seen.Application(runs=last_run, **{k: getattr(app, k) for k in kept}))
+def slim_form(verdict: Verdict, ended: seen.Application | None = None) -> dict[str, Any]:
+    """Without what is empty, what the blocker keeps, and what `restored` can take from the ending."""
+    form = {name: value for name, value in zip(STORED, _stored_values(verdict), strict=True) if value}
+    form["summary"] = verdict.summary
+    if ended:
+        for name, plain in FROM_THE_ENDING.items():
+            form[name] = getattr(verdict, name)
+            if form[name] == plain(ended):
+                del form[name]
     return form
+
+
+def restored(form: Mapping[str, Any], ended: seen.Application | None) -> Verdict:
+    verdict = msgspec.convert(form, Verdict)
+    return replace(verdict, **{n: plain(ended) for n, plain in FROM_THE_ENDING.items() if ended and n not in form})
+
+
+def ending_of(app: seen.Application) -> seen.Application:
+    """Just what `explain.endings` reads."""
+    return seen.Application(
+        id=app.id,
+        state=app.state,
+        queue=app.queue,
+        scheduler_state=app.scheduler_state,
+        final_state=app.final_state,
+        ended=app.ended,
+        statement=app.statement,
+        refusal=app.refusal,
+        vanished=app.vanished,
+        runs=(seen.Run(number=app.runs[-1].number, node=app.runs[-1].node),) if app.runs else (),
+    )
 
 
 def verdict_of(row: Application) -> DatedVerdict:
     form = row.verdict
     if blocker := row.blocker:
         form = {**form, "blocker": blocker.key, "holders": blocker.holders, "holder_count": blocker.holder_count}
-    return dated(msgspec.convert(form, Verdict), row)
+    ended = None if row.live or not row.ending else msgspec.convert(row.ending, seen.Application)
+    return dated(restored(form, ended), row)
 
 
 def dated(verdict: Verdict, row: Application) -> DatedVerdict:

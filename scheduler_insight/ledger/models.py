@@ -1,6 +1,7 @@
 from django.db import models
 
 from scheduler_insight.domain import wording
+from scheduler_insight.history.intervals import LENGTHS, OPEN
 from scheduler_insight.history.models import Application, Cluster
 
 from .audit import Kind
@@ -39,6 +40,16 @@ class Span(models.Model):
     partition = models.TextField(blank=True)
     start = models.FloatField()
     end = models.FloatField(null=True)
+    # See `history.intervals`.
+    scale = models.GeneratedField(
+        expression=models.Case(
+            models.When(end=None, then=OPEN),
+            *(models.When(end__lte=models.F("start") + most, then=scale) for scale, most in enumerate(LENGTHS, 1)),
+            default=len(LENGTHS) + 1,
+        ),
+        output_field=models.SmallIntegerField(),
+        db_persist=True,
+    )
     # Of the values, so that a poll can tell what has changed without reading them.
     digest = models.CharField(max_length=16, blank=True)
 
@@ -50,7 +61,7 @@ class Capacity(Span):
     total = models.JSONField()
 
     class Meta:
-        indexes = (models.Index(fields=("cluster", "end")),)
+        indexes = (models.Index(fields=("cluster", "scale", "end")),)
 
     def __str__(self) -> str:
         return f"capacity of {wording.partition_name(self.partition)}"
@@ -78,7 +89,7 @@ class Standing(Span):
     published_share = models.FloatField(null=True)
 
     class Meta:
-        indexes = (models.Index(fields=("cluster", "end")), models.Index(fields=("cluster", "tenant", "end")))
+        indexes = (models.Index(fields=("cluster", "scale", "end")), models.Index(fields=("cluster", "tenant", "end")))
 
     def __str__(self) -> str:
         return f"standing of {self.tenant}"
@@ -100,7 +111,7 @@ class Charge(Span):
     settled = models.JSONField(default=dict)
 
     class Meta:
-        indexes = (models.Index(fields=("cluster", "end")),)
+        indexes = (models.Index(fields=("cluster", "scale", "end")),)
 
     def __str__(self) -> str:
         return f"charge to {self.user}"

@@ -25,7 +25,7 @@ from .catalogues import catalogue_for
 GZIP_MAGIC = b"\x1f\x8b"
 OTHER_PACKINGS = {b"\xfd7zXZ": "xz", b"BZh": "bzip2", b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd"}
 # A poll waits for at most one batch.
-BATCH = 2000
+BATCH = 5000
 LONGEST_LINE = 1 << 20
 # A file with no record among its first lines is something else.
 LINES_TO_RECOGNISE = 100
@@ -76,10 +76,9 @@ def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable
         while batch := list(islice(receipts, BATCH)):
             with transaction.atomic():
                 # A poll takes the same lock, so the two never store one record at once.
-                Cluster.objects.select_for_update().get(pk=cluster.pk)
-                new = record_receipts(cluster, batch)
-                ids = dict.fromkeys(receipt.application for receipt in new)
-                charge_ended(cluster, rebuild_applications(cluster, ids, history, catalogue))
+                locked = Cluster.objects.select_for_update().get(pk=cluster.pk)
+                new, by_id = record_receipts(locked, batch)
+                charge_ended(locked, *rebuild_applications(locked, by_id, history, catalogue))
             tally.new, tally.known = tally.new + len(new), tally.known + len(batch) - len(new)
             advance(raw.tell() - done)
             done = raw.tell()
@@ -114,7 +113,8 @@ def _receipts(lines: IO[str], accounting: Accounting, tally: Tally) -> Iterator[
             try:
                 if len(line) == LONGEST_LINE:
                     raise BadRecord(f"it is longer than {LONGEST_LINE >> 20} MB")
-                yield from filter(None, [read(line.encode("latin-1"))])
+                if receipt := read(line.encode("latin-1")):
+                    yield receipt
             except BadRecord as error:
                 tally.skip(number, str(error))
                 yield None

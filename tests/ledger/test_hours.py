@@ -116,6 +116,7 @@ def test_a_total_that_was_reset_falls_back_on_what_was_held(history):
 
 
 def test_a_clock_that_is_set_back_charges_nothing_twice(history):
+    history.cluster.interval_s = 3600
     for at, holds in ((0, 10), (2, 20), (1, 30), (3, 30)):
         history.poll(at, job("a1", holds))
     assert history.figures() == {"a": (50, 0, 0)}
@@ -124,7 +125,8 @@ def test_a_clock_that_is_set_back_charges_nothing_twice(history):
 def test_imported_jobs_are_charged_once_and_open_the_books_earlier(history):
     old = job("a1", used_hours=8, started=hour(-6), ended=hour(-2))
     history.poll(0, old)
-    assert [charge_ended(history.cluster, [old, old]) for _ in range(2)] == [1, 0]
+    row = history.cluster.applications.get().pk
+    assert [charge_ended(history.cluster, {row: old}, [row]) for _ in range(2)] == [1, 0]
     assert (history.figures(), history.figures(-3, 0)) == ({"a": (8, 0, 0)}, {"a": (2, 0, 0)})
 
 

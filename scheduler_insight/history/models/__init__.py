@@ -1,7 +1,7 @@
 from .applications import Application, Blocker, ExitState, Run, VerdictSpan
 from .clusters import Cluster, Poll, SettingsVersion
 from .places import Node, Queue, StateSpan
-from .receipts import Receipt
+from .receipts import DailyUse, ReceiptBundle
 from .traces import AllocationAttempt, Usage
 
 __all__ = [
@@ -9,11 +9,12 @@ __all__ = [
     "Application",
     "Blocker",
     "Cluster",
+    "DailyUse",
     "ExitState",
     "Node",
     "Poll",
     "Queue",
-    "Receipt",
+    "ReceiptBundle",
     "Run",
     "SettingsVersion",
     "StateSpan",

@@ -1,9 +1,10 @@
 from django.db import models
 from django.urls import reverse
 
-from scheduler_insight.domain.causes import LIVE_STATES
+from scheduler_insight.domain.causes import LIVE_STATES, State
 
 from .clusters import Cluster
+from .packed import PackedField
 
 
 class Blocker(models.Model):
@@ -13,6 +14,7 @@ class Blocker(models.Model):
     key = models.TextField()
     holders = models.JSONField(default=list)
     holder_count = models.BigIntegerField(default=0)
+    digest = models.CharField(max_length=16, blank=True, default="")
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("cluster", "key"), name="blocker_key"),)
@@ -55,24 +57,33 @@ class Application(models.Model):
     preempted_containers = models.BigIntegerField(default=0)
 
     cause = models.CharField(max_length=32)
-    # A `domain.verdict.Verdict`, without its holders.
+    # A `domain.verdict.Verdict`, without its holders. `history.verdicts.verdict_of` reads it.
     verdict = models.JSONField()
-    blocker = models.ForeignKey(Blocker, models.SET_NULL, null=True, related_name="waiters")
+    blocker = models.ForeignKey(Blocker, models.SET_NULL, null=True, related_name="waiters", db_index=False)
     since = models.DateTimeField()
     # What an ending was read from, so that it can be read again with another catalogue.
-    ending = models.JSONField(null=True)
+    ending = PackedField(null=True)
     changed_at = models.DateTimeField()
-    digest = models.CharField(max_length=16)
+    # Of all but the verdict's wording and numbers, and of those. A poll tells by them what has changed.
+    digest = models.CharField(max_length=16, blank=True)
+    verdict_digest = models.CharField(max_length=16, blank=True, default="")
 
     class Meta:
         constraints = (
-            models.UniqueConstraint(fields=("cluster", "scheduler_id", "incarnation"), name="application_id"),
+            models.UniqueConstraint(fields=("scheduler_id", "cluster", "incarnation"), name="application_id"),
         )
         indexes = (
             models.Index(fields=("cluster", "state", "cause")),
             models.Index(fields=("cluster", "since")),
-            models.Index(fields=("cluster", "queue")),
-            models.Index(fields=("cluster", "user")),
+            models.Index(fields=("cluster", "queue", "since")),
+            models.Index(fields=("cluster", "user", "since")),
+            models.Index(fields=("cluster", "name")),
+            models.Index(
+                fields=("cluster", "since"),
+                condition=~models.Q(state=State.SUCCEEDED.value),
+                name="application_not_succeeded",
+            ),
+            models.Index(fields=("blocker",), condition=models.Q(blocker__isnull=False), name="application_blocker"),
             models.Index(fields=("cluster", "array"), condition=~models.Q(array=""), name="application_array"),
         )
 
@@ -113,7 +124,7 @@ class ExitState(models.Model):
     summary = models.TextField()
     # Empty where it is the application's own text.
     diagnostics = models.TextField(blank=True)
-    # A `domain.snapshot.Statement`.
+    # A `domain.snapshot.Statement`. Null too for a run that succeeded, where it is the application's own.
     statement = models.JSONField(null=True)
 
     def __str__(self) -> str:
@@ -128,12 +139,22 @@ class VerdictSpan(models.Model):
     cause = models.CharField(max_length=32)
     blocker = models.TextField(blank=True)
     basis = models.CharField(max_length=16)
+    # Empty for an ending.
+    fault = models.CharField(max_length=16, blank=True, default="")
     rule = models.TextField(blank=True)
     summary = models.TextField()
+    # Empty for an ending whose facts are just those of the scheduler's statement.
     facts = models.JSONField(default=dict)
     catalogue_version = models.CharField(max_length=16)
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
+    # See `history.intervals`. Null for the span of an ending.
+    scale = models.SmallIntegerField(null=True)
+
+    class Meta:
+        indexes = (
+            models.Index(fields=("scale", "ended_at"), condition=models.Q(scale__isnull=False), name="span_reach"),
+        )
 
     def __str__(self) -> str:
         return f"{self.cause} from {self.started_at}"

@@ -30,7 +30,6 @@ class Cluster(models.Model):
     recording = models.BooleanField(default=False)
 
     next_poll_at = models.DateTimeField(default=timezone.now)
-    leased_until = models.DateTimeField(null=True, blank=True)
 
     # From the last good poll.
     latest = models.ForeignKey("Poll", models.SET_NULL, null=True, blank=True, related_name="+")

@@ -18,6 +18,7 @@ class Queue(models.Model):
     shares = models.JSONField(default=dict)
     # By user, then partition: what is used.
     users = models.JSONField(default=dict)
+    digest = models.CharField(max_length=16, blank=True, default="")
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("cluster", "path"), name="queue_path"),)
@@ -45,6 +46,7 @@ class Node(models.Model):
     # The used part of the scheduler's leading resource, from 0 to 1.
     load = models.FloatField(default=0)
     containers = models.BigIntegerField(default=0)
+    digest = models.CharField(max_length=16, blank=True, default="")
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("cluster", "scheduler_id"), name="node_id"),)

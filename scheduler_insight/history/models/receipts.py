@@ -3,34 +3,41 @@ from django.db import models
 from .clusters import Cluster
 
 
-class Receipt(models.Model):
-    """A `domain.snapshot.Receipt`. Usage is summed from these, and imported applications are made of them."""
+class ReceiptBundle(models.Model):
+    """The accounting records of up to ten neighbouring ids, which are alike and so compress well together.
+
+    They are kept to tell a record that is read again, and to make an imported application of all its records.
+    """
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="receipts", db_index=False)
-    key = models.CharField(max_length=48)
-    application = models.TextField()
+    # The id without its last character.
+    stem = models.TextField()
+    # Of the newest.
     at = models.DateTimeField()
-    name = models.TextField(blank=True)
-    user = models.TextField(blank=True)
-    project = models.TextField(blank=True)
-    queue = models.TextField(blank=True)
-    node = models.TextField(blank=True)
-    submitted = models.DateTimeField(null=True)
-    started = models.DateTimeField(null=True)
-    ended = models.DateTimeField(null=True)
-    failed = models.BigIntegerField()
-    exit_code = models.BigIntegerField()
-    slots = models.BigIntegerField()
-    wallclock_s = models.FloatField()
-    cpu_s = models.FloatField()
-    peak_memory_mb = models.FloatField()
-    part = models.BooleanField()
-    request = models.TextField(blank=True)
-    deleted_by = models.TextField(blank=True)
+    records = models.BinaryField()
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=("cluster", "application", "key"), name="receipt_key"),)
+        constraints = (models.UniqueConstraint(fields=("stem", "cluster"), name="receipt_stem"),)
         indexes = (models.Index(fields=("cluster", "at")),)
 
     def __str__(self) -> str:
-        return f"record of {self.application}"
+        return f"records of {self.stem}*"
+
+
+class DailyUse(models.Model):
+    """The sums of the accounting records of one user, project, queue or node, by the day in UTC on which they ended."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="daily_use", db_index=False)
+    by = models.CharField(max_length=16)
+    day = models.DateField()
+    name = models.TextField(blank=True)
+    runs = models.BigIntegerField()
+    wallclock_s = models.FloatField()
+    slot_s = models.FloatField()
+    cpu_s = models.FloatField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("cluster", "by", "day", "name"), name="daily_use_of"),)
+
+    def __str__(self) -> str:
+        return f"use by {self.name} on {self.day}"

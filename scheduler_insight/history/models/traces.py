@@ -10,8 +10,8 @@ class AllocationAttempt(models.Model):
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="allocation_attempts")
     application = models.ForeignKey(Application, models.CASCADE, null=True, related_name="allocation_attempts")
-    queue = models.ForeignKey(Queue, models.CASCADE, null=True, related_name="allocation_attempts")
-    node = models.ForeignKey(Node, models.CASCADE, null=True, related_name="allocation_attempts")
+    queue = models.ForeignKey(Queue, models.CASCADE, null=True, related_name="allocation_attempts", db_index=False)
+    node = models.ForeignKey(Node, models.CASCADE, null=True, related_name="allocation_attempts", db_index=False)
     level = models.CharField(max_length=16)
     outcome = models.TextField()
     reason = models.TextField(blank=True)
@@ -20,6 +20,9 @@ class AllocationAttempt(models.Model):
     count = models.BigIntegerField()
     first_at = models.DateTimeField()
     last_at = models.DateTimeField()
+
+    class Meta:
+        indexes = (models.Index(fields=("queue", "last_at")), models.Index(fields=("node", "last_at")))
 
     def __str__(self) -> str:
         return f"{self.outcome}: {self.reason}"

@@ -1,28 +1,39 @@
-"""Applications with their verdicts, holders, runs and exit states."""
+"""Applications with their verdicts and holders."""
 
-import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from scheduler_insight.domain import snapshot as seen
-from scheduler_insight.domain.causes import LIVE_STATES, State
+from scheduler_insight.domain.causes import LIVE_STATES
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.verdict import Verdict
-from scheduler_insight.explain.endings import explain_run
-from scheduler_insight.history.models import Application, Blocker, Cluster, ExitState, Run, Usage, VerdictSpan
-from scheduler_insight.history.verdicts import ending_of, stored_form
+from scheduler_insight.history.intervals import OPEN, scale_of
+from scheduler_insight.history.models import Application, Blocker, Cluster, Usage, VerdictSpan
+from scheduler_insight.history.verdicts import ending_of, slim_form
 
-from .rows import batches, upsert
+from .rows import Row, among, batches, digest_of, insert, save, update
+from .runs import record_runs
+
+Key = tuple[str, str]
+# PostgreSQL cannot index a longer one.
+LONGEST_NAME = 600
+# All that a row and its runs are made of, but for running counters, which alone are no reason to write.
+_substance = attrgetter(
+    *("name", "user", "queue", "kind", "priority", "state", "scheduler_state", "final_state", "submitted", "started"),
+    *("ended", "tracking_url", "logs_url", "diagnostics", "redacted", "project", "array", "tasks", "held", "requests"),
+    *("preempted_containers", "runs"),
+)
 
 
 class Stored(NamedTuple):
-    digest: str
+    pk: int
     state: str
+    scheduler_state: str
     cause: str
     blocker__key: str | None
     since: datetime
@@ -30,85 +41,103 @@ class Stored(NamedTuple):
     asking: dict[str, float]
 
 
+class Change(NamedTuple):
+    app: seen.Application
+    verdict: Verdict
+    old: Stored | None
+    # An import leaves them out.
+    digest: str = ""
+    verdict_digest: str = ""
+
+
 def record_applications(
     cluster: Cluster, snapshot: seen.Snapshot, verdicts: Mapping[str, Verdict], catalogue: Catalogue
 ) -> int:
-    stored, blockers = _stored(cluster, snapshot), _record_blockers(cluster, verdicts)
-    explained = [(app, verdicts[app.id]) for app in snapshot.applications.values()]
-    count = write_applications(cluster, explained, snapshot.at, catalogue, stored, blockers)
+    """Where only a verdict's numbers have moved, as they do for most that wait, nothing else is written."""
+    known, blockers = _digests(cluster, snapshot), _record_blockers(cluster, verdicts)
+    # By the identity of a verdict, which applications of one shape share.
+    told: dict[int, tuple[msgspec.Raw, str]] = {}
+    changed, retold = [], []
+    for app in snapshot.applications.values():
+        verdict, live = verdicts[app.id], app.live
+        pk, old_digest, old_verdict_digest = known.get((app.id, app.incarnation), (0, "", ""))
+        form = verdict_digest = None
+        if live:
+            if id(verdict) not in told:
+                encoded = msgspec.Raw(msgspec.json.encode(slim_form(verdict)))
+                told[id(verdict)] = encoded, digest_of(encoded)
+            form, verdict_digest = told[id(verdict)]
+        outcome = (verdict.cause, verdict.blocker) if live else (verdict, ending_of(app))
+        if (digest := digest_of((_substance(app), outcome))) != old_digest:
+            changed.append((app, verdict, digest, verdict_digest or ""))
+        elif live and verdict_digest != old_verdict_digest:
+            retold.append({"id": pk, "verdict": form, "verdict_digest": verdict_digest})
+    update(Application, retold)
+    stored = stored_under(cluster, {app.id for app, *_ in changed if (app.id, app.incarnation) in known})
+    changes = [Change(app, verdict, stored.get((app.id, app.incarnation)), *rest) for app, verdict, *rest in changed]
+    write_applications(cluster, changes, snapshot.at, catalogue, blockers)
     cluster.blockers.filter(waiters=None).delete()
-    return count
+    return len(changes) + len(retold)
 
 
 def write_applications(
-    cluster: Cluster,
-    explained: Iterable[tuple[seen.Application, Verdict]],
-    at: datetime,
-    catalogue: Catalogue,
-    stored: Mapping[tuple[str, str], Stored],
-    blockers: Mapping[str, Blocker],
-) -> int:
-    rows, apps, moved, resized, revived = [], [], [], [], []
-    for app, verdict in explained:
-        old = stored.get((app.id, app.incarnation))
-        values = _values(app, verdict)
-        digest = hashlib.blake2b(msgspec.json.encode([values, verdict.blocker, app.runs]), digest_size=8).hexdigest()
-        if old and old.digest == digest:
-            continue
-        same = old and (old.state, old.cause, old.blocker__key or "") == (app.state, verdict.cause, verdict.blocker)
-        row = Application(
-            cluster=cluster,
-            blocker=blockers.get(verdict.blocker),
-            since=old.since if old and same else _since(app, old, at),
-            resource_seconds=app.resource_seconds,
-            changed_at=at,
-            digest=digest,
-            **values,
-        )
-        rows.append(row)
-        apps.append(app)
-        moved += [] if same else [(row, verdict)]
-        revived += [row] if old and old.state not in LIVE_STATES and app.live else []
-        resized += [row] if (row.held, row.asking) != ((old.held, old.asking) if old else ({}, {})) else []
-
-    upsert(Application, rows, ("cluster", "scheduler_id", "incarnation"))
-    _record_spans(moved, catalogue)
-    _record_runs(rows, apps, catalogue)
-    for batch in batches(revived):
-        ExitState.objects.filter(run__application__in=batch, run__state=State.RUNNING).delete()
-    Usage.objects.bulk_create(
-        Usage(
-            application=row,
-            at=at if row.live else row.since,
-            amounts={"used": row.held, "pending": row.asking},
-        )
-        for row in resized
-    )
-    return len(rows)
+    cluster: Cluster, changes: Sequence[Change], at: datetime, catalogue: Catalogue, blockers: Mapping[str, int]
+) -> list[int]:
+    """Gives their keys."""
+    cluster_id = cluster.pk
+    rows = [_row(cluster_id, change, at, blockers) for change in changes]
+    keys = save(Application, rows, [change.old.pk if change.old else None for change in changes])
+    written = list(zip(keys, changes, rows, strict=True))
+    _record_spans([(pk, change, row) for pk, change, row in written if not _same_span(change)], catalogue)
+    record_runs([(pk, change.app) for pk, change, _ in written], [c.old.pk for c in changes if c.old], catalogue)
+    resized = [
+        {
+            "application_id": pk,
+            "at": at if change.app.live else row["since"],
+            "amounts": {"used": row["held"], "pending": row["asking"]},
+        }
+        for pk, change, row in written
+        if (row["held"], row["asking"]) != ((change.old.held, change.old.asking) if change.old else ({}, {}))
+    ]
+    insert(Usage, resized)
+    return keys
 
 
-def stored_where(cluster: Cluster, **conditions: Any) -> dict[tuple[str, str], Stored]:
-    columns = cluster.applications.values_list("scheduler_id", "incarnation", *Stored._fields)
-    return {(row[0], row[1]): Stored(*row[2:]) for row in columns.filter(**conditions)}
+def stored_under(cluster: Cluster, ids: Iterable[str]) -> dict[Key, Stored]:
+    return {
+        (row[0], row[1]): Stored(*row[2:])
+        for rows in among(Application, cluster, "scheduler_id", ids)
+        for row in rows.values_list("scheduler_id", "incarnation", *Stored._fields)
+    }
 
 
-def _stored(cluster: Cluster, snapshot: seen.Snapshot) -> dict[tuple[str, str], Stored]:
-    found = stored_where(cluster, state__in=LIVE_STATES)
-    for batch in batches(app.id for app in snapshot.applications.values() if (app.id, app.incarnation) not in found):
-        found |= stored_where(cluster, scheduler_id__in=batch)
+def _digests(cluster: Cluster, snapshot: seen.Snapshot) -> dict[Key, tuple[int, str, str]]:
+    columns = ("scheduler_id", "incarnation", "pk", "digest", "verdict_digest")
+    found = {row[:2]: row[2:] for row in cluster.applications.filter(state__in=LIVE_STATES).values_list(*columns)}
+    others = [app.id for app in snapshot.applications.values() if (app.id, app.incarnation) not in found]
+    for rows in among(Application, cluster, "scheduler_id", others):
+        found |= {row[:2]: row[2:] for row in rows.values_list(*columns)}
     return found
 
 
-def _values(app: seen.Application, verdict: Verdict) -> dict[str, Any]:
+def _same_span(change: Change) -> bool:
+    app, verdict, old = change[:3]
+    return bool(old and (old.state, old.cause, old.blocker__key or "") == (app.state, verdict.cause, verdict.blocker))
+
+
+def _row(cluster_id: int, change: Change, at: datetime, blockers: Mapping[str, int]) -> dict[str, Any]:
+    app, verdict, old, digest, verdict_digest = change
+    held, ending = app.holding, None if app.live else ending_of(app)
     return {
+        "cluster_id": cluster_id,
         "scheduler_id": app.id,
         "incarnation": app.incarnation,
-        "name": app.name,
+        "name": app.name if len(app.name) <= LONGEST_NAME else f"{app.name[: LONGEST_NAME - 1]}…",
         "user": app.user,
         "queue": app.queue,
         "kind": app.kind,
         "priority": app.priority,
-        "state": app.state.value,
+        "state": str(app.state),
         "scheduler_state": app.scheduler_state,
         "final_state": app.final_state,
         "submitted_at": app.submitted,
@@ -122,13 +151,19 @@ def _values(app: seen.Application, verdict: Verdict) -> dict[str, Any]:
         "array": app.array,
         "tasks": app.tasks,
         "task_count": app.requests[0].count if app.tasks and app.requests else 1,
-        "held": app.holding,
+        "held": held,
         "asking": app.asking,
-        "memory_mb": app.holding.get(MEMORY, 0),
+        "memory_mb": held.get(MEMORY, 0),
+        "resource_seconds": app.resource_seconds,
         "preempted_containers": app.preempted_containers,
-        "cause": verdict.cause.value,
-        "verdict": stored_form(verdict),
-        "ending": None if app.live else ending_of(app),
+        "cause": str(verdict.cause),
+        "verdict": slim_form(verdict, ending),
+        "blocker_id": blockers.get(verdict.blocker),
+        "since": old.since if old and _same_span(change) else _since(app, old, at),
+        "ending": ending,
+        "changed_at": at,
+        "digest": digest,
+        "verdict_digest": verdict_digest,
     }
 
 
@@ -137,79 +172,44 @@ def _since(app: seen.Application, old: Stored | None, at: datetime) -> datetime:
     return max(app.ended, old.since) if app.ended and old and old.state in LIVE_STATES else app.ended or at
 
 
-def _record_blockers(cluster: Cluster, verdicts: Mapping[str, Verdict]) -> dict[str, Blocker]:
-    stored = {blocker.key: blocker for blocker in cluster.blockers.all()}
-    current = {verdict.blocker: verdict for verdict in verdicts.values() if verdict.blocker}
-    rows = [
-        Blocker(
-            cluster=cluster,
-            key=key,
-            holders=msgspec.to_builtins(list(verdict.holders)),
-            holder_count=verdict.holder_count,
-        )
-        for key, verdict in current.items()
-    ]
-    changed = [
-        row
-        for row in rows
-        if not (old := stored.get(row.key)) or (old.holders, old.holder_count) != (row.holders, row.holder_count)
-    ]
-    upsert(Blocker, changed, ("cluster", "key"))
-    return stored | {row.key: row for row in changed}
+def _record_blockers(cluster: Cluster, verdicts: Mapping[str, Verdict]) -> dict[str, int]:
+    stored = {key: (pk, digest) for key, pk, digest in cluster.blockers.values_list("key", "pk", "digest")}
+    rows = []
+    for key, verdict in {verdict.blocker: verdict for verdict in verdicts.values() if verdict.blocker}.items():
+        holders = msgspec.Raw(msgspec.json.encode(verdict.holders))
+        if (digest := digest_of((verdict.holder_count, holders))) != stored.get(key, (0, ""))[1]:
+            held = {"holders": holders, "holder_count": verdict.holder_count}
+            rows.append({"cluster_id": cluster.pk, "key": key, "digest": digest, **held})
+    keys = {key: pk for key, (pk, _) in stored.items()}
+    written = save(Blocker, rows, [keys.get(row["key"]) for row in rows])
+    return keys | {row["key"]: pk for row, pk in zip(rows, written, strict=True)}
 
 
-def _record_spans(moved: list[tuple[Application, Verdict]], catalogue: Catalogue) -> None:
-    since = {row.pk: row.since for row, _ in moved}
+def _record_spans(moved: list[tuple[int, Change, Row]], catalogue: Catalogue) -> None:
+    since = {pk: row["since"] for pk, change, row in moved if change.old}
+    closed = []
     for batch in batches(since):
-        closing = list(VerdictSpan.objects.filter(application__in=batch, ended_at=None))
-        for span in closing:
-            span.ended_at = max(since[span.application_id], span.started_at)
-        upsert(VerdictSpan, closing, ("id",))
-    VerdictSpan.objects.bulk_create(
-        VerdictSpan(
-            application=row,
-            state=row.state,
-            cause=row.cause,
-            blocker=verdict.blocker,
-            basis=verdict.basis.value,
-            rule=verdict.rule or "",
-            summary=verdict.summary,
-            facts=verdict.facts,
-            catalogue_version=catalogue.version,
-            started_at=row.since,
-        )
-        for row, verdict in moved
-    )
-
-
-def _record_runs(rows: list[Application], apps: list[seen.Application], catalogue: Catalogue) -> None:
-    runs, ended = [], []
-    for row, app in zip(rows, apps, strict=True):
-        for run in app.runs:
-            stored = Run(
-                application=row,
-                number=run.number,
-                scheduler_id=run.id,
-                node=run.node,
-                state=run.state.value,
-                started_at=run.started,
-                ended_at=run.ended,
-                logs_url=run.logs_url,
-            )
-            runs.append(stored)
-            if run.state != State.RUNNING:
-                ended.append((stored, replace(run, diagnostics="") if run.diagnostics == app.diagnostics else run))
-    upsert(Run, runs, ("application", "number"))
-    exits = [
-        ExitState(
-            run=stored,
-            exit_code=run.statement.exit_code if run.statement else None,
-            cause=(verdict := explain_run(run, catalogue)).cause.value,
-            rule=verdict.rule or "",
-            summary=verdict.summary,
-            diagnostics=run.diagnostics,
-            statement=msgspec.to_builtins(run.statement),
-        )
-        for stored, run in ended
+        spans = VerdictSpan.objects.filter(application__in=batch).filter(ended_at=None)
+        for pk, application, started_at, scale in spans.values_list("pk", "application", "started_at", "scale"):
+            ended_at = max(since[application], started_at)
+            scale = None if scale is None else scale_of((ended_at - started_at).total_seconds())
+            closed.append({"id": pk, "ended_at": ended_at, "scale": scale})
+    update(VerdictSpan, closed)
+    opened = [
+        {
+            "application_id": pk,
+            "state": row["state"],
+            "cause": row["cause"],
+            "blocker": verdict.blocker,
+            "basis": str(verdict.basis),
+            "fault": "" if row["ending"] else str(verdict.fault),
+            "rule": verdict.rule or "",
+            "summary": verdict.summary,
+            "facts": row["verdict"].get("facts", {}),
+            "catalogue_version": catalogue.version,
+            "started_at": row["since"],
+            "scale": None if row["ending"] else OPEN,
+        }
+        for pk, (_, verdict, *_), row in moved
     ]
-    upsert(ExitState, exits, ("run",))
+    insert(VerdictSpan, opened)

@@ -6,21 +6,20 @@ from typing import Any
 from django.db.models import Q
 
 from scheduler_insight.domain.snapshot import Attempt, Snapshot
-from scheduler_insight.history.models import AllocationAttempt, Cluster
+from scheduler_insight.history.models import AllocationAttempt, Application, Cluster
 
-from .rows import batches, upsert
+from .rows import among, batches, save
 
 ALIKE = ("application_id", "queue_id", "node_id", "level", "outcome", "reason")
+TALLY = ("pk", "count", "first_at", "last_at")
 
 
 def record_attempts(cluster: Cluster, snapshot: Snapshot) -> int:
     if not snapshot.attempts:
         return 0
     apps: dict[str, int] = {}
-    for batch in batches({attempt.application for attempt in snapshot.attempts}):
-        apps |= dict(
-            cluster.applications.filter(scheduler_id__in=batch).order_by("pk").values_list("scheduler_id", "pk")
-        )
+    for named in among(Application, cluster, "scheduler_id", {attempt.application for attempt in snapshot.attempts}):
+        apps |= dict(sorted(named.values_list("scheduler_id", "pk")))
     queues = dict(cluster.queues.values_list("path", "pk"))
     nodes = dict(cluster.nodes.values_list("scheduler_id", "pk"))
     groups: defaultdict[tuple[Any, ...], list[Attempt]] = defaultdict(list)
@@ -31,24 +30,21 @@ def record_attempts(cluster: Cluster, snapshot: Snapshot) -> int:
             ].append(a)
 
     scopes = [Q(application__in=batch) for batch in batches(apps.values())]
-    scopes += [Q(application=None, node=node) for node in {key[2] for key in groups if key[0] is None}]
+    # These are few, as they are counted for good by place and reason.
+    scopes += [Q(application=None)] * any(key[0] is None for key in groups)
     stored = {
-        tuple(getattr(row, name) for name in ALIKE): row
+        tuple(row[: len(ALIKE)]): row[len(ALIKE) :]
         for scope in scopes
-        for row in cluster.allocation_attempts.filter(scope)
+        for owner, *row in AllocationAttempt.objects.filter(scope).values_list("cluster", *ALIKE, *TALLY)
+        if owner == cluster.pk
     }
-    new: list[AllocationAttempt] = []
-    grown: list[AllocationAttempt] = []
+    rows, keys = [], []
     for key, attempts in groups.items():
-        row = stored.get(key)
+        pk, count, first_at, last_at = stored.get(key, (None, 0, None, None))
         # A reply that is delivered again adds nothing.
-        if fresh := sorted((a for a in attempts if not row or a.at > row.last_at), key=lambda a: a.at):
-            if row is None:
-                row = AllocationAttempt(
-                    cluster=cluster, count=0, first_at=fresh[0].at, **dict(zip(ALIKE, key, strict=True))
-                )
-            row.count, row.last_at, row.text = row.count + sum(a.count for a in fresh), fresh[-1].at, fresh[-1].text
-            (grown if row.pk else new).append(row)
-    AllocationAttempt.objects.bulk_create(new)
-    upsert(AllocationAttempt, grown, ("id",))
-    return len(new) + len(grown)
+        if fresh := sorted((a for a in attempts if not last_at or a.at > last_at), key=lambda a: a.at):
+            tally = {"count": count + sum(a.count for a in fresh), "first_at": first_at or fresh[0].at}
+            newest = {"last_at": fresh[-1].at, "text": fresh[-1].text}
+            rows.append({"cluster_id": cluster.pk, **dict(zip(ALIKE, key, strict=True)), **tally, **newest})
+            keys.append(pk)
+    return len(save(AllocationAttempt, rows, keys))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -11,9 +11,7 @@ from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.history.models import Cluster, Node, Queue, StateSpan, Usage
 from scheduler_insight.history.models.places import GONE
 
-from .rows import batches, differs, upsert
-
-P = TypeVar("P", Queue, Node)
+from .rows import Row, batches, digest_of, insert, save
 
 
 def record_queues(cluster: Cluster, snapshot: Snapshot) -> int:
@@ -28,7 +26,7 @@ def record_queues(cluster: Cluster, snapshot: Snapshot) -> int:
         for queue in snapshot.queues.values()
     }
     gone = {"state": GONE, "shares": {}, "users": {}}
-    return _record(Queue, "path", cluster, snapshot.at, seen, gone, _queue_usage, lambda queue: "")
+    return _record(Queue, "path", cluster, snapshot.at, seen, gone, _queue_usage)
 
 
 def record_nodes(cluster: Cluster, snapshot: Snapshot) -> int:
@@ -50,50 +48,50 @@ def record_nodes(cluster: Cluster, snapshot: Snapshot) -> int:
         for node in snapshot.nodes.values()
     }
     gone = {"state": GONE, "up": False, "used": {}, "load": 0, "containers": 0}
-    return _record(Node, "scheduler_id", cluster, snapshot.at, seen, gone, _node_usage, lambda node: node.health)
+    return _record(Node, "scheduler_id", cluster, snapshot.at, seen, gone, _node_usage)
 
 
-def _queue_usage(queue: Queue) -> dict[str, Any]:
+def _queue_usage(queue: Row) -> dict[str, Any]:
+    shares = queue["shares"].values()
     measures = ("used", "pending", "guaranteed", "maximum")
-    return {measure: resources.total(share.get(measure, {}) for share in queue.shares.values()) for measure in measures}
+    return {measure: resources.total(share.get(measure, {}) for share in shares) for measure in measures}
 
 
-def _node_usage(node: Node) -> dict[str, Any]:
-    return {"used": node.used, "maximum": node.total if node.up else {}}
+def _node_usage(node: Row) -> dict[str, Any]:
+    return {"used": node["used"], "maximum": node["total"] if node["up"] else {}}
 
 
 def _record(
-    model: type[P],
+    model: type[Queue | Node],
     key: str,
     cluster: Cluster,
     at: datetime,
-    seen: Mapping[str, Mapping[str, Any]],
-    gone: Mapping[str, Any],
-    usage: Callable[[P], dict[str, Any]],
-    detail: Callable[[P], str],
+    seen: Mapping[str, Row],
+    gone: Row,
+    usage: Callable[[Row], dict[str, Any]],
 ) -> int:
     """One that the scheduler no longer lists keeps its history, and is marked as gone."""
-    of = model.__name__.lower()
-    stored = {getattr(row, key): row for row in model.objects.filter(cluster=cluster)}
-    kept = [field.name for field in model._meta.concrete_fields if field.name not in ("id", "cluster", key)]
-    wanted = {
-        id_: {name: getattr(row, name) for name in kept} | dict(gone) for id_, row in stored.items() if id_ not in seen
-    }
-    changed = [
-        model(cluster=cluster, **{key: id_}, **values)
-        for id_, values in {**wanted, **seen}.items()
-        if differs(stored.get(id_), values)
-    ]
-    upsert(model, changed, ("cluster", key))
+    of, kept = f"{model.__name__.lower()}_id", model._default_manager.filter(cluster=cluster)
+    digests = {id_: digest_of(values) for id_, values in seen.items()}
+    known = {id_: (pk, digest) for id_, pk, digest in kept.values_list(key, "pk", "digest")}
+    # One that is gone has no digest.
+    stale = [pk for id_, (pk, digest) in known.items() if digest != digests.get(id_, "")]
+    columns = [f.name for f in model._meta.concrete_fields if f.name not in ("id", "cluster", "digest")]
+    stored = {row[key]: row for b in batches(stale) for row in model._default_manager.filter(pk__in=b).values(*columns)}
+    changed = {id_: {key: id_, **values} for id_, values in seen.items() if id_ in stored or id_ not in known}
+    changed |= {id_: {**row, **gone} for id_, row in stored.items() if id_ not in seen}
+    rows = [{**row, "cluster_id": cluster.pk, "digest": digests.get(id_, "")} for id_, row in changed.items()]
+    keys = save(model, rows, [known[id_][0] if id_ in known else None for id_ in changed])
 
-    pairs = [(row, stored.get(getattr(row, key))) for row in changed]
-    Usage.objects.bulk_create(
-        Usage(at=at, amounts=usage(row), **{of: row}) for row, old in pairs if not old or usage(old) != usage(row)
-    )
-    moved = [row for row, old in pairs if not old or (old.state, detail(old)) != (row.state, detail(row))]
+    written = [(pk, row, stored.get(row[key])) for pk, row in zip(keys, rows, strict=True)]
+    amounts = ((pk, usage(row), old) for pk, row, old in written)
+    insert(Usage, [{of: pk, "at": at, "amounts": now} for pk, now, old in amounts if not old or usage(old) != now])
+    moved = {pk: _state(row) for pk, row, old in written if not old or _state(old) != _state(row)}
     for batch in batches(moved):
         StateSpan.objects.filter(**{f"{of}__in": batch}, ended_at=None).update(ended_at=at)
-    StateSpan.objects.bulk_create(
-        StateSpan(state=row.state, detail=detail(row), started_at=at, **{of: row}) for row in moved
-    )
-    return len(changed)
+    insert(StateSpan, [{of: pk, "started_at": at, **state} for pk, state in moved.items()])
+    return len(rows)
+
+
+def _state(place: Row) -> Row:
+    return {"state": place["state"], "detail": place.get("health", "")}

@@ -11,17 +11,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Application, Node
-from scheduler_insight.history.record.rows import BATCH, batches, upsert
+from scheduler_insight.history.intervals import OPEN
+from scheduler_insight.history.record.rows import Row, batches, digest_of, insert, update
 from scheduler_insight.ledger.models import Charge
 from scheduler_insight.ledger.preemptions import earlier
 from scheduler_insight.ledger.reading import Reading
 
-from .spans import Key, Step, application_rows, digest_of, key_of
+from .spans import Key, Step, application_rows, key_of
 
 # A job that took no time by its scheduler's clock still needs some to be charged over.
 INSTANT = 0.001
 MOST_CORRECTED = 200
 DRIFT = 0.01
+REVISED = ("id", "start", "end", "used", "settled", "digest")
 
 
 def record_charges(step: Step, reading: Reading) -> None:
@@ -37,7 +39,8 @@ def record_charges(step: Step, reading: Reading) -> None:
     rows = application_rows(step.cluster, due)
     charged = already_charged(rows[key_of(a)] for a in due if not a.live and not earlier(reading.before, a))
     closed: list[Charge] = []
-    new: list[Charge] = []
+    new: list[Row] = []
+    unseen: list[Row] = []
     for app in due:
         old, spans, row = earlier(reading.before, app), ending.pop(key_of(app), []), rows[key_of(app)]
         closed += spans
@@ -47,29 +50,31 @@ def record_charges(step: Step, reading: Reading) -> None:
         elif spans:
             _settle(spans, old, step.last)
         elif not step.broken and row not in charged:
-            new += _unseen(step, app, old, row, reading.snapshot.nodes)
+            unseen += _unseen(step, app, old, row, reading.snapshot.nodes)
         new += [
-            Charge(
-                cluster=step.cluster,
-                application_id=row,
-                partition=position.partition,
-                queue=position.queue,
-                user=position.user,
-                project=position.project,
-                start=step.at,
-                held=position.held,
-                asked=position.asked,
-                used=position.held,
-                settled=settled,
-                digest=digests[key_of(app)],
-            )
+            {
+                "cluster_id": step.cluster.pk,
+                "application_id": row,
+                "partition": position.partition,
+                "queue": position.queue,
+                "user": position.user,
+                "project": position.project,
+                "start": step.at,
+                "held": position.held,
+                "asked": position.asked,
+                "used": position.held,
+                "settled": settled,
+                "digest": digests[key_of(app)],
+            }
             for position in reading.positions.get(app.id, ())
         ]
     for spans in ending.values():
         _settle(spans, None, step.closing)
         closed += spans
-    upsert(Charge, [*closed, *_corrected(staying, apps, step.at)], ("id",))
-    Charge.objects.bulk_create(new, BATCH)
+    revised = (*closed, *_corrected(staying, apps, step.at))
+    update(Charge, [{name: getattr(span, name) for name in REVISED} for span in revised])
+    insert(Charge, unseen)
+    insert(Charge, new)
 
 
 def already_charged(rows: Iterable[int]) -> set[int]:
@@ -83,7 +88,7 @@ def lifetime(app: Application, until: float) -> tuple[float, float]:
     return min(began.timestamp() if began else end, end - INSTANT), end
 
 
-def partition_of(app: Application, nodes: Mapping[str, Node]) -> str:
+def _partition_of(app: Application, nodes: Mapping[str, Node]) -> str:
     ran_on = (nodes[run.node].partition for run in reversed(app.runs) if run.node in nodes)
     return next(iter(app.held), None) or next(ran_on, "")
 
@@ -92,7 +97,7 @@ def _open_charges(step: Step, digests: Mapping[Key, str]) -> tuple[dict[int, Key
     """The spans that stay open, oldest first, and those that end; each with its application."""
     staying: dict[int, Key] = {}
     ending: dict[int, Key] = {}
-    spans = Charge.objects.filter(cluster=step.cluster, end=None).order_by("pk")
+    spans = Charge.objects.filter(cluster=step.cluster, scale=OPEN).order_by("pk")
     columns = spans.values_list("pk", "digest", "application__scheduler_id", "application__incarnation")
     for pk, digest, id_, incarnation in columns:
         (ending if step.broken or digests.get((id_, incarnation)) != digest else staying)[pk] = (id_, incarnation)
@@ -155,7 +160,7 @@ def _charge(spans: list[Charge], app: Application | None, end: float) -> Resourc
 
 def _unseen(
     step: Step, app: Application, old: Application | None, row: int, nodes: Mapping[str, Node]
-) -> Iterator[Charge]:
+) -> Iterator[Row]:
     """What it used while no poll saw it hold anything, less the part that fell in a gap."""
     grown = resources.positive(resources.subtract(app.resource_seconds, old.resource_seconds if old else {}))
     start, end = (min(step.last, step.at - INSTANT), step.at) if old else lifetime(app, step.at)
@@ -163,14 +168,22 @@ def _unseen(
     ahead = max(end - step.at, 0)
     start, end = start - ahead, end - ahead
     if grown and end > step.unbroken_since and not step.cluster.was_pruned(app.ended):
-        yield Charge(
-            cluster=step.cluster,
-            application_id=row,
-            partition=partition_of(app, nodes),
-            queue=app.queue,
-            user=app.user,
-            project=app.project,
-            start=max(start, step.unbroken_since),
-            end=end,
-            used=resources.scale(grown, 1 / (end - start)),
-        )
+        charge = past_charge(step.cluster.pk, row, app, nodes, grown, (start, end))
+        yield {**charge, "start": max(start, step.unbroken_since)}
+
+
+def past_charge(
+    cluster: int, row: int, app: Application, nodes: Mapping[str, Node], seconds: Resources, span: tuple[float, float]
+) -> Row:
+    """Resource-seconds that were used while no poll saw them held."""
+    return {
+        "cluster_id": cluster,
+        "application_id": row,
+        "partition": _partition_of(app, nodes) if nodes or app.held else "",
+        "queue": app.queue,
+        "user": app.user,
+        "project": app.project,
+        "start": span[0],
+        "end": span[1],
+        "used": {name: amount / (span[1] - span[0]) for name, amount in seconds.items()},
+    }

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.rows import batches, differs, upsert
+from scheduler_insight.history.record.rows import batches, differs, update
 from scheduler_insight.ledger.audit import DUST, Mismatch
 from scheduler_insight.ledger.models import Discrepancy
 
@@ -57,7 +57,7 @@ def record_discrepancies(
         values = found._asdict() | {"applications": list(found.applications[:MOST_APPLICATIONS])}
         if row := standing.pop(key, None):
             if differs(row, values):
-                changed.append(Discrepancy(pk=row.pk, cluster=cluster, key=key, started_at=row.started_at, **values))
+                changed.append({**values, "id": row.pk, "kind": str(found.kind)})
             continue
         suspicion = Suspicion(at.timestamp(), found.left, found.right)
         if key in suspected:
@@ -67,7 +67,7 @@ def record_discrepancies(
             new.append(Discrepancy(cluster=cluster, key=key, started_at=since, **values))
         else:
             suspicions[key] = suspicion
-    upsert(Discrepancy, changed, ("id",))
+    update(Discrepancy, changed)
     Discrepancy.objects.bulk_create(new)
     for batch in batches(row.pk for row in standing.values()):
         Discrepancy.objects.filter(pk__in=batch).update(ended_at=at)

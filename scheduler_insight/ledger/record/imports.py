@@ -1,52 +1,38 @@
 """Charges for jobs that no poll saw."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.snapshot import Application, Node
+from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.rows import BATCH
+from scheduler_insight.history.record.rows import insert
 from scheduler_insight.ledger.models import Book, Charge
 
-from .charges import already_charged, lifetime, partition_of
-from .spans import application_rows, key_of, note_resources
+from .charges import already_charged, lifetime, past_charge
+from .spans import note_resources
 
 
-def charge_ended(cluster: Cluster, apps: Sequence[Application], nodes: Mapping[str, Node] | None = None) -> int:
+def charge_ended(cluster: Cluster, apps: Mapping[int, Application], stored_before: Iterable[int]) -> int:
     """Charges each its `resource_seconds`, spread from its start to its end, and gives how many it charged.
 
-    Call it in the transaction that stores them, after they are stored. One that has a charge already is left alone.
+    `apps` go by the keys of their rows. Call it in the transaction that stores them. One that was stored before and
+    has a charge already is left alone.
     """
-    ended = {key_of(app): app for app in apps if app.ended and resources.positive(app.resource_seconds)}
-    rows = application_rows(cluster, ended.values())
-    charged = already_charged(rows.values())
-    charges, spans = [], []
-    for key, app in ended.items():
-        if rows[key] not in charged:
-            start, end = lifetime(app, 0)
-            spans.append((start, end))
-            charges.append(
-                Charge(
-                    cluster=cluster,
-                    application_id=rows[key],
-                    partition=partition_of(app, nodes or {}),
-                    queue=app.queue,
-                    user=app.user,
-                    project=app.project,
-                    start=start,
-                    end=end,
-                    used=resources.scale(resources.positive(app.resource_seconds), 1 / (end - start)),
-                )
-            )
+    charged, cluster_id = already_charged(stored_before), cluster.pk
+    charges = [
+        past_charge(cluster_id, row, app, {}, seconds, lifetime(app, 0))
+        for row, app in apps.items()
+        if app.ended and row not in charged and (seconds := resources.positive(app.resource_seconds))
+    ]
     if not charges:
         return 0
-    Charge.objects.bulk_create(charges, BATCH)
-    first, last = min(start for start, _ in spans), max(end for _, end in spans)
+    insert(Charge, charges)
+    first, last = min(charge["start"] for charge in charges), max(charge["end"] for charge in charges)
     # Polls write the book under the same lock.
     Cluster.objects.select_for_update().filter(pk=cluster.pk).exists()
     book = Book.objects.filter(cluster=cluster).first() or Book(cluster=cluster, first=first, last=last)
     book.first, book.last = min(book.first, first), max(book.last, last)
-    for partition, *names in {(charge.partition, *charge.used) for charge in charges}:
+    for partition, *names in {(charge["partition"], *charge["used"]) for charge in charges}:
         note_resources(book, {partition: names})
     book.save()
     return len(charges)

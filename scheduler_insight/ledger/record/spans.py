@@ -1,12 +1,11 @@
-import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-import msgspec
-
 from scheduler_insight.domain.snapshot import Application
+from scheduler_insight.history import models as history
+from scheduler_insight.history.intervals import OPEN
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.rows import BATCH, batches
+from scheduler_insight.history.record.rows import among, batches, digest_of, insert
 from scheduler_insight.ledger.models import Book, Capacity, Standing
 
 Key = tuple[str, str]
@@ -27,20 +26,16 @@ class Step(NamedTuple):
         return self.last if self.broken else self.at
 
 
-def digest_of(values: Any) -> str:
-    return hashlib.blake2b(msgspec.json.encode(values, order="sorted"), digest_size=8).hexdigest()
-
-
 def record_spans(model: type[Capacity | Standing], step: Step, rows: Iterable[Mapping[str, Any]]) -> None:
     """Leaves open the spans that are still true, ends the others and starts the new ones."""
     spans: Any = model.objects
     wanted = {digest_of(row): row for row in rows}
-    stored = dict(spans.filter(cluster=step.cluster, end=None).values_list("digest", "pk"))
+    stored = dict(spans.filter(cluster=step.cluster, scale=OPEN).values_list("digest", "pk"))
     kept = set() if step.broken else stored.keys() & wanted.keys()
     for batch in batches(pk for digest, pk in stored.items() if digest not in kept):
         spans.filter(pk__in=batch).update(end=step.closing, digest="")
-    new = (model(cluster=step.cluster, start=step.at, digest=d, **row) for d, row in wanted.items() if d not in kept)
-    spans.bulk_create(new, BATCH)
+    opening = {"cluster_id": step.cluster.pk, "start": step.at}
+    insert(model, [{**opening, "digest": digest, **row} for digest, row in wanted.items() if digest not in kept])
 
 
 def key_of(app: Application) -> Key:
@@ -49,8 +44,8 @@ def key_of(app: Application) -> Key:
 
 def application_rows(cluster: Cluster, apps: Iterable[Application]) -> dict[Key, int]:
     found: dict[Key, int] = {}
-    for batch in batches({app.id for app in apps}):
-        rows = cluster.applications.filter(scheduler_id__in=batch).values_list("scheduler_id", "incarnation", "pk")
+    for named in among(history.Application, cluster, "scheduler_id", {app.id for app in apps}):
+        rows = named.values_list("scheduler_id", "incarnation", "pk")
         found |= {(id_, incarnation): pk for id_, incarnation, pk in rows}
     return found
 

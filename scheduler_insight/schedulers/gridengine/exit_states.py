@@ -54,7 +54,9 @@ def statement_of(failed: int, exit_status: int | None, facts: Facts, reason: str
     known: dict[str, Fact] = {**facts, "failed_code": failed}
     text = f"failed {failed} : {FAILED.get(failed, 'invalid execution state')}" if failed else "failed 0"
     if exit_status is not None:
-        known |= {"exit_code": exit_status} | ({"signal": exit_status - 128} if exit_status in SIGNALS else {})
+        known["exit_code"] = exit_status
+        if exit_status in SIGNALS:
+            known["signal"] = exit_status - 128
         text += f", exit_status {exit_status}"
     return Statement(
         families=("error", "failed", "exit"), text=f"{text}\n{reason}".strip(), exit_code=exit_status, facts=known

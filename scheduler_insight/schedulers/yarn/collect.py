@@ -28,7 +28,7 @@ ENDED_APPLICATIONS = "/apps?states=FINISHED,FAILED,KILLED&deSelects=resourceRequ
 OVERLAP_MS = 120_000
 NO_RIGHTS = (
     "The ResourceManager hides the times, sizes and requests of {} from this caller; "
-    "add a user to yarn.admin.acl and name it with --user-name."
+    "add the collector's user (--user-name, --basic-user or --principal) to yarn.admin.acl."
 )
 
 
@@ -182,7 +182,7 @@ def _notices(snapshot: Snapshot, before: Snapshot | None, manager: Manager) -> t
     if before and min(_unlisted(snapshot), _unlisted(before)) > 0:
         notices.append(
             f"The ResourceManager counts {wording.counted(_unlisted(snapshot), 'running application')} that it "
-            "does not list for this caller; add a user to yarn.admin.acl and name it with --user-name."
+            "does not list for this caller; add the collector's user to yarn.admin.acl."
         )
     if manager.gave_up:
         notices.append(f"Some details were not read: {manager.gave_up}")

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import ParseError
 from defusedxml import ElementTree
 
 from scheduler_insight.sources.base import Reply, Source, SourceError, Trouble
+from scheduler_insight.sources.nesting import check_xml
 
 from .payload import Payload, decode, mapping, text
 
@@ -96,6 +97,7 @@ def parsed(reply: Reply | None) -> Payload | None:
 
 
 def _xml_fields(body: str) -> dict[str, Any]:
+    check_xml(body)
     root = ElementTree.fromstring(body)
     fields: dict[str, Any] = {child.tag: child.text or "" for child in root}
     return fields
@@ -110,8 +112,8 @@ def _not_json(body: str) -> str:
 
 def _sign_in_advice(headers: Mapping[str, str]) -> str:
     if headers.get("WWW-Authenticate", "").startswith("Negotiate"):
-        return "it wants Kerberos, which is not supported, so reach it through a gateway that takes Basic auth"
-    return "name an allowed user with --user-name, or check --basic-user and its password"
+        return "it wants Kerberos, so give a keytab with --keytab, of a principal that it accepts"
+    return "name an allowed user with --user-name, or check --basic-user and its password, or --keytab"
 
 
 def _origin(location: str) -> str:

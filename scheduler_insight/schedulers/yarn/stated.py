@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import ElementTree
 
 from scheduler_insight.domain.limits import BadSetting
+from scheduler_insight.sources.nesting import TooInvolved, check_xml
 
 from . import names
 from .settings import allowed
@@ -30,6 +31,8 @@ def check(name: str, value: str) -> None:
 def read_xml(content: bytes) -> dict[str, str]:
     """The settings of use to us in capacity-scheduler.xml, fair-scheduler.xml or yarn-site.xml."""
     try:
+        # Without its NULs, UTF-16 has the same marks.
+        check_xml(content.decode("latin-1").replace("\0", ""))
         root = ElementTree.fromstring(content)
         if root.tag == "allocations":
             pairs = list(_allocations(root, ""))
@@ -39,6 +42,8 @@ def read_xml(content: bytes) -> dict[str, str]:
             raise BadSetting(f"its root element is <{root.tag}>, where <configuration> or <allocations> was expected.")
     except BadSetting:
         raise
+    except TooInvolved as error:
+        raise BadSetting(f"it {error}.") from error
     except (ParseError, ValueError, LookupError, RecursionError) as error:
         raise BadSetting(f"it is not well-formed XML ({error}).") from error
     found = {name: value for name, value in pairs if value and (allowed(name) or FAIR_SETTING.fullmatch(name))}

@@ -4,8 +4,9 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from scheduler_insight.history.models import Cluster, Receipt, Run
+from scheduler_insight.history.models import Cluster, ReceiptBundle, Run
 from scheduler_insight.history.queries import find_application
+from scheduler_insight.history.record.receipts import receipts_in
 from scheduler_insight.history.usage import usage_by
 from scheduler_insight.ledger.models import Charge
 from scheduler_insight.polling import imports
@@ -43,10 +44,14 @@ def load(cluster, command, tmp_path):
     return run
 
 
+def receipt_count():
+    return sum(len(receipts_in(bundle.records)) for bundle in ReceiptBundle.objects.all())
+
+
 def rows():
     runs = ("application__scheduler_id", "application__incarnation", "application__cause", "number", "exit__cause")
     charged = sorted(round(charge.used["slots"] * (charge.end - charge.start)) for charge in Charge.objects.all())
-    return sorted(Run.objects.values_list(*runs)), Receipt.objects.count(), charged
+    return sorted(Run.objects.values_list(*runs)), receipt_count(), charged
 
 
 WHOLE = (
@@ -126,13 +131,13 @@ def test_bad_lines_are_skipped_and_named(load):
 def test_a_file_that_is_not_accounting_is_refused(load, content, message):
     with pytest.raises(CommandError, match=message):
         load(content)
-    assert not Receipt.objects.exists()
+    assert not receipt_count()
 
 
 def test_a_gzip_that_is_cut_short_keeps_what_came_before_and_fails(load):
     with pytest.raises(CommandError, match="was not read whole"):
         load(gzip.compress("".join(record(job=job) for job in range(1, 301)).encode())[:-200])
-    assert 100 < Receipt.objects.count() < 300
+    assert 100 < receipt_count() < 300
 
 
 def test_importing_what_polls_have_read_changes_nothing(db, command, tmp_path):

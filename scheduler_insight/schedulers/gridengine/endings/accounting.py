@@ -3,22 +3,31 @@
 import codecs
 import hashlib
 import json
-import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any
+
+import msgspec
 
 from scheduler_insight.domain.snapshot import Receipt
 from scheduler_insight.schedulers.base import BadRecord
 
 from ..reading.amounts import MEGABYTE, epoch
 
-LEFT = {
-    **{"qname": 0, "hostname": 1, "owner": 3, "job_name": 4, "job_number": 5, "submission_time": 8, "start_time": 9},
-    **{"end_time": 10, "failed": 11, "exit_status": 12, "ru_wallclock": 13, "project": 31, "slots": 34},
-    **{"task_number": 35, "cpu": 36},
+# By their names in JSON, with their places among the colons. The late ones follow the category.
+WORDS = {"job_name": 4, "owner": 3, "project": 31, "qname": 0, "hostname": 1}
+LATE_WORDS = ("category", "pe_taskid", "deleted_by")
+NUMBERS = {
+    **{"job_number": 5, "task_number": 35, "submission_time": 8, "start_time": 9, "end_time": 10, "failed": 11},
+    **{"exit_status": 12, "slots": 34, "ru_wallclock": 13, "cpu": 36},
 }
+LATE_NUMBERS = ("maxvmem",)
+NOTHING_SAID = ("NONE", "-")
+# PostgreSQL cannot index a much longer user, project, queue or host.
+LONGEST_NAME = 255
 CATEGORY, FIELDS = 39, 45
 # The category may hold colons and Univa adds fields on the right, so its end is known by the fields that follow it.
 AFTER_CATEGORY = re.compile(
@@ -28,6 +37,9 @@ COMMAND_LINE = re.compile(rb'("submit_cmd_line"\s*:\s*")((?:[^"\\]|\\.)*)')
 LARGEST = 2**53
 MOST_UNDATED = 5000
 DAWN = datetime.fromtimestamp(0, UTC)
+# It tells apart the records of one id.
+KEY_LENGTH = 12
+_words_of, _numbers_of = itemgetter(*WORDS.values()), itemgetter(*NUMBERS.values())
 
 
 class Reader:
@@ -45,19 +57,40 @@ class Reader:
         text = line.removeprefix(codecs.BOM_UTF8).decode(errors="replace").replace("\0", "").strip()
         if not text or text.startswith("#"):
             return None
-        fields = _from_json(text) if text.startswith("{") else _from_colons(text)
-        values = _values(fields)
+        words, numbers = _from_json(text) if text.startswith("{") else _from_colons(text)
+        name, user, project, queue, node, request, part, deleted_by = ["" if w in NOTHING_SAID else w for w in words]
+        job, task, submitted, started, ended, failed, status, slots, wallclock, cpu, peak = amounts = _amounts(numbers)
         # Fields that hold no secret, so that a recording gives the same key as the file.
-        identity = repr([*values.values(), fields.get("pe_taskid"), fields.get("end_time")])
-        key = hashlib.blake2b(identity.encode(errors="replace"), digest_size=12).hexdigest()
-        if not values["ended"]:
+        key = hashlib.sha256(msgspec.json.encode((words, amounts))).hexdigest()[:KEY_LENGTH]
+        at = ended_at = epoch(ended)
+        if not at:
             self.undated[key] = count = self.undated.pop(key, 0) + 1
             if len(self.undated) > MOST_UNDATED:
                 del self.undated[next(iter(self.undated))]
-            key = f"{key}-{count}"
-        self.last = values["ended"] or self.last
-        at = values["ended"] or max(filter(None, [self.last, values["submitted"], DAWN]))
-        return Receipt(key=key, at=at, **values)
+            key, at = f"{key}-{count}", max(filter(None, [self.last, epoch(submitted), DAWN]))
+        self.last = ended_at or self.last
+        return Receipt(
+            key=key,
+            application=f"{int(job)}.{int(task)}" if task >= 1 else str(int(job)),
+            at=at,
+            name=name,
+            user=user[:LONGEST_NAME],
+            project=project[:LONGEST_NAME],
+            queue=queue[:LONGEST_NAME],
+            node=node[:LONGEST_NAME],
+            submitted=epoch(submitted),
+            started=epoch(started),
+            ended=ended_at,
+            failed=int(failed),
+            exit_code=int(status),
+            slots=int(slots),
+            wallclock_s=wallclock,
+            cpu_s=cpu,
+            peak_memory_mb=peak / MEGABYTE,
+            part=bool(part),
+            request=request,
+            deleted_by=deleted_by.partition("@")[0],
+        )
 
 
 def without_secrets(data: bytes) -> bytes:
@@ -79,18 +112,19 @@ def without_secrets(data: bytes) -> bytes:
     return b"\n".join(map(blanked, data.split(b"\n")))
 
 
-def _from_colons(text: str) -> dict[str, Any]:
+def _from_colons(text: str) -> tuple[Sequence[str], Sequence[Any]]:
     parts = text.split(":", CATEGORY)
     if len(parts) <= CATEGORY or not (rest := AFTER_CATEGORY.fullmatch(parts[CATEGORY])):
         count = text.count(":") + 1
         raise BadRecord(
             f"it has {count} of the {FIELDS} fields" if count < FIELDS else "its last fields are not numbers"
         )
-    more = (rest["more"] or "").split(":", 2)
-    return {name: parts[at] for name, at in LEFT.items()} | rest.groupdict() | {"deleted_by": "".join(more[1:2])}
+    category, part, peak, more = rest.groups()
+    deleted_by = "".join(more.split(":", 2)[1:2]) if more else ""
+    return (*_words_of(parts), category, part, deleted_by), (*_numbers_of(parts), peak)
 
 
-def _from_json(text: str) -> dict[str, Any]:
+def _from_json(text: str) -> tuple[Sequence[str], Sequence[Any]]:
     try:
         fields: dict[str, Any] = json.loads(text)
         for group in fields.get("usage", {}).values():
@@ -99,41 +133,18 @@ def _from_json(text: str) -> dict[str, Any]:
         raise BadRecord("it is not a whole record in JSON") from error
     if not fields.keys() >= {"job_number", "owner"}:
         raise BadRecord("it has no job_number and owner")
-    return fields
+    words = (str(fields.get(name) or "") for name in (*WORDS, *LATE_WORDS))
+    clean = [word.replace("\0", "").encode(errors="replace").decode() for word in words]
+    return clean, [fields.get(name, 0) for name in (*NUMBERS, *LATE_NUMBERS)]
 
 
-def _values(fields: Mapping[str, Any]) -> dict[str, Any]:
-    def amount(name: str) -> float:
-        try:
-            value = float(fields.get(name, 0))
-        except (ValueError, TypeError, OverflowError):
-            value = math.nan
-        if not abs(value) < LARGEST:
-            raise BadRecord(f"its {name} is not a number")
-        return value
-
-    def word(name: str) -> str:
-        text = str(fields.get(name) or "").replace("\0", "").encode(errors="replace").decode()
-        return "" if text in ("NONE", "-") else text
-
-    job, task = int(amount("job_number")), int(amount("task_number"))
-    return {
-        "application": f"{job}.{task}" if task > 0 else str(job),
-        "name": word("job_name"),
-        "user": word("owner"),
-        "project": word("project"),
-        "queue": word("qname"),
-        "node": word("hostname"),
-        "submitted": epoch(amount("submission_time")),
-        "started": epoch(amount("start_time")),
-        "ended": epoch(amount("end_time")),
-        "failed": int(amount("failed")),
-        "exit_code": int(amount("exit_status")),
-        "slots": int(amount("slots")),
-        "wallclock_s": amount("ru_wallclock"),
-        "cpu_s": amount("cpu"),
-        "peak_memory_mb": amount("maxvmem") / MEGABYTE,
-        "part": bool(word("pe_taskid")),
-        "request": word("category"),
-        "deleted_by": word("deleted_by").partition("@")[0],
-    }
+def _amounts(numbers: Sequence[Any]) -> list[float]:
+    amounts: list[float] = []
+    with suppress(ValueError, TypeError, OverflowError):
+        for number in numbers:
+            if not -LARGEST < (amount := float(number)) < LARGEST:
+                break
+            amounts.append(amount)
+    if len(amounts) < len(numbers):
+        raise BadRecord(f"its {[*NUMBERS, *LATE_NUMBERS][len(amounts)]} is not a number")
+    return amounts

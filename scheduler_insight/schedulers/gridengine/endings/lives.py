@@ -7,14 +7,16 @@ from msgspec.structs import replace
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.causes import State
+from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Application, Receipt, Run
 
 from ..limits.cell import Cell
 from ..limits.wants import RESOURCE, Want
-from .runs import AGAIN, Context, failed_code, requests_of, run_of
+from .runs import AGAIN, Context, failed_code, requests_in, run_of
 
 # A job that bounces between hosts can have thousands.
 MOST_RUNS = 100
+UNSEEN = Application(id="", state=State.UNKNOWN)
 
 
 def incarnation(submitted: datetime | None) -> str:
@@ -22,7 +24,7 @@ def incarnation(submitted: datetime | None) -> str:
 
 
 def finished_runs(app: Application | None) -> tuple[Run, ...]:
-    return tuple(run for run in app.runs if run.state != State.RUNNING) if app else ()
+    return tuple(run for run in app.runs if run.state != State.RUNNING) if app and app.runs else ()
 
 
 def continues(app: Application, user: str, submitted: datetime | None) -> bool:
@@ -38,29 +40,41 @@ def continues(app: Application, user: str, submitted: datetime | None) -> bool:
 def with_receipt(app: Application | None, receipt: Receipt, context: Context) -> Application:
     """The job as it stands if this record is its last."""
     if not app or not continues(app, receipt.user, receipt.submitted):
-        job, _, task = receipt.application.partition(".")
-        app = Application(id=receipt.application, state=State.UNKNOWN, array=job if task else "", user=receipt.user)
+        app = UNSEEN
     runs = finished_runs(app)
-    if any(run.id == receipt.key for run in runs):
+    if runs and any(run.id == receipt.key for run in runs):
         return app
     run = run_of(receipt, runs[-1].number + 1 if runs else 1, context)
     runs = (*runs, run)[-MOST_RUNS:]
-    wallclock_s = sum(float(each.statement.facts["wallclock_s"]) for each in runs if each.statement)
-    size = Want("", {RESOURCE + name: value for name, value in requests_of(receipt).items()}).size(
-        context.cell, receipt.slots
-    )
-    app = replace(
-        app,
+    wallclock_s = sum([float(each.statement.facts["wallclock_s"]) for each in runs if each.statement])
+    size = context.cell.remembered(_size, receipt.request, receipt.slots)
+    job, _, task = receipt.application.partition(".")
+    return Application(
+        id=receipt.application,
         # One that a poll has seen keeps the name that it was stored under.
         incarnation=app.incarnation if app.scheduler_state else app.incarnation or incarnation(receipt.submitted),
+        state=run.state,
         name=receipt.name,
+        user=receipt.user,
         project=receipt.project,
         queue=receipt.queue,
+        array=job if task else app.array,
+        kind=app.kind,
+        scheduler_state="gone" if app.scheduler_state else "",
+        priority=app.priority,
         submitted=app.submitted or receipt.submitted,
+        started=run.started or app.started,
+        ended=run.ended,
+        statement=run.statement,
+        diagnostics=run.diagnostics,
         runs=runs,
-        resource_seconds=resources.positive(resources.scale(size, wallclock_s)),
+        resource_seconds={name: amount * wallclock_s for name, amount in size.items()} if wallclock_s > 0 else {},
     )
-    return ended_by(app, run)
+
+
+def _size(cell: Cell, category: str, slots: int) -> Resources:
+    want = Want("", {RESOURCE + name: value for name, value in requests_in(category).items()})
+    return resources.positive(want.size(cell, slots))
 
 
 def ended_by(app: Application, run: Run) -> Application:
@@ -111,4 +125,4 @@ class History:
             if not receipt.part:
                 last = lives[-1] if lives and continues(lives[-1], receipt.user, receipt.submitted) else None
                 lives[len(lives) - bool(last) :] = [with_receipt(last, receipt, self._context)]
-        return {app.incarnation: app for app in lives}.values()
+        return {app.incarnation: app for app in lives}.values() if len(lives) > 1 else lives

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.snapshot import Fact, Receipt, Run
@@ -22,6 +24,7 @@ BY_SIGNAL = {
     152: ("s_vmem", "s_cpu", "h_cpu"),
     153: ("h_fsize", "s_fsize"),
 }
+LIMITS = tuple({name: None for names in BY_SIGNAL.values() for name in names})
 # Signals that a program brings on itself, or that stand for a limit.
 OWN_SIGNALS = (4, 5, 6, 7, 8, 11, 24, 25)
 REQUESTS = re.compile(r"-l (\S+)")
@@ -45,8 +48,10 @@ class Context:
 def run_of(receipt: Receipt, number: int, context: Context) -> Run:
     id_, messages, failed = receipt.application, context.messages, receipt.failed
     facts: dict[str, Fact] = {"host": receipt.node, "wallclock_s": receipt.wallclock_s, "used_cpu_s": receipt.cpu_s}
-    facts |= {"requested_slots": receipt.slots} if receipt.slots else {}
-    facts |= {"host_lost": 1} if context.host_lost else {}
+    if receipt.slots:
+        facts["requested_slots"] = receipt.slots
+    if context.host_lost:
+        facts["host_lost"] = 1
     if receipt.started and receipt.ended:
         facts["elapsed_s"] = (receipt.ended - receipt.started).total_seconds()
     facts |= _limit_facts(receipt, context)
@@ -64,7 +69,6 @@ def run_of(receipt: Receipt, number: int, context: Context) -> Run:
         facts |= {"deleted_by": by} if (by := receipt.deleted_by or (logged[1] if logged else "")) else {}
 
     statement = statement_of(failed, receipt.exit_code, facts, reason)
-    said = dict.fromkeys(filter(None, [statement.text, enforced.string if enforced and not reason else ""]))
     return Run(
         number=number,
         id=receipt.key,
@@ -72,13 +76,13 @@ def run_of(receipt: Receipt, number: int, context: Context) -> Run:
         state=_state(receipt, facts, hollow=hollow),
         started=receipt.started,
         ended=receipt.ended or receipt.at,
-        diagnostics="\n".join(said),
+        diagnostics=f"{statement.text}\n{enforced.string}" if enforced and not reason else statement.text,
         statement=statement,
     )
 
 
-def requests_of(receipt: Receipt) -> dict[str, str]:
-    return pairs(",".join(REQUESTS.findall(SOFT_REQUESTS.sub("", receipt.request))))
+def requests_in(category: str) -> dict[str, str]:
+    return pairs(",".join(REQUESTS.findall(SOFT_REQUESTS.sub("", category))))
 
 
 def failed_code(run: Run) -> int:
@@ -95,42 +99,62 @@ def _state(receipt: Receipt, facts: dict[str, Fact], *, hollow: bool) -> State:
     return State.KILLED if from_outside and "resource" not in facts else State.FAILED
 
 
-def _limit_facts(receipt: Receipt, context: Context) -> dict[str, Fact]:
+class Limits(NamedTuple):
+    """By name, and infinite where there is none."""
+
+    asked: Mapping[str, float]
+    in_force: Mapping[str, float]
+    facts: Mapping[str, Fact]
+
+
+def _queue_limits(cell: Cell, queue: str, node: str) -> tuple[float, ...]:
+    return tuple(cell.complex(name).amount(cell.of_queue(f"{queue}@{node}", name)) or math.inf for name in LIMITS)
+
+
+def _limits(cell: Cell, request: str, of_queue: tuple[float, ...], slots: float) -> Limits:
     """A limit is the lower of the job's request and its queue's, which is not in the record."""
-    cell, instance = context.cell, f"{receipt.queue}@{receipt.node}"
-    typed = requests_of(receipt)
-    slots = context.slots_on_host or receipt.slots or 1
-
-    def asked(name: str) -> float:
+    typed, asked, limit = requests_in(request), {}, {}
+    for name, most in zip(LIMITS, of_queue, strict=True):
         resource = cell.complex(name)
-        return resource.amount(typed.get(name, resource.default if resource.consumed else "0")) or math.inf
+        asked[name] = resource.amount(typed.get(name, resource.default if resource.consumed else "0")) or math.inf
+        limit[name] = min(asked[name], most) * (slots if name.endswith(("_cpu", "_vmem")) else 1)
+    known = {
+        "requested_runtime_s": asked["h_rt"],
+        "maximum_runtime_s": limit["h_rt"] if limit["h_rt"] < asked["h_rt"] else math.inf,
+        "soft_runtime_s": limit["s_rt"],
+        "requested_cpu_s": asked["h_cpu"],
+        "limit_cpu_s": limit["h_cpu"],
+        "limit_memory_mb": limit["h_vmem"],
+        "soft_memory_mb": limit["s_vmem"],
+    }
+    return Limits(asked, limit, {name: round(value, 2) for name, value in known.items() if math.isfinite(value)})
 
-    def limit(name: str) -> float:
-        least = min(asked(name), cell.complex(name).amount(cell.of_queue(instance, name)) or math.inf)
-        return least * (slots if name.endswith(("_cpu", "_vmem")) else 1)
 
+def _limit_facts(receipt: Receipt, context: Context) -> dict[str, Fact]:
+    cell, slots = context.cell, context.slots_on_host or receipt.slots or 1
+    of_queue = cell.remembered(_queue_limits, receipt.queue, receipt.node)
+    asked, limit, known = cell.remembered(_limits, receipt.request, of_queue, slots)
     # With ACCT_RESERVED_USAGE the record holds what was reserved, which says nothing of use.
-    reserved = math.isclose(receipt.peak_memory_mb, limit("h_vmem"))
-    use = {"rt": receipt.wallclock_s, "cpu": receipt.cpu_s, "vmem": 0 if reserved else receipt.peak_memory_mb}
+    reserved = math.isclose(receipt.peak_memory_mb, limit["h_vmem"])
+    memory = 0 if reserved else receipt.peak_memory_mb
+    facts = {**known, "used_memory_mb": round(memory, 2)} if memory else dict(known)
+    resource = _limit_passed(receipt, limit, memory) if receipt.failed or receipt.exit_code else ""
+    if resource == "s_rt":
+        facts.pop("requested_runtime_s", None)
+        facts |= {"requested_runtime_s": round(asked["s_rt"], 2)} if math.isfinite(asked["s_rt"]) else {}
+    if not resource and reserved and receipt.failed == 37 and (cell.known or "h_rt" in requests_in(receipt.request)):
+        resource, facts["by_elimination"] = "h_vmem", 1
+    if NEAR_THE_LIMIT <= memory / limit["h_vmem"] < 1:
+        facts["memory_near_limit"] = 1
+    if resource:
+        facts["resource"] = resource
+    return facts
+
+
+def _limit_passed(receipt: Receipt, limit: Mapping[str, float], memory: float) -> str:
+    use = {"rt": receipt.wallclock_s, "cpu": receipt.cpu_s, "vmem": memory}
     suspects = BY_SIGNAL.get(137 if receipt.failed in ENFORCING else receipt.exit_code, ())
     if receipt.failed not in ENFORCING and receipt.exit_code == 137:
         suspects = suspects[:1]
-    passed = [name for name in suspects if math.isfinite(limit(name)) and use.get(name[2:], math.inf) >= limit(name)]
-    resource = ENFORCING.get(receipt.failed) or next(iter(passed), "")
-
-    known = {
-        "requested_runtime_s": asked("s_rt" if resource == "s_rt" else "h_rt"),
-        "maximum_runtime_s": limit("h_rt") if limit("h_rt") < asked("h_rt") else math.inf,
-        "soft_runtime_s": limit("s_rt"),
-        "requested_cpu_s": asked("h_cpu"),
-        "limit_cpu_s": limit("h_cpu"),
-        "limit_memory_mb": limit("h_vmem"),
-        "soft_memory_mb": limit("s_vmem"),
-        "used_memory_mb": use["vmem"] or math.inf,
-    }
-    facts: dict[str, Fact] = {name: round(value, 2) for name, value in known.items() if math.isfinite(value)}
-    if not resource and reserved and receipt.failed == 37 and (cell.known or "h_rt" in typed):
-        resource, facts["by_elimination"] = "h_vmem", 1
-    if NEAR_THE_LIMIT <= use["vmem"] / limit("h_vmem") < 1:
-        facts["memory_near_limit"] = 1
-    return facts | ({"resource": resource} if resource else {})
+    passed = (name for name in suspects if math.isfinite(limit[name]) and use.get(name[2:], math.inf) >= limit[name])
+    return ENFORCING.get(receipt.failed) or next(passed, "")

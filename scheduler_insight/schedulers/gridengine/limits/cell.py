@@ -1,9 +1,10 @@
 """A cell's settings, looked up as the scheduler would."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 from scheduler_insight.domain.resources import GPUS, MEMORY, RUNTIME
 
@@ -11,6 +12,9 @@ from ..reading.amounts import MEGABYTE, number, spell_duration, spell_number, sp
 from ..reading.configuration import items
 from .patterns import matches, matches_host
 
+T = TypeVar("T")
+
+MOST_REMEMBERED = 30_000
 TIME_LIMITS = ("h_rt", "s_rt", "h_cpu", "s_cpu")
 SIZE_LIMITS = tuple(f"{kind}_{what}" for what in ("vmem", "rss", "data", "stack", "core", "fsize") for kind in "hs")
 QUEUE_LIMITS = (*TIME_LIMITS, *SIZE_LIMITS)
@@ -82,6 +86,16 @@ class Cell:
             if found := ITEM.fullmatch(name):
                 self._itemised.setdefault((found[1], found[2]), {})[found[3]] = value
         self._groups: dict[str, frozenset[str]] = {}
+        self._remembered: dict[tuple[Any, ...], Any] = {}
+
+    def remembered(self, work: Callable[..., T], *given: Hashable) -> T:
+        """`work(self, *given)`, which many jobs share."""
+        found: T | None = self._remembered.get(key := (work, given))
+        if found is None:
+            if len(self._remembered) > MOST_REMEMBERED:
+                self._remembered.clear()
+            found = self._remembered[key] = work(self, *given)
+        return found
 
     @property
     def known(self) -> bool:

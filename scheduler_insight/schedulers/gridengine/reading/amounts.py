@@ -44,6 +44,7 @@ def spell_number(value: float) -> str:
     return f"{value:.6f}".rstrip("0").removesuffix(".")
 
 
+@lru_cache(maxsize=4096)
 def epoch(count: float) -> datetime | None:
     """From seconds, milliseconds or microseconds, to the whole second. Zero means none."""
     for per_second in (1, 1e3, 1e6):

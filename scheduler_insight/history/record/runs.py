@@ -1,0 +1,57 @@
+"""Runs and their exit states."""
+
+from collections.abc import Sequence
+
+from scheduler_insight.domain import snapshot as seen
+from scheduler_insight.domain.causes import State
+from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.explain.endings import explain_run
+from scheduler_insight.history.models import ExitState, Run
+
+from .rows import Row, batches, insert, save
+
+
+def record_runs(apps: Sequence[tuple[int, seen.Application]], earlier: Sequence[int], catalogue: Catalogue) -> None:
+    """`earlier` has the keys of those applications that were stored before."""
+    stored = {
+        (application, number): (pk, state)
+        for batch in batches(earlier)
+        for application, number, pk, state in Run.objects.filter(application__in=batch)
+        .order_by()
+        .values_list("application", "number", "pk", "state")
+    }
+    runs = [(pk, app, run) for pk, app in apps for run in app.runs]
+    olds = [stored.get((pk, run.number)) for pk, _, run in runs]
+    rows = [
+        {
+            "application_id": pk,
+            "number": run.number,
+            "scheduler_id": run.id,
+            "node": run.node,
+            "state": str(run.state),
+            "started_at": run.started,
+            "ended_at": run.ended,
+            "logs_url": run.logs_url,
+        }
+        for pk, _, run in runs
+    ]
+    keys = save(Run, rows, [old[0] if old else None for old in olds])
+    # An ending may be told again in other words, or be taken back.
+    for batch in batches(old[0] for old in olds if old and old[1] != State.RUNNING):
+        ExitState.objects.filter(run__in=batch).delete()
+    ended = ((key, app, run) for key, (_, app, run) in zip(keys, runs, strict=True) if run.state != State.RUNNING)
+    insert(ExitState, [_exit_state(key, app, run, catalogue) for key, app, run in ended])
+
+
+def _exit_state(key: int, app: seen.Application, run: seen.Run, catalogue: Catalogue) -> Row:
+    verdict = explain_run(run, catalogue)
+    repeated = run.state == app.state == State.SUCCEEDED and run.statement == app.statement
+    return {
+        "run_id": key,
+        "exit_code": run.statement.exit_code if run.statement else None,
+        "cause": str(verdict.cause),
+        "rule": verdict.rule or "",
+        "summary": verdict.summary,
+        "diagnostics": "" if run.diagnostics == app.diagnostics else run.diagnostics,
+        "statement": None if repeated else run.statement,
+    }
