@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import State
@@ -21,14 +23,20 @@ MOST_FIXES = 4
 
 def find_fixes(board: Board, policy: Policy, app: Application, obstacle: Obstacle, effort: Effort) -> tuple[Fix, ...]:
     """As many as the effort reaches; `effort.left` is below zero if it ran out."""
-    plans: list[Plan] = []
+    planner = Planner(board, policy, app, obstacle, effort)
+    plans: list[tuple[Plan, int]] = []
     with suppress(OutOfEffort):
-        for plan in Planner(board, policy, app, obstacle, effort).plans():
-            plans.append(plan)
+        for plan in planner.plans():
+            plans.append((plan, planner.others_started(plan)))
     asked = obstacle.request
     fixes: list[Fix] = []
-    for plan in sorted(plans, key=lambda plan: _weight(plan, asked)):
+    for plan, others in sorted(plans, key=lambda found: _weight(found[0], asked)):
         fix = _as_fix(board, policy, app, plan, asked)
+        if others:
+            risk = (
+                f"That first starts {wording.counted(others, 'other application')}, whose requests may take the room."
+            )
+            fix = replace(fix, summary=f"{fix.summary} {risk}")
         # One that only adds to a smaller fix is no further choice.
         if fix.changes and not any(all(change in fix.changes for change in other.changes) for other in fixes):
             fixes.append(fix)

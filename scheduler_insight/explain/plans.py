@@ -98,6 +98,14 @@ class Planner:
         self._always = ()
         yield from filter(self._serves, found)
 
+    def others_started(self, plan: Plan) -> int:
+        """Masters that the plan starts first. What they go on to ask for cannot be known, and so cannot be played."""
+        if self._seats:
+            return 0
+        outcome = self._try(plan)
+        asked = (self._board.pending.get(id_) for id_ in outcome.board.granted if id_ != outcome.app.id)
+        return sum(bool(requests and requests[0].master) for requests in asked)
+
     def _jump(self) -> Remedy | None:
         if not isinstance(stopper := self._obstacle.stopper, Hindrance):
             return None

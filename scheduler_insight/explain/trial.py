@@ -7,7 +7,7 @@ from typing import Any
 
 from scheduler_insight.domain.board import Board, arrival
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import Gate, Policy
+from scheduler_insight.domain.limits import Gate, Limit, Policy
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.seats import Seated
@@ -61,7 +61,7 @@ class Trial:
         waiting = sorted((app for app in contenders if self.board.pending.get(app.id)), key=arrival)
         self._effort.spend(3 * len(waiting))
         self._open_gates(waiting)
-        # A user's limit grows with use, so one that was refused gets another turn after others were served.
+        # What was kept from one application may be free once others are served.
         while self._round(waiting, until_served) and not self.served(until_served):
             waiting = [app for app in waiting if self.board.pending[app.id]]
 
@@ -122,6 +122,8 @@ class Trial:
             lines.setdefault(app.queue, []).append(app)
         for line in lines.values():
             line.sort(key=rank)
+        # By queue. A user's limit grows with the queue's use, and the scheduler starts each turn at the line's head.
+        over_their_limit: dict[str, list[Application]] = {}
         while lines and not self.served(until_served):
             line = min(lines.values(), key=lambda line: rank(line[0])) if len(lines) > 1 else next(iter(lines.values()))
             app = line.pop(0)
@@ -132,11 +134,14 @@ class Trial:
                 else:
                     board.grant(app, request, result, reservations_charged=self._policy.charges_reservations)
                 granted = True
-                if board.pending[app.id]:
-                    insort(line, app, key=rank)
+                for again in (*over_their_limit.pop(app.queue, ()), *([app] if board.pending[app.id] else ())):
+                    insort(line, again, key=rank)
             else:
                 refused = shape(board, app)
                 self._effort.spend(len(line) + 4 * len(lines))
+                if isinstance(result, Limit) and result.cause == Cause.USER_LIMIT:
+                    alike = (other for other in line if shape(board, other) == refused)
+                    over_their_limit.setdefault(app.queue, []).extend((app, *alike))
                 line[:] = [other for other in line if shape(board, other) != refused]
                 if app.id != until_served:
                     self._reserve(app, request, result)

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from scheduler_insight.sources.recording import read_frames
-from tests.support.recordings import RECORDINGS, collect, verdicts_of
+from tests.support.recordings import RECORDINGS, collect, numbered, verdicts_of
 
 
 def case(name):
@@ -43,3 +43,25 @@ def test_a_setting_and_a_smaller_request_are_combined_where_neither_is_enough():
 def test_one_ahead_in_line_that_would_take_what_is_freed_must_end_too():
     (ending,) = verdicts_of(case("others-ahead-for-the-am-share"))[3].fixes[1].changes
     assert [id_[-4:] for id_ in ending["end"]] == ["0001", "0002"]
+
+
+def test_a_fix_that_first_starts_other_masters_says_that_they_may_take_the_room():
+    verdicts = verdicts_of(case("others-start-and-ask-for-more"))
+    assert "That first starts 3 other applications" in verdicts[5].fixes[0].summary
+    assert "That first starts" not in verdicts[2].fixes[0].summary
+
+
+def test_a_request_that_a_maximum_and_its_one_node_both_hold_back_is_unpinned():
+    snapshot = case("others-start-and-ask-for-more")
+    app = numbered(snapshot, 1)
+    pinned = replace(app.requests[0], count=1, size={"memory_mb": 7168, "vcores": 1}, places=("node1.lab",))
+    verdict = verdicts_of(replace(snapshot, applications={app.id: replace(app, requests=(pinned,))}))[1]
+    assert {"request": {"nodes": "any"}} in [change for fix in verdict.fixes for change in fix.changes]
+
+
+def test_one_ahead_in_line_is_served_as_soon_as_its_users_limit_has_grown():
+    assert first_fix(verdicts_of(case("others-start-and-ask-for-more"))[5]) == ["5", "7.1", "55"]
+
+
+def test_a_user_who_asked_with_no_application_in_line_is_not_active():
+    assert first_fix(verdicts_of(case("user-never-made-active"))[5]) == ["0.84", "26"]

@@ -26,10 +26,9 @@ def user_limit(calc: Calculator, board: Board, app: Application, request: Reques
     # A user who has any application in line counts as active while any other of theirs asks, even one that is not.
     if (key := ("active", path, partition)) not in board.use_memo:
         asking = {waiter.user for waiter in board.waiting_in(path)}
-        board.use_memo[key] = {
-            user for user in asking if board.used(Account(MASTERS, path, user, partition)).get(MEMORY)
-        }
-    active = board.use_memo[key] | {app.user}
+        board.use_memo[key] = {user for user in asking if _had_a_master(board, path, user, partition)}
+    dormant = request.master and app.id in board.snapshot.applications and app.user not in board.use_memo[key]
+    active = board.use_memo[key] | (set() if dormant else {app.user})
     in_use = resources.total([calc.steps, *(board.used(Account(HELD, path, user, partition)) for user in active)])
     even = resources.scale(in_use, 1 / (sum(user_weight(board, path, user) for user in active) or 1))
     floor = resources.scale(current, queue_number(board, path, names.USER_PERCENT) / 100)
@@ -61,6 +60,12 @@ def user_limit(calc: Calculator, board: Board, app: Application, request: Reques
         short=beyond if over else (),
         setting=capacity_key(path, names.USER_FACTOR if limit is most else names.USER_PERCENT),
     )
+
+
+def _had_a_master(board: Board, path: str, user: str, partition: str) -> bool:
+    """A user turns active at the moment of asking, and only with an application in line. Activation does not."""
+    seen = board.snapshot.queues[path].users.get(user, {}).get(partition)
+    return bool(seen and seen.masters.get(MEMORY) and board.used(Account(MASTERS, path, user, partition)).get(MEMORY))
 
 
 def _goes_by_reservation(calc: Calculator, board: Board, app: Application, request: Request) -> bool:
