@@ -37,9 +37,11 @@ def slim_form(verdict: Verdict, ended: seen.Application | None = None) -> dict[s
     form = {name: value for name, value in zip(STORED, _stored_values(verdict), strict=True) if value}
     form["summary"] = verdict.summary
     if ended:
+        # Lists say how often an application ran, and do not read its ending.
+        once = verdict.facts.get("attempts", 1) == 1
         for name, plain in FROM_THE_ENDING.items():
             form[name] = getattr(verdict, name)
-            if form[name] == plain(ended):
+            if once and form[name] == plain(ended):
                 del form[name]
     return form
 
