@@ -10,10 +10,9 @@ from msgspec import Struct
 from scheduler_insight.domain import snapshot as seen
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.rules import Catalogue
-from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.endings import explain_ending, explain_run
 from scheduler_insight.history.models import Application, Cluster, ExitState
-from scheduler_insight.history.verdicts import stored_form
+from scheduler_insight.history.verdicts import restored, stored_form
 
 from . import layers
 from .models import Reading, Reclassification
@@ -71,11 +70,11 @@ def _read_endings(rows: list[Application], catalogue: Catalogue) -> int:
     for row in rows:
         if not row.ending:
             continue
-        old = msgspec.convert(row.verdict, Verdict)
-        new = explain_ending(msgspec.convert(row.ending, seen.Application), catalogue)
+        ended = msgspec.convert(row.ending, seen.Application)
+        old, new = restored(row.verdict, ended), explain_ending(ended, catalogue)
         if new != old:
             # Without its digest, the row is written afresh if a poll sees it again.
-            row.cause, row.verdict, row.digest = new.cause.value, stored_form(new), ""
+            row.cause, row.verdict, row.digest = new.cause.value, stored_form(new, ended), ""
             changed.append(row)
         if Told.of(new) != Told.of(old):
             told = {"cause": new.cause.value, "rule": new.rule or "", "summary": new.summary}
@@ -85,9 +84,11 @@ def _read_endings(rows: list[Application], catalogue: Catalogue) -> int:
 
 
 def _read_runs(rows: list[Application], catalogue: Catalogue) -> None:
-    changed = []
+    changed, endings = [], {row.pk: row.ending or {} for row in rows}
     for row in ExitState.objects.filter(run__application__in=rows).select_related("run").defer("diagnostics"):
-        statement = msgspec.convert(row.statement, seen.Statement) if row.statement else None
+        # A run that succeeded keeps no statement of its own: it is its application's.
+        shared = endings[row.run.application_id].get("statement") if row.run.state == State.SUCCEEDED else None
+        statement = msgspec.convert(row.statement or shared, seen.Statement | None)
         run = seen.Run(number=row.run.number, node=row.run.node, state=State(row.run.state), statement=statement)
         verdict = explain_run(run, catalogue)
         if (told := (verdict.cause.value, verdict.rule or "", verdict.summary)) != (row.cause, row.rule, row.summary):
