@@ -117,7 +117,7 @@ def test_runs_are_read_again_too(lab):
 
 def test_reclassifying_waits_for_a_poll_that_began_before_the_change(lab, monkeypatch):
     during = []
-    monkeypatch.setattr(schedule, "poll_now", lambda cluster: save(**RULE) and during.append(behind()))
+    monkeypatch.setattr(schedule, "poll_now", lambda cluster, fence: save(**RULE) and during.append(behind()))
     type(lab).objects.update(paused=False)
     schedule.poll_if_due(lab.pk)
     assert (during, behind()) == ([[]], ["lab"])
