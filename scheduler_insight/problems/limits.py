@@ -1,0 +1,123 @@
+"""Which waits share a binding limit, and what to say of them together."""
+
+import heapq
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from scheduler_insight.domain import wording
+from scheduler_insight.domain.causes import Cause, Fault, State
+from scheduler_insight.domain.snapshot import Application
+from scheduler_insight.domain.verdict import Fix, Verdict
+
+from .models import Kind
+from .picture import MOST_LISTED, Group, Job, Picture, tally
+
+NO_ROOM = (Cause.CLUSTER_FULL, Cause.NO_NODE_FITS)
+# Only a person can end these.
+FOR_GOOD = (Cause.NEVER_FITS, Cause.ACCESS_DENIED, Cause.INVALID_REQUEST, Cause.REJECTED, Cause.LAUNCH_FAILURE)
+OWN_CAP = "-tc"
+# A blocker ends in the count or the digest of the nodes that would serve, which moves as nodes come and go.
+NODE_SET = re.compile(r"\|(\d+|[0-9a-f]{8})$")
+TITLES = {
+    Cause.OUTRANKED: "Room is kept for others",
+    Cause.NODE_UNAVAILABLE: "Nodes out of service",
+    Cause.AWAITING_RESOURCES: "Waits with no known cause",
+    Cause.LAUNCHING: "Slow to start",
+    Cause.PREEMPTED: "Suspended",
+}
+
+
+class Waiter(NamedTuple):
+    since: float
+    app: Application
+    verdict: Verdict
+
+
+def is_chosen(verdict: Verdict) -> bool:
+    """Its owner wants it to wait: a hold, an array's own cap, or a framework that has no work."""
+    idle = verdict.cause == Cause.NOT_ASKING and verdict.fault == Fault.NONE
+    return verdict.cause == Cause.HELD or idle or verdict.facts.get("rule") == OWN_CAP
+
+
+def kind_of(app: Application, verdict: Verdict) -> Kind:
+    for_good = verdict.cause == Cause.NEVER_FITS or (verdict.cause in FOR_GOOD and app.state == State.WAITING)
+    return Kind.NEVER if for_good else Kind.WAIT
+
+
+def limit_of(app: Application, verdict: Verdict) -> str:
+    """A shortage stays one problem while the free room splinters, and while reservations pass from hand to hand."""
+    if not verdict.blocker:
+        return f"{verdict.cause}|{verdict.rule}|{app.queue}"
+    rest = verdict.blocker.removeprefix(f"{verdict.cause}|")
+    if verdict.cause in NO_ROOM:
+        return f"room|{NODE_SET.sub('', rest)}"
+    if verdict.cause == Cause.OUTRANKED and rest != verdict.blocker:
+        return f"kept|{verdict.facts.get('partition', '')}"
+    return f"{verdict.cause}|{rest}"
+
+
+def best_fix(verdict: Verdict, waiters: int) -> Fix | None:
+    """The smallest; but a change to one request does nothing for the others, and is not the operator's to make."""
+    for_all = (fix for fix in verdict.fixes if not any("request" in change for change in fix.changes))
+    fix = next(for_all, None) if waiters > 1 else None
+    return fix or next(iter(verdict.fixes), Fix(verdict.next_step) if verdict.next_step else None)
+
+
+def picture_of(waiters: Sequence[Waiter]) -> Picture:
+    oldest = heapq.nsmallest(MOST_LISTED, waiters, key=lambda waiter: (waiter.since, waiter.app.id))
+    example = next((waiter for waiter in oldest if waiter.verdict.fixes), oldest[0])
+    verdict = example.verdict
+    users, queues = tally(w.app.user for w in waiters), tally(w.app.queue for w in waiters)
+    groups = Counter((w.verdict.cause, w.verdict.blocker, "" if w.verdict.blocker else w.app.queue) for w in waiters)
+    binding = next((gauge for gauge in verdict.limits if gauge.blocks), None)
+    places = (verdict.facts.get(name, "") for name in ("queue", "node", "host", "role", "parallel_environment"))
+    subjects = (binding.setting if binding else "", *(c.get("setting", "") for f in verdict.fixes for c in f.changes))
+    return Picture(
+        cause=verdict.cause,
+        title=_title(verdict, list(users), list(queues)),
+        summary=verdict.summary,
+        example=_job(example),
+        basis=verdict.basis,
+        fault=verdict.fault,
+        rule=verdict.rule or "",
+        fix=best_fix(verdict, len(waiters)),
+        fix_deferred=verdict.fixes_deferred and not verdict.fixes,
+        jobs=tuple(map(_job, oldest)),
+        groups=tuple(
+            Group(cause=cause, blocker=blocker, queue=queue, count=count)
+            for (cause, blocker, queue), count in sorted(groups.items(), key=lambda g: (-g[1], g[0]))[:MOST_LISTED]
+        ),
+        holders=verdict.holders[:MOST_LISTED],
+        holder_count=verdict.holder_count,
+        users=users,
+        queues=queues,
+        subjects=tuple(sorted({str(subject) for subject in (*subjects, *places) if subject})),
+    )
+
+
+def _job(waiter: Waiter) -> Job:
+    app = waiter.app
+    return Job(
+        id=app.id, name=app.name, user=app.user, queue=app.queue, since=datetime.fromtimestamp(waiter.since, UTC)
+    )
+
+
+def _title(verdict: Verdict, users: Sequence[str], queues: Sequence[str]) -> str:
+    cause, facts = verdict.cause, verdict.facts
+    what = TITLES.get(cause, cause.label)
+    if cause in NO_ROOM:
+        short = [name.removeprefix("free_") for name in facts if name.startswith("free_")]
+        names = [str(facts["resource"])] if "resource" in facts else short
+        what = f"Short of {wording.listing([wording.resource_name(name) for name in names]) or 'room'}"
+    if cause in (*NO_ROOM, Cause.OUTRANKED, Cause.NODE_UNAVAILABLE, Cause.NODE_LOST):
+        if node := facts.get("host") or facts.get("node"):
+            return f"{node} is out of service" if cause == Cause.NODE_UNAVAILABLE else f"{what} on {node}"
+        if "partition" in facts:
+            return f"{what} in {wording.partition_name(str(facts['partition']))}"
+        return f"{what} in {queues[0]}" if len(queues) == 1 else what
+    whom = f" for {users[0]}" if len(users) == 1 and cause in (Cause.USER_LIMIT, *FOR_GOOD) else ""
+    where = facts.get("queue") or (queues[0] if len(queues) == 1 else "")
+    return f"{what}{whom}{f' in {where}' if where else ''}"

@@ -1,0 +1,200 @@
+from datetime import datetime, timedelta
+from functools import cached_property
+
+import msgspec
+from django.db import models
+from django.urls import reverse
+
+from scheduler_insight.history.models import Cluster
+
+from .picture import Picture
+
+LONGEST_THRESHOLD_S = 30 * 86400
+
+
+class Kind(models.TextChoices):
+    WAIT = "wait"
+    NEVER = "never-starts"
+    FAILURE = "failure"
+    NODE = "suspect-node"
+
+
+class Thresholds(models.Model):
+    """A cluster without a row has the defaults."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="thresholds")
+    wait_s = models.PositiveIntegerField(default=300)
+    alert_lost_s = models.PositiveIntegerField(default=3600)
+    alert_failures = models.PositiveIntegerField(default=20)
+
+    def __str__(self) -> str:
+        return f"thresholds of {self.cluster}"
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "Thresholds":
+        if stored := cls.objects.filter(cluster=cluster).first():
+            return stored
+        return cls(cluster_id=cluster.pk, **({"wait_s": 20, "alert_lost_s": 120} if cluster.recording else {}))
+
+    @property
+    def wait(self) -> timedelta:
+        return timedelta(seconds=self.wait_s)
+
+
+class Watch(models.Model):
+    """What one poll leaves for the next. Times in its JSON are seconds since 1970."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="watch")
+    first_at = models.DateTimeField()
+    unbroken_since = models.DateTimeField()
+    at = models.DateTimeField()
+    # When a wait began, where that is not at submission. Null while it is excused.
+    clocks = models.JSONField(default=dict)
+    # By problem key: since when anything has waited on it.
+    sightings = models.JSONField(default=dict)
+    # Rows of cause, queue and count, with the waits that are no problem.
+    waiting = models.JSONField(default=list)
+    # A `suspicion.Memory`.
+    peers = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"watch on {self.cluster}"
+
+
+class NodeTrail(models.Model):
+    """The latest `suspicion.Vote`s on a node that has failed something lately."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+", db_index=False)
+    node = models.TextField()
+    votes = models.JSONField()
+    at = models.DateTimeField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("cluster", "node"), name="trail_node"),)
+
+    def __str__(self) -> str:
+        return f"trail of {self.node}"
+
+
+class Problem(models.Model):
+    """One episode. What it was like at each moment is in its readings."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="problems", db_index=False)
+    kind = models.CharField(max_length=16, choices=Kind)
+    # A digest of the limit or the signature; the id of a suspect node.
+    key = models.TextField()
+    started_at = models.DateTimeField()
+    # It was there when watching began, so it may have started earlier.
+    start_unseen = models.BooleanField(default=False)
+    opened_at = models.DateTimeField()
+    closed_at = models.DateTimeField(null=True)
+    last_failure_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = (models.Index(fields=("cluster", "closed_at")),)
+
+    def __str__(self) -> str:
+        return f"{self.kind} from {self.started_at}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("problem", args=[self.cluster.name, self.pk])
+
+
+class Reading(models.Model):
+    """A problem from this poll until its next reading."""
+
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="readings", db_index=False)
+    at = models.DateTimeField()
+    active = models.BooleanField()
+    # Applications that wait, or runs that have failed so far.
+    count = models.BigIntegerField()
+    lost_s = models.FloatField()
+    # Seconds that are lost with each second that passes.
+    rate = models.BigIntegerField()
+    cause = models.CharField(max_length=32)
+    # A `picture.Picture`.
+    details = models.JSONField()
+    digest = models.CharField(max_length=16)
+    # Readings are thinned as snapshots are.
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = (
+            models.Index(fields=("problem", "at")),
+            models.Index(fields=("expires_at",), condition=models.Q(expires_at__isnull=False), name="reading_expiry"),
+        )
+
+    def __str__(self) -> str:
+        return f"reading at {self.at}"
+
+    @cached_property
+    def picture(self) -> Picture:
+        return msgspec.convert(self.details, Picture)
+
+    def lost_by(self, moment: datetime) -> float:
+        return self.lost_s + self.rate * max((moment - self.at).total_seconds(), 0)
+
+
+class Acknowledgement(models.Model):
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="acknowledgements")
+    by = models.TextField()
+    note = models.TextField(blank=True)
+    at = models.DateTimeField()
+    withdrawn_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"acknowledged by {self.by}"
+
+
+class Failure(models.Model):
+    """A failed run, or as run 0 an application that failed outside any run."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="failures", db_index=False)
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="failures", db_index=False)
+    application = models.TextField()
+    incarnation = models.TextField(blank=True)
+    run = models.BigIntegerField()
+    name = models.TextField(blank=True)
+    user = models.TextField(blank=True)
+    queue = models.TextField(blank=True)
+    node = models.TextField(blank=True)
+    cause = models.CharField(max_length=32)
+    summary = models.TextField()
+    lost_s = models.FloatField()
+    at = models.DateTimeField()
+    seen_at = models.DateTimeField()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("cluster", "application", "incarnation", "run"), name="failure_run"),
+        )
+        indexes = (models.Index(fields=("problem", "at")), models.Index(fields=("cluster", "node", "at")))
+
+    def __str__(self) -> str:
+        return f"run {self.run} of {self.application}"
+
+
+class Change(models.Model):
+    """It happened after `since`, the poll before, and by `at`. Null is the value of what was not there."""
+
+    class Of(models.TextChoices):
+        SETTING = "setting"
+        QUEUE = "queue"
+        NODE = "node"
+        SCHEDULER = "scheduler"
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="changes", db_index=False)
+    since = models.DateTimeField()
+    at = models.DateTimeField()
+    kind = models.CharField(max_length=16, choices=Of)
+    subject = models.TextField()
+    aspect = models.TextField()
+    before = models.TextField(null=True)  # noqa: DJ001
+    after = models.TextField(null=True)  # noqa: DJ001
+    note = models.TextField(blank=True)
+
+    class Meta:
+        indexes = (models.Index(fields=("cluster", "at")),)
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.before} to {self.after}"

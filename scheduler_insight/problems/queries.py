@@ -1,0 +1,34 @@
+"""Look-ups that the poll, pages, API and alerts share."""
+
+from datetime import datetime
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from scheduler_insight.history.models import Cluster
+
+from .models import Failure, Kind, Problem, Reading
+from .suspicion import MAY_BE_THE_NODE
+
+
+def open_since(cluster: Cluster, moment: datetime) -> QuerySet[Problem]:
+    """Those that were open at any time after the moment. Each side of the union is read from the index."""
+    ids = Problem.objects.filter(cluster=cluster).values("pk")
+    return Problem.objects.filter(Q(pk__in=ids.filter(closed_at=None)) | Q(pk__in=ids.filter(closed_at__gt=moment)))
+
+
+def in_force(moment: datetime, field: str = "pk", problem: str = "pk") -> Subquery:
+    readings = Reading.objects.filter(problem=OuterRef(problem), at__lte=moment).order_by("-at", "-pk")
+    return Subquery(readings.values(field)[:1])
+
+
+def readings_at(problems: QuerySet[Problem], moment: datetime) -> QuerySet[Reading]:
+    return Reading.objects.filter(pk__in=problems.annotate(reading=in_force(moment)).values("reading"))
+
+
+def failures_of(problem: Problem) -> QuerySet[Failure]:
+    if problem.kind != Kind.NODE:
+        return problem.failures.all()
+    on_it = Failure.objects.filter(
+        cluster=problem.cluster_id, node=problem.key, at__gte=problem.started_at, cause__in=MAY_BE_THE_NODE
+    )
+    return on_it.filter(seen_at__lte=problem.closed_at) if problem.closed_at else on_it

@@ -1,0 +1,40 @@
+"""Writes problems and changes. The caller holds the transaction, and has recorded the applications."""
+
+from collections.abc import Mapping
+
+from scheduler_insight.domain.snapshot import Snapshot
+from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.history.models import Poll
+from scheduler_insight.history.record.rows import BATCH
+from scheduler_insight.problems.changes import differences
+from scheduler_insight.problems.models import Change, Watch
+
+from .desk import Desk
+from .endings import new_endings
+from .nodes import record_suspects
+from .storms import record_storms
+from .waits import record_waits
+
+REMEMBERED = ("unbroken_since", "at", "clocks", "sightings", "waiting", "peers")
+
+
+def record_problems(poll: Poll, before: Snapshot | None, snapshot: Snapshot, verdicts: Mapping[str, Verdict]) -> None:
+    cluster = poll.cluster
+    watch = Watch.objects.filter(cluster=cluster).first() or Watch.objects.create(
+        cluster=cluster, first_at=poll.at, unbroken_since=poll.at, at=poll.at
+    )
+    remembered = {name: getattr(watch, name) for name in REMEMBERED}
+    desk = Desk(poll, watch)
+
+    record_waits(desk, snapshot, verdicts)
+    endings = new_endings(cluster, before, snapshot, verdicts)
+    record_storms(desk, endings.failures)
+    record_suspects(desk, snapshot, endings.outcomes)
+    desk.save()
+
+    if before:
+        found = differences(before, snapshot)
+        Change.objects.bulk_create(
+            (Change(cluster=cluster, since=before.at, at=desk.at, **each._asdict()) for each in found), BATCH
+        )
+    watch.save(update_fields=[name for name, value in remembered.items() if getattr(watch, name) != value])

@@ -1,0 +1,116 @@
+"""The runs that have ended since the poll before, and the signature of each that failed."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from typing import NamedTuple
+
+from scheduler_insight.domain.causes import Basis, Cause, Fault, State
+from scheduler_insight.domain.snapshot import Application, Run, Snapshot
+from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.history.models import Cluster, ExitState
+from scheduler_insight.history.record.rows import batches
+from scheduler_insight.problems.models import Failure
+from scheduler_insight.problems.suspicion import MAY_BE_THE_NODE, Outcome
+
+from .desk import digest
+
+# A first poll finds whatever the scheduler remembers. Older endings are history, and no news.
+NEWS_FOR = timedelta(days=1)
+PARTICULAR = re.compile(r"""'[^']*'|"[^"]*"|[^\s\d/@]*[\d/@]\S*""")
+SIGNATURE_WORDS = 12
+LONGEST_LINE = 400
+
+
+class Failed(NamedTuple):
+    row: Failure
+    signature: str
+    verdict: Verdict
+    exit_code: int | None
+
+
+class Endings(NamedTuple):
+    failures: list[Failed]
+    outcomes: list[Outcome]
+
+
+def new_endings(
+    cluster: Cluster, before: Snapshot | None, snapshot: Snapshot, verdicts: Mapping[str, Verdict]
+) -> Endings:
+    ended = [
+        (app, run, at)
+        for app, run in _ended(before, snapshot)
+        if (at := min(run.ended or app.ended or snapshot.at, snapshot.at)) > snapshot.at - NEWS_FOR
+    ]
+    known: set[tuple[str, str, int]] = set()
+    exits: dict[tuple[str, str, int], tuple[str, str, str]] = {}
+    for batch in batches({app.id for app, run, _ in ended if run.state == State.FAILED}):
+        known |= set(cluster.failures.filter(application__in=batch).values_list("application", "incarnation", "run"))
+        stored = ExitState.objects.filter(run__application__in=cluster.applications.filter(scheduler_id__in=batch))
+        names = ("run__application__scheduler_id", "run__application__incarnation", "run__number")
+        exits |= {row[:3]: row[3:] for row in stored.values_list(*names, "cause", "rule", "summary")}
+
+    found = Endings([], [])
+    for app, run, at in ended:
+        if run.state == State.SUCCEEDED and run.node:
+            found.outcomes.append(Outcome(at.timestamp(), run.node, app.user, ""))
+        if run.state != State.FAILED or (key := (app.id, app.incarnation, run.number)) in known:
+            continue
+        decides = app.state == State.FAILED and (not run.number or run is app.runs[-1])
+        verdict = verdicts[app.id] if decides or key not in exits else _of_earlier_run(cluster, *exits[key])
+        statement = (app.statement if decides else None) or run.statement
+        code = statement.exit_code if statement else None
+        words = "" if verdict.rule else template(statement.text if statement else run.diagnostics)
+        signature = digest(verdict.cause, verdict.rule, code, words)
+        row = Failure(
+            cluster=cluster,
+            application=app.id,
+            incarnation=app.incarnation,
+            run=run.number,
+            name=app.name,
+            user=app.user,
+            queue=app.queue,
+            node=run.node,
+            cause=verdict.cause.value,
+            summary=verdict.summary,
+            lost_s=max((at - run.started).total_seconds(), 0) if run.started else 0,
+            at=at,
+        )
+        found.failures.append(Failed(row, signature, verdict, code))
+        if run.node and verdict.cause in MAY_BE_THE_NODE:
+            found.outcomes.append(Outcome(at.timestamp(), run.node, app.user, signature))
+    return found
+
+
+def template(text: str) -> str:
+    """The first line of a message that no rule knows, without its ids, numbers, paths and quotations."""
+    words = text.strip()[:LONGEST_LINE].partition("\n")[0].split()[:SIGNATURE_WORDS]
+    return PARTICULAR.sub("*", " ".join(words))
+
+
+def _ended(before: Snapshot | None, snapshot: Snapshot) -> Iterator[tuple[Application, Run]]:
+    earlier = before.applications if before else {}
+    for app in snapshot.applications.values():
+        if not app.runs and app.state != State.FAILED:
+            continue
+        old = same if (same := earlier.get(app.id)) and same.incarnation == app.incarnation else None
+        if old and old.runs == app.runs and old.state == app.state:
+            continue
+        seen = {(run.number, run.state) for run in old.runs} if old else set()
+        yield from (
+            (app, run) for run in app.runs if run.state != State.RUNNING and (run.number, run.state) not in seen
+        )
+        if app.state == State.FAILED and not any(run.state == State.FAILED for run in app.runs):
+            yield app, Run(number=0, state=State.FAILED, started=app.started, ended=app.ended)
+
+
+def _of_earlier_run(cluster: Cluster, cause: str, key: str, summary: str) -> Verdict:
+    rule = next((rule for rule in cluster.scheduler.rules if rule.key == key), None)
+    return Verdict(
+        cause=Cause(cause),
+        summary=summary,
+        rule=key or None,
+        basis=Basis.REPORTED if key else Basis.UNKNOWN,
+        fault=rule.fault if rule else Fault.NONE,
+        next_step=rule.next_step if rule else "",
+    )

@@ -1,0 +1,109 @@
+"""Suspect nodes: flagged by `suspicion`, and cleared once they have stopped failing."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+from django.db.models import Count, Max, Sum
+from msgspec.structs import replace
+
+from scheduler_insight.domain import wording
+from scheduler_insight.domain.causes import Cause, Fault, State
+from scheduler_insight.domain.snapshot import Node, Snapshot
+from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.history.models import Run
+from scheduler_insight.history.record.rows import batches, upsert
+from scheduler_insight.problems.drain import drain
+from scheduler_insight.problems.models import Kind, NodeTrail, Problem
+from scheduler_insight.problems.picture import Comparison, Job, Picture
+from scheduler_insight.problems.queries import failures_of
+from scheduler_insight.problems.suspicion import Memory, Outcome, Peers, Vote, observe
+
+from .desk import Desk
+from .storms import QUIET, SAMPLE, in_common
+
+# Without a run that succeeds, a node that is up has shown nothing.
+IDLE = timedelta(hours=6)
+
+
+def record_suspects(desk: Desk, snapshot: Snapshot, outcomes: Sequence[Outcome]) -> None:
+    suspects = desk.open_problems(Kind.NODE)
+    if not outcomes and not suspects:
+        return
+    touched, stored = {outcome.node for outcome in outcomes}, NodeTrail.objects.filter(cluster=desk.cluster)
+    old = {
+        node: msgspec.convert(votes, list[Vote])
+        for batch in batches(touched | suspects.keys())
+        for node, votes in stored.filter(node__in=batch).values_list("node", "votes")
+    }
+    trails, peers = dict(old), Peers(msgspec.convert(desk.watch.peers, Memory))
+    for id_, since in observe(peers, trails, outcomes, suspects).items():
+        suspects[id_] = desk.new(Kind.NODE, id_, datetime.fromtimestamp(since, UTC))
+        suspects[id_].save()
+    if outcomes:
+        desk.watch.peers = msgspec.to_builtins(peers.memory)
+
+    for id_, problem in suspects.items():
+        node = snapshot.nodes.get(id_) or Node(id=id_, host=id_.partition(":")[0], up=False)
+        reading = desk.reading(problem)
+        compared = reading.picture.comparison if reading else None
+        if id_ in touched or not reading or not compared:
+            _read(desk, problem, snapshot, node, peers)
+        elif compared.up != node.up:
+            picture = replace(reading.picture, comparison=replace(compared, up=node.up), fix=_fix(snapshot, node))
+            desk.read(problem, picture, reading.count)
+        works = not any(vote.signature for vote in trails.get(id_, [])[-1:])
+        if desk.at - (problem.last_failure_at or desk.at) > (QUIET if works or not node.up else IDLE):
+            desk.close(problem)
+            trails[id_] = []
+
+    changed = {node: votes for node, votes in trails.items() if votes != old.get(node, [])}
+    rows = [
+        NodeTrail(cluster=desk.cluster, node=node, votes=msgspec.to_builtins(votes), at=desk.at)
+        for node, votes in changed.items()
+        if votes
+    ]
+    upsert(NodeTrail, rows, ("cluster", "node"))
+    for batch in batches(node for node, votes in changed.items() if not votes):
+        stored.filter(node__in=batch).delete()
+
+
+def _fix(snapshot: Snapshot, node: Node) -> Fix:
+    return drain(snapshot, node) if node.up else Fix(f"{node.host} is out of service. Mend it before it comes back.")
+
+
+def _read(desk: Desk, problem: Problem, snapshot: Snapshot, node: Node, peers: Peers) -> None:
+    failures = failures_of(problem)
+    sums = failures.aggregate(count=Count("pk"), users=Count("user", distinct=True), lost=Sum("lost_s"), last=Max("at"))
+    if not (latest := list(failures.order_by("-at", "-pk")[:SAMPLE])):
+        return
+    usual = Counter(row.problem_id for row in latest).most_common(1)[0][0]
+    example = next(row for row in latest if row.problem_id == usual)
+    succeeded = Run.objects.filter(
+        node=node.id, state=State.SUCCEEDED, ended_at__gte=problem.started_at, application__cluster=desk.cluster
+    ).count()
+    peers_failed, peers_runs = peers.beside(node.id)
+    compared = Comparison(
+        node=node.id,
+        failed=sums["count"],
+        runs=sums["count"] + succeeded,
+        users=sums["users"],
+        peers_failed=peers_failed,
+        peers_runs=peers_runs,
+        up=node.up,
+    )
+    picture = Picture(
+        cause=Cause(example.cause),
+        title=f"{node.host} failed {compared.failed:,} of its last {wording.counted(compared.runs, 'run')}, "
+        f"for {wording.counted(compared.users, 'user')}",
+        summary=example.summary,
+        example=Job(id=example.application, name=example.name, user=example.user, queue=example.queue),
+        fault=Fault.CLUSTER,
+        fix=_fix(snapshot, node),
+        comparison=compared,
+        subjects=(node.id, node.host),
+        **in_common(failures),
+    )
+    desk.amend(problem, last_failure_at=sums["last"])
+    desk.read(problem, picture, compared.failed, more_lost_s=max(round(sums["lost"] - desk.lost(problem), 3), 0))

@@ -1,0 +1,97 @@
+"""Failures that share a signature, folded into one problem until they stop."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+
+from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.history.record.rows import BATCH
+from scheduler_insight.problems.models import Failure, Kind, Problem
+from scheduler_insight.problems.picture import MOST_LISTED, Job, Picture, Shared, tally
+
+from .desk import Desk
+from .endings import Failed
+
+QUIET = timedelta(minutes=30)
+SAMPLE = 500
+SHARED_BY = 0.8
+ASPECTS = ("node", "user", "queue", "name")
+DIGITS = re.compile(r"\d+")
+
+
+def record_storms(desk: Desk, failures: Sequence[Failed]) -> None:
+    by_signature: defaultdict[str, list[Failed]] = defaultdict(list)
+    for failed in sorted(failures, key=lambda failed: failed.row.at):
+        by_signature[failed.signature].append(failed)
+
+    standing = desk.open_problems(Kind.FAILURE)
+    problems = list(standing.values())
+    for signature, alike in by_signature.items():
+        problem = standing.get(signature)
+        for burst in _bursts(alike):
+            first = burst[0].row.at
+            if not problem or first - (problem.last_failure_at or first) > QUIET:
+                problems.append(problem := desk.new(Kind.FAILURE, signature, first))
+                problem.save()
+            _add(desk, problem, burst)
+    for problem in problems:
+        if problem.last_failure_at and desk.at - problem.last_failure_at > QUIET:
+            desk.close(problem)
+
+
+def _bursts(failures: Sequence[Failed]) -> list[list[Failed]]:
+    bursts: list[list[Failed]] = []
+    for failed in failures:
+        if not bursts or failed.row.at - bursts[-1][-1].row.at > QUIET:
+            bursts.append([])
+        bursts[-1].append(failed)
+    return bursts
+
+
+def _add(desk: Desk, problem: Problem, burst: Sequence[Failed]) -> None:
+    rows = [failed.row for failed in burst]
+    for row in rows:
+        row.problem, row.seen_at = problem, desk.at
+    Failure.objects.bulk_create(rows, BATCH)
+    last = max(rows[-1].at, problem.last_failure_at or rows[-1].at)
+    desk.amend(problem, started_at=min(problem.started_at, rows[0].at), last_failure_at=last)
+
+    row, _, verdict, code = burst[-1]
+    common = in_common(problem.failures.all())
+    where = next(
+        (f" on {shared.value.partition(':')[0]}" for shared in common["shared"] if shared.aspect == "node"), ""
+    )
+    picture = Picture(
+        cause=verdict.cause,
+        title=f"{verdict.cause.label if verdict.rule else 'Unexplained failure'}{f' (exit {code})' if code else ''}{where}",
+        summary=verdict.summary,
+        example=Job(id=row.application, name=row.name, user=row.user, queue=row.queue, since=row.at),
+        basis=verdict.basis,
+        fault=verdict.fault,
+        rule=verdict.rule or "",
+        fix=next(iter(verdict.fixes), Fix(verdict.next_step) if verdict.next_step else None),
+        subjects=tuple(shared.value for shared in common["shared"] if shared.aspect in ("node", "queue")),
+        **common,
+    )
+    count = len(rows) + (old.count if (old := desk.reading(problem)) else 0)
+    desk.read(problem, picture, count, more_lost_s=sum(row.lost_s for row in rows))
+
+
+def in_common(failures: QuerySet[Failure]) -> dict[str, Any]:
+    """The fields of a picture that say what the latest failures share. Names that differ in a number are alike."""
+    rows = list(failures.order_by("-at", "-pk").values_list(*ASPECTS)[:SAMPLE])
+    nodes, users, queues, names = (tally(row[place] for row in rows) for place in range(len(ASPECTS)))
+    if len(names) > 1:
+        names = tally(DIGITS.sub("#", name) for *_, name in rows)
+    shared = tuple(
+        Shared(aspect=aspect, value=value, count=count)
+        for aspect, counts in zip(ASPECTS, (nodes, users, queues, names), strict=True)
+        for value, count in counts.items()
+        if count >= max(SHARED_BY * len(rows), 2)
+    )
+    nodes = dict(list(nodes.items())[:MOST_LISTED])
+    return {"users": users, "queues": queues, "nodes": nodes, "sample": len(rows), "shared": shared}
