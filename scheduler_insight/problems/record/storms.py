@@ -65,9 +65,10 @@ def _add(desk: Desk, problem: Problem, burst: Sequence[Failed]) -> None:
     where = next(
         (f" on {shared.value.partition(':')[0]}" for shared in common["shared"] if shared.aspect == "node"), ""
     )
+    what = verdict.cause.label if verdict.rule else "Unexplained failure"
     picture = Picture(
         cause=verdict.cause,
-        title=f"{verdict.cause.label if verdict.rule else 'Unexplained failure'}{f' (exit {code})' if code else ''}{where}",
+        title=what + (f" (exit {code})" if code else "") + where,
         summary=verdict.summary,
         example=Job(id=row.application, name=row.name, user=row.user, queue=row.queue, since=row.at),
         basis=verdict.basis,

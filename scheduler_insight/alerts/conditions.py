@@ -1,0 +1,91 @@
+"""What is wrong with a cluster now, as alerts see it."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.urls import get_script_prefix, reverse
+
+from scheduler_insight.domain import wording
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.times import spoken
+from scheduler_insight.problems.console import Sighting, sightings
+from scheduler_insight.problems.models import Kind, Thresholds
+from scheduler_insight.problems.picture import ranked
+
+from .models import Topic
+
+# One failed poll, or a short restart of the scheduler, wakes nobody.
+STALE_AFTER = timedelta(minutes=2)
+STALE_INTERVALS = 3
+
+
+class Words(NamedTuple):
+    title: str
+    text: str
+    path: str
+
+
+class Condition(NamedTuple):
+    topic: Topic
+    key: str
+    # A condition that is not grave opens no alert, but keeps one open.
+    grave: bool
+    about: Sighting | Words
+
+    @property
+    def words(self) -> Words:
+        return self.about if isinstance(self.about, Words) else _of_problem(self.about)
+
+
+def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
+    thresholds = Thresholds.of(cluster)
+    for found in sightings(cluster):
+        kind, key, unheeded = found.problem.kind, found.problem.key, not found.acknowledgement
+        if kind == Kind.NODE:
+            yield Condition(Topic.SUSPECT_NODE, key, unheeded, found)
+        elif kind != Kind.NEVER:
+            many = kind == Kind.FAILURE and found.reading.count >= thresholds.alert_failures
+            costly = found.matters and found.lost_s >= thresholds.alert_lost_s
+            yield Condition(Topic.PROBLEM, key, unheeded and (many or costly), found)
+    for row in cluster.discrepancies.filter(ended_at=None):
+        text = f"{row.summary}\nSince {spoken(row.started_at)}."
+        yield Condition(
+            Topic.DISCREPANCY, row.key, True, Words(row.title, text, path_of("discrepancies", cluster.name))
+        )
+    if words := _staleness(cluster, now):
+        yield Condition(Topic.STALE, "", True, words)
+
+
+def path_of(page: str, *args: object) -> str:
+    """The path prefix is known only in some threads."""
+    return reverse(page, args=args).removeprefix(get_script_prefix())
+
+
+def _staleness(cluster: Cluster, now: datetime) -> Words | None:
+    if cluster.recording or cluster.paused:
+        return None
+    since = cluster.read_at or cluster.polls.order_by("at").values_list("at", flat=True).first() or cluster.next_poll_at
+    if now - since <= max(STALE_AFTER, timedelta(seconds=STALE_INTERVALS * cluster.interval_s)):
+        return None
+    last = f"It was last read at {spoken(cluster.read_at)}." if cluster.read_at else "It has never been read."
+    why = cluster.error or "Nothing polls it: check that serve, or the worker and beat, are running."
+    return Words("The collector is stale", f"{last}\n{why}", path_of("health", cluster.name))
+
+
+def _of_problem(found: Sighting) -> Words:
+    picture, count = found.picture, found.reading.count
+    what = f"{wording.counted(count, 'run')} failed" if found.counts_failures else wording.counted(count, "application")
+    start = f"{'before ' * found.problem.start_unseen}{spoken(found.problem.started_at)}"
+    lines = [
+        f"{picture.example.name or picture.example.id}: {picture.summary}" if picture.example else picture.summary,
+        f"{what} since {start}; {wording.duration(found.lost_s)} lost.",
+    ]
+    if picture.users:
+        lines.append(f"Affects {wording.listing(list(ranked(picture.users)))}.")
+    if holders := list(dict.fromkeys(holder.user for holder in picture.holders if holder.user)):
+        lines.append(f"Held by {wording.listing(holders)}.")
+    if picture.fix:
+        # A message is reworded for its service, so the command is left to the page.
+        lines.append(f"Next: {picture.fix.summary}")
+    return Words(picture.title, "\n".join(lines), path_of("problem", found.cluster.name, found.problem.pk))

@@ -1,0 +1,156 @@
+"""Problems as they stood at a cluster's moment, ranked by time lost."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.record.rows import batches
+
+from .models import Acknowledgement, Failure, Kind, Problem, Reading, Thresholds
+from .picture import Picture
+from .queries import failures_of, in_force, open_since, readings_at
+
+# Fewer failures than this are listed with the signatures, and are no problem of the cluster's.
+LEAST_STORM = 3
+TREND_THRESHOLDS = 3
+SHORTEST_TREND, LONGEST_TREND = timedelta(minutes=1), timedelta(hours=1)
+STEADY_WITHIN = 0.2
+FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
+
+
+class Trend(StrEnum):
+    NEW = "new"
+    GROWING = "growing"
+    STEADY = "steady"
+    EASING = "easing"
+    QUIET = "quiet"
+    OVER = "over"
+
+
+@dataclass
+class Sighting:
+    """One problem at one moment."""
+
+    cluster: Cluster
+    problem: Problem
+    reading: Reading
+    trend: Trend
+    acknowledgement: Acknowledgement | None
+
+    @property
+    def picture(self) -> Picture:
+        return self.reading.picture
+
+    @property
+    def is_open(self) -> bool:
+        return self.reading.active
+
+    @property
+    def closed_at(self) -> datetime | None:
+        return None if self.is_open else self.reading.at
+
+    @property
+    def counts_failures(self) -> bool:
+        return self.problem.kind in (Kind.FAILURE, Kind.NODE)
+
+    @property
+    def matters(self) -> bool:
+        return self.problem.kind != Kind.FAILURE or self.reading.count >= LEAST_STORM
+
+    @property
+    def lost_s(self) -> int:
+        return round(self.reading.lost_by(self.cluster.read_at or self.reading.at))
+
+    @cached_property
+    def failures(self) -> QuerySet[Failure]:
+        return failures_of(self.problem).filter(seen_at__lte=upto(self.cluster))
+
+
+def upto(cluster: Cluster) -> datetime:
+    """The present takes in all that is stored, even if the clock has been set back since."""
+    return cluster.at or FOREVER
+
+
+def sightings(cluster: Cluster, *, closed_within: timedelta | None = None) -> list[Sighting]:
+    """Those that are open, and those that closed within that time. Pictures are left unread; see `with_pictures`."""
+    since = cluster.now - closed_within if closed_within else upto(cluster)
+    found = _sightings(cluster, open_since(cluster, since).filter(opened_at__lte=upto(cluster)))
+    return by_rank(each for each in found if closed_within or each.is_open)
+
+
+def sighting(cluster: Cluster, pk: int) -> Sighting | None:
+    return next(iter(_sightings(cluster, Problem.objects.filter(cluster=cluster, pk=pk))), None)
+
+
+def by_rank(found: Iterable[Sighting]) -> list[Sighting]:
+    """One that somebody has taken on stands behind those that nobody has."""
+    return sorted(
+        found, key=lambda s: (not s.is_open, bool(s.acknowledgement), -s.lost_s, -s.reading.count, s.problem.pk)
+    )
+
+
+def with_pictures(found: Sequence[Sighting]) -> Sequence[Sighting]:
+    """Reads the pictures of the few that are shown in one query."""
+    readings = {each.reading.pk: each.reading for each in found}
+    for batch in batches(readings):
+        for pk, details in Reading.objects.filter(pk__in=batch).values_list("pk", "details"):
+            readings[pk].details = details
+    return found
+
+
+def trend_span(cluster: Cluster) -> timedelta:
+    return min(max(TREND_THRESHOLDS * Thresholds.of(cluster).wait, SHORTEST_TREND), LONGEST_TREND)
+
+
+def _sightings(cluster: Cluster, problems: QuerySet[Problem]) -> list[Sighting]:
+    if not cluster.read_at:
+        return []
+    span = trend_span(cluster)
+    readings = readings_at(problems, upto(cluster)).select_related("problem").defer("details")
+    counted = readings.annotate(
+        rate_then=in_force(cluster.read_at - span, "rate", "problem"),
+        count_then=in_force(cluster.read_at - span, "count", "problem"),
+        count_before=in_force(cluster.read_at - 2 * span, "count", "problem"),
+    )
+    standing = Q(withdrawn_at=None) | Q(withdrawn_at__gt=upto(cluster))
+    notes = Acknowledgement.objects.filter(standing, problem__in=problems, at__lte=upto(cluster)).order_by("pk")
+    by_problem = {note.problem_id: note for note in notes}
+    found = []
+    for reading in counted:
+        reading.problem.cluster = cluster
+        found.append(Sighting(cluster, reading.problem, reading, _trend(reading), by_problem.get(reading.problem_id)))
+    return found
+
+
+def _trend(reading: Any) -> Trend:
+    """Waiters are compared with those of one span ago, and the failures of the last span with the one before."""
+    if not reading.active:
+        return Trend.OVER
+    if reading.count_then is None:
+        return Trend.NEW
+    if reading.rate:
+        now, then = reading.rate, reading.rate_then
+    else:
+        now, then = reading.count - reading.count_then, reading.count_then - (reading.count_before or 0)
+    if not now:
+        return Trend.QUIET
+    if abs(now - then) <= STEADY_WITHIN * then:
+        return Trend.STEADY
+    return Trend.GROWING if now > then else Trend.EASING
+
+
+def acknowledge(problem: Problem, by: str, note: str) -> None:
+    """A later note takes the place of the one before, which stays in the record."""
+    withdraw(problem)
+    problem.acknowledgements.create(by=by, note=note, at=timezone.now())
+
+
+def withdraw(problem: Problem) -> None:
+    problem.acknowledgements.filter(withdrawn_at=None).update(withdrawn_at=timezone.now())

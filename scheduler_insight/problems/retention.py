@@ -1,0 +1,22 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+
+from scheduler_insight.history.models import Cluster
+
+from .models import Change, Failure, NodeTrail, Problem, Reading
+from .queries import in_force
+
+
+def expired(cluster: Cluster, before: datetime) -> list[QuerySet[Any]]:
+    """A problem that is older than that and still open keeps the reading that was in force then."""
+    old = Problem.objects.filter(cluster=cluster, opened_at__lt=before)
+    lasting = old.exclude(closed_at__lt=before).annotate(reading=in_force(before)).exclude(reading=None)
+    return [
+        Failure.objects.filter(problem__in=old, seen_at__lt=before),
+        old.filter(closed_at__lt=before),
+        Reading.objects.filter(problem__in=old, at__lt=before).exclude(pk__in=lasting.values("reading")),
+        Change.objects.filter(cluster=cluster, at__lt=before),
+        NodeTrail.objects.filter(cluster=cluster, at__lt=before),
+    ]
