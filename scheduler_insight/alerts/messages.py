@@ -30,7 +30,7 @@ def inert(text: str, longest: int) -> str:
 
 
 def message_of(delivery: Delivery) -> Message:
-    site = getattr(settings, "PUBLIC_URL", "") or delivery.destination.site
+    site = settings.PUBLIC_URL or delivery.destination.site
     if not (alert := delivery.alert):
         body = f"This is a test, and nothing is wrong.\n{site}/{path_of('alerts')}"
         return Message("Test from Scheduler Insight", body, "info")

@@ -46,6 +46,10 @@ class ProblemQuestion(forms.Form):
             and (not asked["cause"] or found.reading.cause in asked["cause"])
         )
 
+    def signatures(self, cluster: Cluster) -> list[Sighting]:
+        failures = (found for found in self.answer([cluster], ALL) if found.problem.kind == Kind.FAILURE)
+        return sorted(failures, key=lambda found: (not found.is_open, -found.reading.count))
+
 
 class TimeField(forms.CharField):
     def to_python(self, value: Any) -> Any:

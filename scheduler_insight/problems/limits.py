@@ -60,9 +60,9 @@ def limit_of(app: Application, verdict: Verdict) -> str:
 
 
 def best_fix(verdict: Verdict, waiters: int) -> Fix | None:
-    """The smallest; but a change to one request does nothing for the others, and is not the operator's to make."""
+    """The smallest. But changing one request does nothing for the others, and mends no fault of the cluster's."""
     for_all = (fix for fix in verdict.fixes if not any("request" in change for change in fix.changes))
-    fix = next(for_all, None) if waiters > 1 else None
+    fix = next(for_all, None) if waiters > 1 or verdict.fault in (Fault.CLUSTER, Fault.CONFIGURATION) else None
     return fix or next(iter(verdict.fixes), Fix(verdict.next_step) if verdict.next_step else None)
 
 
@@ -110,14 +110,12 @@ def _title(verdict: Verdict, users: Sequence[str], queues: Sequence[str]) -> str
     what = TITLES.get(cause, cause.label)
     if cause in NO_ROOM:
         short = [name.removeprefix("free_") for name in facts if name.startswith("free_")]
-        names = [str(facts["resource"])] if "resource" in facts else short
+        names = short or [str(facts[name]) for name in ("resource",) if name in facts]
         what = f"Short of {wording.listing([wording.resource_name(name) for name in names]) or 'room'}"
     if cause in (*NO_ROOM, Cause.OUTRANKED, Cause.NODE_UNAVAILABLE, Cause.NODE_LOST):
         if node := facts.get("host") or facts.get("node"):
             return f"{node} is out of service" if cause == Cause.NODE_UNAVAILABLE else f"{what} on {node}"
-        if "partition" in facts:
-            return f"{what} in {wording.partition_name(str(facts['partition']))}"
-        return f"{what} in {queues[0]}" if len(queues) == 1 else what
+        return f"{what} in partition {facts['partition']}" if facts.get("partition") else what
     whom = f" for {users[0]}" if len(users) == 1 and cause in (Cause.USER_LIMIT, *FOR_GOOD) else ""
     where = facts.get("queue") or (queues[0] if len(queues) == 1 else "")
     return f"{what}{whom}{f' in {where}' if where else ''}"

@@ -1,0 +1,150 @@
+from typing import Any
+
+import msgspec
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from scheduler_insight.api.schema import reference
+from scheduler_insight.domain.verdict import Fix, Holder
+from scheduler_insight.problems.console import Sighting, Trend
+from scheduler_insight.problems.leads import leads
+from scheduler_insight.problems.models import Acknowledgement, Change, Failure, Reading, Thresholds
+from scheduler_insight.problems.picture import ranked
+
+MOST_LEADS = 20
+
+
+class Plain(serializers.Serializer[Any]):
+    pass
+
+
+@extend_schema_field({"oneOf": [reference(Fix), {"type": "null"}]})
+class FixField(serializers.ReadOnlyField):
+    def to_representation(self, value: Any) -> Any:
+        return msgspec.to_builtins(value)
+
+
+@extend_schema_field({"type": "array", "items": reference(Holder)})
+class HoldersField(FixField):
+    pass
+
+
+class Counts(serializers.DictField):
+    child = serializers.IntegerField()
+
+    def to_representation(self, value: Any) -> Any:
+        return ranked(value)
+
+
+class AffectedJobSerializer(Plain):
+    id = serializers.CharField()
+    name = serializers.CharField()
+    user = serializers.CharField()
+    queue = serializers.CharField()
+    since = serializers.DateTimeField(allow_null=True)
+
+
+class WaitGroupSerializer(Plain):
+    cause = serializers.CharField()
+    blocker = serializers.CharField()
+    queue = serializers.CharField(help_text="Given where there is no blocker.")
+    count = serializers.IntegerField()
+
+
+class SharedSerializer(Plain):
+    aspect = serializers.CharField(help_text="node, user, queue or name")
+    value = serializers.CharField()
+    count = serializers.IntegerField()
+
+
+class ComparisonSerializer(Plain):
+    node = serializers.CharField()
+    up = serializers.BooleanField()
+    failed = serializers.IntegerField()
+    runs = serializers.IntegerField()
+    users = serializers.IntegerField()
+    peers_failed = serializers.IntegerField()
+    peers_runs = serializers.IntegerField()
+
+
+class AcknowledgementSerializer(serializers.ModelSerializer[Acknowledgement]):
+    class Meta:
+        model = Acknowledgement
+        fields = ("by", "at", "note")
+        read_only_fields = ("by", "at")
+
+
+class ProblemSerializer(Plain):
+    id = serializers.IntegerField(source="problem.pk")
+    cluster = serializers.CharField(source="cluster.name")
+    kind = serializers.CharField(source="problem.kind", help_text="wait, never-starts, failure or suspect-node")
+    cause = serializers.CharField(source="picture.cause")
+    title = serializers.CharField(source="picture.title")
+    summary = serializers.CharField(source="picture.summary", help_text="The verdict on `example`.")
+    example = AffectedJobSerializer(source="picture.example", allow_null=True)
+    basis = serializers.CharField(source="picture.basis")
+    fault = serializers.CharField(source="picture.fault")
+    rule = serializers.CharField(source="picture.rule")
+    open = serializers.BooleanField(source="is_open")
+    started_at = serializers.DateTimeField(source="problem.started_at")
+    start_unseen = serializers.BooleanField(source="problem.start_unseen", help_text="It may have started earlier.")
+    closed_at = serializers.DateTimeField(allow_null=True)
+    as_of = serializers.DateTimeField(source="cluster.read_at")
+    count = serializers.IntegerField(source="reading.count", help_text="Applications that wait, or runs that failed.")
+    lost_s = serializers.IntegerField()
+    trend = serializers.CharField(help_text=", ".join(Trend))
+    fix = FixField(source="picture.fix")
+    fix_deferred = serializers.BooleanField(source="picture.fix_deferred", help_text="The example's route has it.")
+    users = Counts(source="picture.users")
+    queues = Counts(source="picture.queues")
+    nodes = Counts(source="picture.nodes")
+    sample = serializers.IntegerField(source="picture.sample", help_text="How many failures those counts cover.")
+    shared = SharedSerializer(source="picture.shared", many=True)
+    applications = AffectedJobSerializer(source="picture.jobs", many=True, help_text="Those that have waited longest.")
+    groups = WaitGroupSerializer(source="picture.groups", many=True, help_text="Filters that list all the waiters.")
+    holders = HoldersField(source="picture.holders")
+    holder_count = serializers.IntegerField(source="picture.holder_count")
+    comparison = ComparisonSerializer(source="picture.comparison", allow_null=True)
+    acknowledgement = AcknowledgementSerializer(allow_null=True)
+
+
+class ClusterChangeSerializer(serializers.ModelSerializer[Change]):
+    kind = serializers.CharField(help_text=", ".join(Change.Of.values))
+
+    class Meta:
+        model = Change
+        fields = ("since", "at", "kind", "subject", "aspect", "before", "after", "note")
+
+
+class LeadSerializer(Plain):
+    change = ClusterChangeSerializer()
+    related = serializers.BooleanField()
+    before_s = serializers.IntegerField()
+
+
+class ProblemDetailSerializer(ProblemSerializer):
+    leads = serializers.SerializerMethodField(help_text="Changes just before it began. They prove nothing.")
+
+    @extend_schema_field(LeadSerializer(many=True))
+    def get_leads(self, found: Sighting) -> Any:
+        return LeadSerializer(leads(found)[:MOST_LEADS], many=True).data
+
+
+class FailedRunSerializer(serializers.ModelSerializer[Failure]):
+    class Meta:
+        model = Failure
+        fields = ("application", "run", "name", "user", "queue", "node", "cause", "summary", "lost_s", "at")
+
+
+class ProblemReadingSerializer(serializers.ModelSerializer[Reading]):
+    open = serializers.BooleanField(source="active")
+
+    class Meta:
+        model = Reading
+        fields = ("at", "open", "cause", "count", "lost_s")
+
+
+class ThresholdsSerializer(serializers.ModelSerializer[Thresholds]):
+    class Meta:
+        model = Thresholds
+        fields = ("wait_s", "alert_lost_s", "alert_failures")

@@ -1,0 +1,187 @@
+from functools import cached_property
+from typing import Any
+
+from django.forms import model_to_dict
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import generics
+from rest_framework.exceptions import NotFound
+from rest_framework.pagination import LimitOffsetPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from scheduler_insight.accounts.models import Role
+from scheduler_insight.api.guards import needs
+from scheduler_insight.api.paging import Paging
+from scheduler_insight.api.rewind import AT, as_asked, asked_at
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.moments import rewind
+from scheduler_insight.problems import console, filters
+from scheduler_insight.problems.console import Sighting
+from scheduler_insight.problems.forms import NoteForm, ThresholdsForm
+from scheduler_insight.problems.models import Change, Failure, Kind, Reading, Thresholds
+
+from . import problem_shapes as shapes
+from .common import given, valid
+
+FOR_VIEWERS = (needs(Role.VIEWER, to_write=Role.OPERATOR),)
+QUESTION = [
+    AT,
+    OpenApiParameter("state", enum=(filters.OPEN, filters.CLOSED, filters.ALL)),
+    OpenApiParameter("days", int, description="How far back those that closed are listed. Default: 1."),
+    OpenApiParameter("kind", enum=Kind.values, many=True),
+    OpenApiParameter("cause", many=True),
+]
+
+
+class Ranking(LimitOffsetPagination):
+    """A ranking moves with each poll, so it has no cursor that would hold."""
+
+    default_limit = Paging.page_size
+    max_limit = Paging.max_page_size
+
+    def get_paginated_response(self, data: Any) -> Response:
+        return Response({"next": self.get_next_link(), "results": data})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        return Paging().get_paginated_response_schema(schema)
+
+
+class OfCluster(APIView):
+    permission_classes = FOR_VIEWERS
+    gaps_too = False
+
+    @cached_property
+    def present(self) -> Cluster:
+        if not (cluster := Cluster.objects.filter(name=self.kwargs["name"]).first()):
+            raise NotFound("There is no such cluster.")
+        return cluster
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        reads = self.request.method in ("GET", "HEAD")
+        return as_asked(self.request, self.present, gaps_too=self.gaps_too) if reads else self.present
+
+    @cached_property
+    def found(self) -> Sighting:
+        if not (found := console.sighting(self.cluster, self.kwargs["pk"])):
+            raise NotFound("No poll had seen this problem by then." if self.cluster.at else "There is no such problem.")
+        return found
+
+
+@extend_schema(parameters=QUESTION)
+class Problems(OfCluster, generics.ListAPIView[Any]):
+    """Open problems, by time lost. Those that are acknowledged come last."""
+
+    serializer_class = shapes.ProblemSerializer
+    pagination_class = Ranking
+    filter_backends = ()
+    queryset = Reading.objects.none()
+
+    def chosen(self, question: filters.ProblemQuestion) -> list[Sighting]:
+        return [found for found in question.answer([self.cluster]) if found.matters]
+
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        found: Any = self.chosen(valid(filters.ProblemQuestion(request.query_params)))
+        shown = console.with_pictures(self.paginate_queryset(found) or [])
+        return self.get_paginated_response(self.get_serializer(shown, many=True).data)
+
+
+class AllProblems(Problems):
+    """The problems of all clusters in one ranking. A cluster that was not observed at the moment has none."""
+
+    def chosen(self, question: filters.ProblemQuestion) -> list[Sighting]:
+        clusters = list(Cluster.objects.all())
+        if at := asked_at(self.request):
+            moments = [rewind(cluster, at) for cluster in clusters]
+            if not (clusters := [moment.cluster for moment in moments if moment.observed]) and moments:
+                raise NotFound(" ".join(moment.why_unobserved for moment in moments))
+        return [found for found in question.answer(clusters) if found.matters]
+
+
+class Signatures(Problems):
+    """Failures by signature, the most frequent first: those that have stopped, and single ones, too."""
+
+    def chosen(self, question: filters.ProblemQuestion) -> list[Sighting]:
+        return question.signatures(self.cluster)
+
+
+class ProblemDetail(OfCluster):
+    @extend_schema(parameters=[AT], responses=shapes.ProblemDetailSerializer)
+    def get(self, request: Request, name: str, pk: int) -> Response:
+        """One problem, with the changes just before it began."""
+        return Response(shapes.ProblemDetailSerializer(self.found).data)
+
+
+class Acknowledge(OfCluster):
+    @extend_schema(request=shapes.AcknowledgementSerializer, responses=shapes.ProblemSerializer)
+    def post(self, request: Request, name: str, pk: int) -> Response:
+        """Take a problem on. It then opens no alert, and still closes by itself."""
+        problem, form = self.found.problem, valid(NoteForm(given(request, shapes.AcknowledgementSerializer)))
+        console.acknowledge(problem, request.user.get_username(), form.cleaned_data["note"])
+        return Response(shapes.ProblemSerializer(console.sighting(self.cluster, pk)).data)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, name: str, pk: int) -> Response:
+        """Withdraw the acknowledgement."""
+        console.withdraw(self.found.problem)
+        return Response(status=204)
+
+
+@extend_schema(parameters=[AT])
+class Rows(OfCluster, generics.ListAPIView[Any]):
+    model: Any
+
+    def get_queryset(self) -> Any:
+        # The schema generator asks without a cluster.
+        return self.model.objects.none() if getattr(self, "swagger_fake_view", False) else self.rows()
+
+    def rows(self) -> Any:
+        raise NotImplementedError
+
+
+class Failures(Rows):
+    """The failed runs of a signature, or those that a suspect node took."""
+
+    model = Failure
+    serializer_class = shapes.FailedRunSerializer
+    filterset_class = filters.FailureFilter
+
+    def rows(self) -> Any:
+        return self.found.failures
+
+
+class History(Rows):
+    """How a problem grew and eased: one row for each change."""
+
+    model = Reading
+    serializer_class = shapes.ProblemReadingSerializer
+
+    def rows(self) -> Any:
+        return self.found.problem.readings.filter(at__lte=console.upto(self.cluster)).defer("details")
+
+
+class Changes(Rows):
+    """Settings, queues and nodes that changed between two polls, with before and after."""
+
+    model = Change
+    serializer_class = shapes.ClusterChangeSerializer
+    filterset_class = filters.ChangeFilter
+    gaps_too = True
+
+    def rows(self) -> Any:
+        return filters.changes_of(self.cluster)
+
+
+class ClusterThresholds(OfCluster):
+    @extend_schema(responses=shapes.ThresholdsSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        """When a wait is a problem, and when a problem is worth an alert."""
+        return Response(shapes.ThresholdsSerializer(Thresholds.of(self.present)).data)
+
+    @extend_schema(request=shapes.ThresholdsSerializer, responses=shapes.ThresholdsSerializer)
+    def patch(self, request: Request, name: str) -> Response:
+        """They hold from the next poll."""
+        stored = Thresholds.of(self.present)
+        values = model_to_dict(stored) | given(request, shapes.ThresholdsSerializer, partial=True)
+        return Response(shapes.ThresholdsSerializer(valid(ThresholdsForm(values, instance=stored)).save()).data)

@@ -1,0 +1,159 @@
+"""The lists of problems: of all clusters, of one, and of its failures."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from scheduler_insight.accounts.models import Role
+from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.alerts.queries import undelivered
+from scheduler_insight.domain import wording
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.moments import rewind
+from scheduler_insight.problems.console import LEAST_STORM, Sighting, by_rank, sightings, upto
+from scheduler_insight.problems.filters import OPEN, ProblemQuestion
+from scheduler_insight.problems.forms import ThresholdsForm
+from scheduler_insight.problems.models import Kind, Thresholds
+from scheduler_insight.web.guards import needs
+from scheduler_insight.web.rewind import address, in_cluster, moment_of, rewinds
+from scheduler_insight.web.views.clusters import headline
+from scheduler_insight.web.views.common import cluster_named, page
+
+from .rows import rows_of
+
+MOST_PROBLEMS = 10
+MOST_OTHERS = 5
+PAGE_SIZE = 30
+RANKED = (Kind.WAIT, Kind.FAILURE)
+
+
+@dataclass(frozen=True)
+class Line:
+    """One cluster on the first page."""
+
+    cluster: Cluster
+    # Why nothing can be said of it at the moment asked for.
+    unobserved: str = ""
+    found: Sequence[Sighting] = ()
+    discrepancies: int = 0
+
+    @property
+    def headline(self) -> str:
+        return headline(self.cluster)
+
+    @property
+    def is_current(self) -> bool:
+        return bool(self.cluster.read_at and not (self.unobserved or self.cluster.stale or self.cluster.paused))
+
+
+def _line(request: HttpRequest, cluster: Cluster) -> Line:
+    if at := moment_of(request):
+        if not (moment := rewind(cluster, at)).observed:
+            return Line(moment.cluster, moment.why_unobserved)
+        cluster = moment.cluster
+    lasting = Q(ended_at=None) | Q(ended_at__gt=upto(cluster))
+    discrepancies = cluster.discrepancies.filter(lasting, started_at__lte=upto(cluster)).count()
+    return Line(cluster, "", [found for found in sightings(cluster) if found.matters], discrepancies)
+
+
+def sections(found: Sequence[Sighting], most: int) -> dict[str, Any]:
+    ranked = [each for each in found if each.problem.kind in RANKED]
+    never, suspects = ([each for each in found if each.problem.kind == kind] for kind in (Kind.NEVER, Kind.NODE))
+    return {
+        "problems": rows_of(ranked[:most]),
+        "problem_count": len(ranked),
+        "suspects": rows_of(suspects[:MOST_OTHERS]),
+        "suspect_count": len(suspects),
+        "never": rows_of(never[:MOST_OTHERS]),
+        "never_count": len(never),
+        "stuck_count": sum(each.reading.count for each in never),
+    }
+
+
+def _summary(parts: dict[str, Any]) -> str:
+    counts = ((parts["problem_count"], "problem"), (parts["suspect_count"], "suspect node"))
+    said = [wording.counted(count, noun) for count, noun in counts if count]
+    if parts["stuck_count"]:
+        said.append(f"{wording.counted(parts['stuck_count'], 'application')} that cannot start")
+    return wording.listing(said)
+
+
+@rewinds
+def console(request: HttpRequest) -> HttpResponse:
+    if not sight_of(request.user).sees_all:
+        return redirect(address(request, "mine"))
+    lines = [_line(request, cluster) for cluster in Cluster.objects.all()]
+    found = by_rank(each for line in lines for each in line.found)
+    parts = sections(found, MOST_PROBLEMS)
+    beyond = Counter(each.cluster.name for each in [e for e in found if e.problem.kind in RANKED][MOST_PROBLEMS:])
+    context = {
+        "lines": lines,
+        "summary": _summary(parts),
+        "current": sum(line.is_current for line in lines),
+        "beyond": beyond.most_common(),
+        "undelivered": 0 if moment_of(request) else undelivered().filter(alert__closed_at=None).count(),
+        "across": True,
+    }
+    return render(request, "oncall/console.html", context | parts)
+
+
+def _listed(request: HttpRequest, question: ProblemQuestion, found: Sequence[Sighting]) -> dict[str, Any]:
+    shown = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    return {"page": shown, "rows": rows_of(list(shown)), "filter_errors": question.errors}
+
+
+@needs(Role.VIEWER)
+@in_cluster()
+def problems(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    question = ProblemQuestion(request.GET)
+    found = [each for each in question.answer([cluster]) if each.matters] if question.is_valid() else []
+    asked = question.cleaned_data
+    parts = sections(found, 0)
+    context = {
+        "state": asked.get("state") or OPEN,
+        "kinds": asked.get("kind"),
+        "days": asked.get("days") or 1,
+        "summary": _summary(parts),
+        "thresholds": Thresholds.of(cluster),
+        "least_storm": LEAST_STORM,
+        "may_operate": sight_of(request.user).may_open(Role.OPERATOR, writes=False),
+    }
+    if context["state"] == OPEN and not context["kinds"]:
+        context |= parts
+        found = [each for each in found if each.problem.kind in RANKED]
+    return page(request, "oncall/problems.html", cluster, context | _listed(request, question, found))
+
+
+@needs(Role.VIEWER)
+@in_cluster()
+def failures(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    question = ProblemQuestion(request.GET)
+    found = question.signatures(cluster) if question.is_valid() else []
+    suspects = [each for each in sightings(cluster) if each.problem.kind == Kind.NODE]
+    context = {
+        "days": question.cleaned_data.get("days") or 1,
+        "failed": sum(each.reading.count for each in found),
+        "signatures": len({each.problem.key for each in found}),
+        "suspects": rows_of(suspects[:MOST_OTHERS]),
+        "suspect_count": len(suspects),
+    }
+    return page(request, "oncall/failures.html", cluster, context | _listed(request, question, found))
+
+
+@needs(Role.OPERATOR)
+def thresholds(request: HttpRequest, name: str) -> HttpResponse:
+    cluster = cluster_named(name)
+    form = ThresholdsForm(request.POST if request.method == "POST" else None, instance=Thresholds.of(cluster))
+    if form.is_valid():
+        form.save()
+        messages.info(request, "The thresholds are saved. They hold from the next poll.")
+        return redirect("problems", cluster.name)
+    context = {"cluster": cluster, "form": form, "title": "Thresholds", "back": address(request, "problems", name)}
+    return render(request, "oncall/form.html", context, status=400 if form.errors else 200)

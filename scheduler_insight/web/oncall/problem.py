@@ -1,0 +1,114 @@
+"""One problem."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from scheduler_insight.accounts.models import Role
+from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.explain.verdicts import explain_one
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.polling.catalogues import catalogue_for
+from scheduler_insight.problems import console
+from scheduler_insight.problems.console import Sighting, upto
+from scheduler_insight.problems.forms import LONGEST_NOTE, NoteForm
+from scheduler_insight.problems.leads import JUST_BEFORE, leads
+from scheduler_insight.problems.limits import best_fix
+from scheduler_insight.problems.models import Kind
+from scheduler_insight.problems.picture import MOST_LISTED, ranked
+from scheduler_insight.web import charts
+from scheduler_insight.web.guards import needs
+from scheduler_insight.web.rewind import in_cluster
+from scheduler_insight.web.views.common import cluster_named, found, page
+from scheduler_insight.web.window import Window
+
+from .rows import Row
+
+PAGE_SIZE = 25
+MOST_LEADS = 5
+LONGEST_CHART = timedelta(days=7)
+
+
+def _sighting(cluster: Cluster, pk: int) -> Sighting:
+    return found(console.sighting(cluster, pk), f"problem {pk} of {cluster.name}{' by then' if cluster.at else ''}")
+
+
+@needs(Role.VIEWER)
+@in_cluster()
+def problem(request: HttpRequest, cluster: Cluster, pk: int) -> HttpResponse:
+    seen = _sighting(cluster, pk)
+    picture, every_lead = seen.picture, leads(seen)
+    before = cluster.polls.filter(ok=True, at__lt=seen.problem.started_at).order_by("-at").values_list("at", flat=True)
+    counts = {"users": picture.users, "queues": picture.queues, "nodes": picture.nodes}
+    context: dict[str, Any] = {
+        "found": seen,
+        "row": Row(seen),
+        "picture": picture,
+        "fix": _fix(seen),
+        "leads": every_lead[:MOST_LEADS],
+        "more_leads": len(every_lead[MOST_LEADS:]),
+        "just_before_s": JUST_BEFORE.total_seconds(),
+        "before": before.first(),
+        "chart": _chart(seen),
+        "suspect": _suspect_behind(seen),
+        "may_operate": sight_of(request.user).may_operate and not cluster.at,
+        "longest_note": LONGEST_NOTE,
+        **{name: list(ranked(values, MOST_LISTED).items()) for name, values in counts.items()},
+    }
+    if seen.counts_failures:
+        context["page"] = Paginator(seen.failures.order_by("-at", "-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
+    return page(request, "oncall/problem.html", cluster, context)
+
+
+def _fix(seen: Sighting) -> Fix | None:
+    """Worked out now, if the poll had no effort left for it."""
+    picture, cluster = seen.picture, seen.cluster
+    snapshot = latest_snapshot(cluster) if picture.fix_deferred and seen.is_open else None
+    app = snapshot.applications.get(picture.example.id) if snapshot and picture.example else None
+    if not snapshot or not app or not app.live:
+        return picture.fix
+    verdict = explain_one(snapshot, cluster.scheduler.policy(snapshot), catalogue_for(cluster), app.id)
+    return best_fix(verdict, seen.reading.count) if verdict.cause == picture.cause else None
+
+
+def _suspect_behind(seen: Sighting) -> Sighting | None:
+    nodes = [shared.value for shared in seen.picture.shared if shared.aspect == "node"]
+    if seen.problem.kind != Kind.FAILURE or not nodes:
+        return None
+    suspects = (each for each in console.sightings(seen.cluster) if each.problem.kind == Kind.NODE)
+    return next((each for each in suspects if each.problem.key in nodes), None)
+
+
+def _chart(seen: Sighting) -> dict[str, Any]:
+    end = seen.closed_at or seen.cluster.now
+    start = max(seen.problem.started_at, end - LONGEST_CHART)
+    readings = seen.problem.readings.filter(at__lte=upto(seen.cluster)).order_by("at", "pk")
+    measure = "count" if seen.counts_failures else "rate"
+    rows = [
+        *readings.filter(at__lt=start).reverse().values_list("at", measure)[:1],
+        *readings.filter(at__gte=start).values_list("at", measure),
+    ]
+    points = [(start, {"n": 0}), *((at, {"n": count}) for at, count in rows)]
+    series = ("Failed runs so far", "bad") if seen.counts_failures else ("Waiting past the threshold", "warn")
+    window = Window(seen.cluster, start, end)
+    return {"data": charts.step_chart(window, points, {"n": (*series, False)}), "window": window}
+
+
+@needs(Role.OPERATOR)
+@require_POST
+def acknowledge(request: HttpRequest, name: str, pk: int) -> HttpResponse:
+    seen, form = _sighting(cluster_named(name), pk), NoteForm(request.POST)
+    if "withdraw" in request.POST:
+        console.withdraw(seen.problem)
+    elif form.is_valid():
+        console.acknowledge(seen.problem, request.user.get_username(), form.cleaned_data["note"])
+    else:
+        messages.error(request, f"The note was not saved. {' '.join(map(str, form.errors['note']))}")
+    return redirect(seen.problem)

@@ -1,0 +1,45 @@
+"""Problems as rows of a list."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scheduler_insight.problems.console import Sighting, with_pictures
+from scheduler_insight.problems.leads import Lead, leads
+from scheduler_insight.problems.models import Kind
+from scheduler_insight.problems.picture import ranked
+from scheduler_insight.web.tones import tone
+
+# A lead costs two queries.
+MOST_WITH_LEADS = 10
+
+
+@dataclass(frozen=True)
+class Row:
+    found: Sighting
+    lead: Lead | None = None
+
+    @property
+    def tone(self) -> str:
+        if not self.found.is_open or self.found.acknowledgement:
+            return "calm"
+        usual = tone(self.found.reading.cause)
+        return "bad" if self.found.problem.kind != Kind.WAIT else "warn" if usual == "calm" else usual
+
+    @property
+    def users(self) -> list[str]:
+        return list(ranked(self.found.picture.users))
+
+    @property
+    def holders(self) -> list[str]:
+        return list(dict.fromkeys(holder.user or holder.name for holder in self.found.picture.holders))
+
+
+def rows_of(found: Sequence[Sighting]) -> list[Row]:
+    return [
+        Row(each, _related(each) if place < MOST_WITH_LEADS and each.is_open else None)
+        for place, each in enumerate(with_pictures(found))
+    ]
+
+
+def _related(found: Sighting) -> Lead | None:
+    return next((lead for lead in leads(found) if lead.related), None)
