@@ -4,16 +4,11 @@ import re
 from datetime import timedelta
 from typing import NamedTuple
 
-from scheduler_insight.domain.causes import Cause
-
 from .console import Sighting, upto
-from .limits import NO_ROOM
 from .models import Change
 
 JUST_BEFORE = timedelta(minutes=30)
 MOST_READ = 300
-# Any node that leaves or shrinks can bring these on.
-OF_ANY_NODE = (*NO_ROOM, Cause.NODE_UNAVAILABLE, Cause.NEVER_FITS)
 
 
 class Lead(NamedTuple):
@@ -33,11 +28,10 @@ def leads(found: Sighting) -> list[Lead]:
         cluster=found.cluster, at__gte=start - JUST_BEFORE, at__lte=min(last or start, upto(found.cluster))
     )
     named = re.compile("|".join(rf"(?<![\w-]){re.escape(subject)}(?![\w-])" for subject in picture.subjects) or "(?!)")
-    by_node = picture.cause in OF_ANY_NODE and not found.counts_failures
     every = (
         Lead(
             change,
-            bool(named.search(change.subject)) or (by_node and change.kind == Change.Of.NODE),
+            bool(named.search(change.subject)),
             max(round((start - change.at).total_seconds()), 0),
         )
         for change in changes.order_by("-at", "pk")[:MOST_READ]

@@ -19,6 +19,7 @@ NO_ROOM = (Cause.CLUSTER_FULL, Cause.NO_NODE_FITS)
 # Only a person can end these.
 FOR_GOOD = (Cause.NEVER_FITS, Cause.ACCESS_DENIED, Cause.INVALID_REQUEST, Cause.REJECTED, Cause.LAUNCH_FAILURE)
 OWN_CAP = "-tc"
+OF_THE_CLUSTER = {"setting", "node", "end"}
 # A blocker ends in the count or the digest of the nodes that would serve, which moves as nodes come and go.
 NODE_SET = re.compile(r"\|(\d+|[0-9a-f]{8})$")
 TITLES = {
@@ -61,8 +62,8 @@ def limit_of(app: Application, verdict: Verdict) -> str:
 
 def best_fix(verdict: Verdict, waiters: int) -> Fix | None:
     """The smallest. But changing one request does nothing for the others, and mends no fault of the cluster's."""
-    for_all = (fix for fix in verdict.fixes if not any("request" in change for change in fix.changes))
-    fix = next(for_all, None) if waiters > 1 or verdict.fault in (Fault.CLUSTER, Fault.CONFIGURATION) else None
+    for_all = (fix for fix in verdict.fixes if all(change.keys() & OF_THE_CLUSTER for change in fix.changes))
+    fix = next(for_all, None) if waiters > 1 or verdict.fault == Fault.CLUSTER else None
     return fix or next(iter(verdict.fixes), Fix(verdict.next_step) if verdict.next_step else None)
 
 
@@ -72,9 +73,6 @@ def picture_of(waiters: Sequence[Waiter]) -> Picture:
     verdict = example.verdict
     users, queues = tally(w.app.user for w in waiters), tally(w.app.queue for w in waiters)
     groups = Counter((w.verdict.cause, w.verdict.blocker, "" if w.verdict.blocker else w.app.queue) for w in waiters)
-    binding = next((gauge for gauge in verdict.limits if gauge.blocks), None)
-    places = (verdict.facts.get(name, "") for name in ("queue", "node", "host", "role", "parallel_environment"))
-    subjects = (binding.setting if binding else "", *(c.get("setting", "") for f in verdict.fixes for c in f.changes))
     return Picture(
         cause=verdict.cause,
         title=_title(verdict, list(users), list(queues)),
@@ -94,8 +92,19 @@ def picture_of(waiters: Sequence[Waiter]) -> Picture:
         holder_count=verdict.holder_count,
         users=users,
         queues=queues,
-        subjects=tuple(sorted({str(subject) for subject in (*subjects, *places) if subject})),
+        subjects=_subjects(verdict),
     )
+
+
+def _subjects(verdict: Verdict) -> tuple[str, ...]:
+    # The host of a job in error is only where it was tried.
+    places = ("queue", "role", "parallel_environment", *(() if verdict.cause in FOR_GOOD else ("node", "host")))
+    named = [
+        *(gauge.setting for gauge in verdict.limits if gauge.blocks),
+        *(change.get(key) for fix in verdict.fixes for change in fix.changes for key in ("setting", "node")),
+        *(verdict.facts.get(name) for name in places),
+    ]
+    return tuple(sorted({str(subject) for subject in named if subject}))
 
 
 def _job(waiter: Waiter) -> Job:

@@ -107,7 +107,7 @@ class Alerts(generics.ListAPIView[Alert]):
     filterset_class = AlertFilter
 
     def get_queryset(self) -> QuerySet[Alert]:
-        return queries.alerts_at(self.request and asked_at(self.request))
+        return queries.alerts_at(asked_at(self.request) if self.request else None)
 
 
 @extend_schema(parameters=[AT])
@@ -139,7 +139,7 @@ class Silences(generics.ListAPIView[Silence]):
     serializer_class = SilenceSerializer
 
     def get_queryset(self) -> QuerySet[Silence]:
-        return queries.silences_at(self.request and asked_at(self.request))
+        return queries.silences_at(asked_at(self.request) if self.request else None)
 
     @extend_schema(parameters=[AT])
     def get(self, request: Request, *args: Any, **kwargs: Any) -> Response:

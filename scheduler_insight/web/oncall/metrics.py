@@ -23,7 +23,7 @@ class AnyAccept(BaseContentNegotiation):
 
 @extend_schema(exclude=True)
 class Metrics(APIView):
-    content_negotiation_class = AnyAccept  # type: ignore[assignment]
+    content_negotiation_class = AnyAccept
 
     def get(self, request: Request) -> HttpResponse:
         if not sight_of(request.user).sees_all:

@@ -95,6 +95,8 @@ def _chart(seen: Sighting) -> dict[str, Any]:
         *readings.filter(at__lt=start).reverse().values_list("at", measure)[:1],
         *readings.filter(at__gte=start).values_list("at", measure),
     ]
+    if seen.counts_failures and seen.reading.count <= charts.MOST_POINTS:
+        rows = [(at, n) for n, at in enumerate(seen.failures.order_by("at").values_list("at", flat=True), 1)]
     points = [(start, {"n": 0}), *((at, {"n": count}) for at, count in rows)]
     series = ("Failed runs so far", "bad") if seen.counts_failures else ("Waiting past the threshold", "warn")
     window = Window(seen.cluster, start, end)
