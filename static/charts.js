@@ -67,7 +67,12 @@
       ],
       hooks: { draw: [(plot) => drawGaps(plot, chart.gaps)] },
     };
-    return new uPlot(options, [chart.x, ...painted.map((series) => series.tops)], box);
+    const plot = new uPlot(options, [chart.x, ...painted.map((series) => series.tops)], box);
+    plot.over.title = "Click to see this page as it was then";
+    plot.over.addEventListener("click", (event) => {
+      window.rewindTo(plot.posToVal(event.clientX - plot.over.getBoundingClientRect().left, "x"));
+    });
+    return plot;
   }
 
   window.drawCharts = () => {

@@ -1,4 +1,4 @@
-// Local times, the data's age, copy buttons, and a refresh that keeps the reader's place.
+// Local times, the data's age, copy buttons, rewinding, and a refresh that keeps the reader's place.
 (() => {
   const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
   const clock = new Intl.DateTimeFormat(undefined, CLOCK);
@@ -66,9 +66,37 @@
       button.textContent = "Copied";
     } catch {
       // The clipboard is closed to pages that are served without TLS.
-      getSelection().selectAllChildren(button.closest(".row").querySelector("pre"));
+      const shown = button.closest(".row")?.querySelector("pre");
+      if (!shown) return prompt("Copy this:", button.dataset.copy);
+      getSelection().selectAllChildren(shown);
       button.textContent = "Press Ctrl+C";
     }
+  }
+
+  // Rounded up, so that a click on a step lands after the poll that made it.
+  window.rewindTo = (seconds) => {
+    if (!("rewinds" in document.body.dataset)) return;
+    const url = new URL(location);
+    for (const name of ["page", "older", "to"]) url.searchParams.delete(name);
+    url.searchParams.set("at", new Date(Math.ceil(seconds) * 1000).toISOString().replace(".000", ""));
+    url.hash = "";
+    location.assign(url);
+  };
+
+  function rewindAlong(timeline, x) {
+    const [box, from, to] = [timeline.getBoundingClientRect(), Number(timeline.dataset.from), Number(timeline.dataset.to)];
+    window.rewindTo(from + ((to - from) * (x - box.left)) / box.width);
+  }
+
+  // Pages show local times, so a time that is typed without a zone is meant as one.
+  function withZone(typed) {
+    const text = typed.trim();
+    const day = /^\d{4}-\d\d-\d\d$/.test(text) ? `${text} 00:00` : text;
+    if (!/^(.*[^-+\d:])?\d\d?:\d\d(:\d\d)?( ?[ap]m)?$/i.test(day)) return text;
+    const then = new Date(/\d{4}/.test(day) ? day : NaN);
+    const east = -(isNaN(then) ? new Date() : then).getTimezoneOffset();
+    const two = (number) => String(Math.floor(number)).padStart(2, "0");
+    return `${day} ${east < 0 ? "-" : "+"}${two(Math.abs(east) / 60)}:${two(Math.abs(east) % 60)}`;
   }
 
   document.addEventListener("htmx:beforeSwap", (event) => {
@@ -93,13 +121,23 @@
   }
   document.addEventListener("click", (event) => {
     if (event.target.dataset?.copy) copy(event.target);
+    const timeline = event.target.closest(".timeline[data-from]");
+    if (timeline) rewindAlong(timeline, event.clientX);
     for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
   });
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+    if (event.key === "/" && !event.target.closest("input, textarea, select") && document.getElementById("find")) {
+      event.preventDefault();
+      document.getElementById("find").select();
+    }
   });
+  document.addEventListener("formdata", (event) => {
+    if (event.target.matches(".rewind")) event.formData.set("at", withZone(event.formData.get("at")));
+  });
+  document.addEventListener("toggle", (event) => event.target.open && event.target.querySelector(".rewind [name=at]")?.select(), true);
 
-  document.getElementById("zone").textContent = `Times are in ${clock.resolvedOptions().timeZone}`;
+  for (const zone of document.querySelectorAll("[data-zone]")) zone.textContent = clock.resolvedOptions().timeZone;
   localise();
   setInterval(age, 1000);
   if (live()?.dataset.refresh) {

@@ -47,6 +47,10 @@ class Sight:
         """The names under which its own jobs run there."""
         return cluster_users(self.account, cluster) - {""} if self.account.is_authenticated else frozenset()
 
+    def own(self, cluster: str) -> frozenset[str] | None:
+        """The users whose jobs it may see there. None for everyone's."""
+        return None if self.sees_all else self.users(cluster)
+
     def sees(self, cluster: str, user: str) -> bool:
         """Whether it may see that user's name, and the ids, names and diagnostics of their jobs."""
         return self.sees_all or user in self.users(cluster)

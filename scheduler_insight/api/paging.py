@@ -1,8 +1,20 @@
+import math
+import re
 from typing import Any
 
+from django.db.models import F
+from django.utils.dateparse import parse_datetime
 from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from scheduler_insight.history.models import Application
+from scheduler_insight.history.stretches import among, ended, read_mark
+from scheduler_insight.history.told import live
+
+KEY = re.compile(r"[0-9]{1,18}")
+TIME = re.compile(r"[12][0-9]{3}-[0-9: .+-]{14,27}")
 
 
 class Paging(CursorPagination):
@@ -15,9 +27,12 @@ class Paging(CursorPagination):
 
     def decode_cursor(self, request: Any) -> Any:
         cursor = super().decode_cursor(request)
-        if cursor and cursor.position and not (str(cursor.position).isdecimal() and len(str(cursor.position)) < 19):
+        if cursor and cursor.position and not self.is_position(str(cursor.position)):
             raise NotFound(self.invalid_cursor_message)
         return cursor
+
+    def is_position(self, text: str) -> bool:
+        return bool(KEY.fullmatch(text))
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"next": self.get_next_link(), "results": data})
@@ -25,3 +40,64 @@ class Paging(CursorPagination):
     def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
         following = {"type": ["string", "null"], "format": "uri"}
         return {"type": "object", "required": ["next", "results"], "properties": {"next": following, "results": schema}}
+
+
+class DatedPaging(Paging):
+    """For rows that are indexed by their time."""
+
+    ordering = "-at"
+
+    def is_position(self, text: str) -> bool:
+        try:
+            return bool(TIME.fullmatch(text) and (at := parse_datetime(text)) and at.tzinfo)
+        except ValueError:
+            return False
+
+
+class MarkedPaging(Paging):
+    """For rows that no single queryset holds."""
+
+    following: str | None = None
+
+    def begin(self, request: Any) -> tuple[str, int]:
+        """The cursor, and the size of the page."""
+        self.base_url = request.build_absolute_uri()
+        return request.query_params.get(self.cursor_query_param, ""), self.get_page_size(request) or self.page_size
+
+    def key_from(self, cursor: str) -> int:
+        if not KEY.fullmatch(cursor):
+            raise NotFound(self.invalid_cursor_message)
+        return int(cursor)
+
+    def get_next_link(self) -> str | None:
+        return self.following and replace_query_param(self.base_url or "", self.cursor_query_param, self.following)
+
+
+class PlacePaging(MarkedPaging):
+    def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:
+        cursor, size = self.begin(request)
+        below = self.key_from(cursor) if cursor else math.inf
+        rows = sorted((row for row in queryset if row.pk < below), key=lambda row: -row.pk)
+        self.following = str(rows[size - 1].pk) if len(rows) > size else None
+        return rows[:size]
+
+
+class ApplicationPaging(MarkedPaging):
+    """Live applications, newest first, and then ended ones by their end. A page may be short and still have a next."""
+
+    def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:
+        cluster, selection = queryset
+        cursor, size = self.begin(request)
+        rows: list[Application] = []
+        if not (after := read_mark(cursor)):
+            current = live(cluster).filter(selection.condition)
+            current = current.filter(pk__lt=self.key_from(cursor)) if cursor else current
+            # Sorting by an expression keeps the database from walking all keys in search of live rows.
+            keys = list(current.order_by(F("pk") * -1).values_list("pk", flat=True)[: size + 1])
+            rows = list(among(cluster, keys[:size]).defer("diagnostics").order_by("-pk"))
+            if len(keys) > size or (len(keys) == size and selection.indexed is not None):
+                self.following = str(keys[size - 1])
+                return rows
+        keys, older = ended(cluster, selection, after, size - len(rows))
+        self.following = older and older.token
+        return [*rows, *among(cluster, keys).defer("diagnostics").order_by("-since", "-pk")]

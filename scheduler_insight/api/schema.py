@@ -11,8 +11,20 @@ from scheduler_insight.explain.pasted import Explanation
 from scheduler_insight.explain.whatif import Answer
 from scheduler_insight.history.verdicts import DatedVerdict
 
+from .rewind import AT
+
 REFERENCE = "#/components/schemas/{name}"
 DOMAIN_TYPES = (DatedVerdict, Answer, Explanation, Outcome, Inbox, Progress)
+REFUSAL = {
+    "description": "A `detail`, or the messages for each parameter or field, or a list of messages.",
+    "oneOf": [{"type": "object"}, {"type": "array", "items": {"type": "string"}}],
+}
+REFUSALS = {
+    "400": "A parameter or the body cannot be used.",
+    "401": "The token is missing or not valid.",
+    "403": "The account's role does not allow it.",
+    "404": "There is no such thing, the cursor is not valid, or the moment was not observed.",
+}
 
 
 def reference(domain_type: type) -> dict[str, Any]:
@@ -21,5 +33,21 @@ def reference(domain_type: type) -> dict[str, Any]:
 
 def add_domain_types(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     _, components = msgspec.json.schema_components(DOMAIN_TYPES, ref_template=REFERENCE)
-    result["components"]["schemas"] |= components
+    result["components"]["schemas"] |= components | {"Refusal": REFUSAL}
+    for path, operations in result["paths"].items():
+        for method, operation in operations.items():
+            _add_refusals(operation)
+            if method == "get" and path.startswith("/api/v1/clusters/"):
+                _add_moment(operation)
     return result
+
+
+def _add_refusals(operation: dict[str, Any]) -> None:
+    content = {"application/json": {"schema": {"$ref": REFERENCE.format(name="Refusal")}}}
+    operation["responses"] |= {code: {"description": words, "content": content} for code, words in REFUSALS.items()}
+
+
+def _add_moment(operation: dict[str, Any]) -> None:
+    parameters = operation.setdefault("parameters", [])
+    if not any(parameter["name"] == AT.name for parameter in parameters):
+        parameters.append({"in": "query", "name": AT.name, "schema": {"type": "string"}, "description": AT.description})

@@ -5,10 +5,12 @@ import msgspec
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from scheduler_insight.accounts.sight import sight_of
 from scheduler_insight.catalogue.advice import with_advice
 from scheduler_insight.catalogue.layers import Edits
 from scheduler_insight.catalogue.models import Reading
 from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.history.masking import Own, masked, sees
 from scheduler_insight.history.models import (
     AllocationAttempt,
     Application,
@@ -23,10 +25,17 @@ from scheduler_insight.history.models import (
     Usage,
     VerdictSpan,
 )
+from scheduler_insight.history.queries import runs_of
 from scheduler_insight.history.verdicts import DatedVerdict, verdict_of
 from scheduler_insight.polling.questions import full_verdict
 
 from .schema import reference
+
+
+def own_of(serializer: serializers.Field[Any, Any, Any, Any], cluster: Cluster) -> Own:
+    """Commands serialize without a request, and see all."""
+    request = serializer.context.get("request")
+    return sight_of(request.user).own(cluster.name) if request else None
 
 
 class ClusterSerializer(serializers.ModelSerializer[Cluster]):
@@ -38,6 +47,11 @@ class ClusterSerializer(serializers.ModelSerializer[Cluster]):
             *("name", "kind", "flavour", "version", "urls", "interval_s", "paused", "recording"),
             *("read_at", "stale", "error", "notices", "totals"),
         )
+
+    def to_representation(self, instance: Cluster) -> dict[str, Any]:
+        # A poll's error may quote the scheduler's reply.
+        hidden = instance.error and own_of(self, instance) is not None
+        return super().to_representation(instance) | ({"error": "The last poll failed."} if hidden else {})
 
 
 class PollSerializer(serializers.ModelSerializer[Poll]):
@@ -67,9 +81,15 @@ class QueueSerializer(serializers.ModelSerializer[Queue]):
         model = Queue
         fields = ("id", "parent", "leaf", "state", "shares", "users")
 
+    def to_representation(self, instance: Queue) -> dict[str, Any]:
+        own = own_of(self, instance.cluster)
+        users = {user: used for user, used in instance.users.items() if sees(own, user)}
+        return super().to_representation(instance) | {"users": users}
+
 
 class NodeSerializer(serializers.ModelSerializer[Node]):
     id = serializers.CharField(source="scheduler_id")
+    containers = serializers.IntegerField(allow_null=True, help_text="Null for a past moment of which it is not kept.")
 
     class Meta:
         model = Node
@@ -94,7 +114,7 @@ class ApplicationSerializer(serializers.ModelSerializer[Application]):
         return msgspec.to_builtins(self.verdict_of(app))
 
     def verdict_of(self, app: Application) -> DatedVerdict:
-        return verdict_of(app)
+        return getattr(app, "told", None) or verdict_of(app)
 
     def to_representation(self, instance: Application) -> dict[str, Any]:
         hidden = {"held": None} if instance.redacted and not instance.held else {}
@@ -128,14 +148,22 @@ class ReadingSerializer(serializers.ModelSerializer[Reading]):
 
 
 class ApplicationDetailSerializer(ApplicationSerializer):
-    runs = RunSerializer(many=True)
-    readings = ReadingSerializer(many=True, help_text="How later catalogues read its ending, newest first.")
+    runs = serializers.SerializerMethodField()
+    readings = serializers.SerializerMethodField(help_text="How later catalogues read its ending, newest first.")
 
     class Meta(ApplicationSerializer.Meta):
         fields = (*ApplicationSerializer.Meta.fields, "diagnostics", "runs", "readings")
 
     def verdict_of(self, app: Application) -> DatedVerdict:
-        return with_advice(full_verdict(app), app.cluster.name, self.edits)
+        return masked(own_of(self, app.cluster), with_advice(full_verdict(app), app.cluster.name, self.edits))
+
+    @extend_schema_field(RunSerializer(many=True))
+    def get_runs(self, app: Application) -> Any:
+        return RunSerializer(runs_of(app), many=True).data
+
+    @extend_schema_field(ReadingSerializer(many=True))
+    def get_readings(self, app: Application) -> Any:
+        return [] if app.cluster.at else ReadingSerializer(app.readings.all(), many=True).data
 
     @cached_property
     def edits(self) -> Edits:

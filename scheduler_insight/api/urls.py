@@ -4,6 +4,8 @@ from django.urls import URLPattern, URLResolver, include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from . import serializers, views
+from .search import Search
+from .usage import AccountedUse
 from .whatif import WhatIf
 
 app_name = "api"
@@ -28,12 +30,14 @@ in_cluster: list[URLPattern | URLResolver] = [
     *routes("node", views.Nodes, views.States, serializers.NodeSerializer),
     path("polls/", views.Polls.as_view(), name="polls"),
     path("settings/", views.Settings.as_view(), name="settings"),
+    path("usage/", AccountedUse.as_view(), name="usage"),
     path("what-if/", WhatIf.as_view(), name="what-if"),
     path("", include("scheduler_insight.api.shares.urls")),
 ]
 
 urlpatterns = [
     path("clusters/", views.Clusters.as_view(), name="clusters"),
+    path("search/", Search.as_view(), name="search"),
     path("clusters/<str:name>/", include(in_cluster)),
     path("", include("scheduler_insight.api.catalogue.urls")),
     path("", include("scheduler_insight.api.oncall.urls")),

@@ -14,6 +14,7 @@ from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
 from scheduler_insight.explain.whatif import Answer
 from scheduler_insight.polling import whatif
 
+from .rewind import AT
 from .schema import reference
 from .views import InCluster
 
@@ -59,7 +60,9 @@ class WhatIfSerializer(StrictSerializer):
 
 
 class WhatIf(InCluster, APIView):
-    @extend_schema(request=WhatIfSerializer, responses={200: reference(Answer), 400: OpenApiTypes.OBJECT})
+    @extend_schema(
+        request=WhatIfSerializer, parameters=[AT], responses={200: reference(Answer), 400: OpenApiTypes.OBJECT}
+    )
     def post(self, request: Request, name: str) -> Response:
         """Would this request start now, or ever? With these settings or nodes drained, who starts and who cannot?"""
         cluster, form = self.cluster, WhatIfSerializer(data=request.data)
@@ -70,7 +73,7 @@ class WhatIf(InCluster, APIView):
             size=size, settings=form.validated_data["settings"], drain=tuple(form.validated_data["drain"]), **wanted
         )
         try:
-            return Response(msgspec.to_builtins(whatif.answer(cluster, asked)))
+            return Response(msgspec.to_builtins(whatif.answer(cluster, asked, self.own)))
         except ValidationError as error:
             found = get_error_detail(error)
             by_field: dict[str, Any] = dict(found) if isinstance(found, dict) else {"non_field_errors": found}

@@ -5,6 +5,9 @@ Spans are indexed by their scale and then their end. One that covers a moment en
 
 from bisect import bisect_left
 from datetime import datetime, timedelta
+from functools import reduce
+from operator import or_
+from typing import Any
 
 from django.db.models import Q
 
@@ -18,9 +21,13 @@ def scale_of(seconds: float | None) -> int:
     return OPEN if seconds is None else 1 + bisect_left(LENGTHS, seconds)
 
 
-def reaching(end_field: str, first: datetime | float, last: datetime | float) -> list[Q]:
-    """One condition for each scale. Together they find all spans that end after `first` and start by `last`."""
+def reaching(end_field: str, first: datetime | float, last: datetime | float, **of: Any) -> Q:
+    """Finds at least the spans that end after `first` and start by `last`.
+
+    `of` is what the index starts with. It is repeated for each scale, or a database would search by it alone.
+    """
     bounds = [last + timedelta(seconds=s) if isinstance(last, datetime) else last + s for s in LENGTHS]
     after = Q(**{f"{end_field}__gt": first})
     bounded = [Q(after, scale=scale, **{f"{end_field}__lte": bound}) for scale, bound in enumerate(bounds, 1)]
-    return [Q(scale=OPEN), *bounded, Q(after, scale=len(LENGTHS) + 1)]
+    still_open = Q(scale=OPEN, **{end_field: None})
+    return reduce(or_, (Q(one, **of) for one in (still_open, *bounded, Q(after, scale=len(LENGTHS) + 1))))

@@ -1,29 +1,49 @@
-"""Look-ups that pages, API and commands share."""
+"""Look-ups that pages, API and commands share. On a rewound cluster they answer for its moment."""
 
-from django.db.models import F, QuerySet
+from collections.abc import Iterable
+
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 
 from scheduler_insight.domain import ranges
 from scheduler_insight.domain.causes import State
 
 from .filters import within
-from .models import AllocationAttempt, Application, Cluster, Node, Queue
+from .masking import Own, masked_summary, owned
+from .models import AllocationAttempt, Application, Cluster, Node, Queue, Run, VerdictSpan
+from .past import nodes_of, queues_of, until
+from .stretches import Selection, ended
+from .told import as_told, live_keys, runs_as_told, still_open, with_told
+
+LATEST_ENDED = 100
 
 
 def applications_of(cluster: Cluster) -> QuerySet[Application]:
-    return cluster.applications.prefetch_related("blocker").defer("ending")
+    return cluster.applications.prefetch_related("blocker")
 
 
-def find_application(cluster: Cluster, id_: str) -> Application | None:
+def _known(cluster: Cluster, own: Own) -> QuerySet[Application]:
+    rows = with_told(cluster, applications_of(cluster).filter(owned(own)))
+    if not cluster.at:
+        return rows
+    seen = VerdictSpan.objects.filter(application=OuterRef("pk"), started_at__lte=cluster.at)
+    return rows.filter(Q(since__lte=cluster.at) | Exists(seen))
+
+
+def find_application(cluster: Cluster, id_: str, own: Own = None) -> Application | None:
     """The newest of that id. An array's id, or that of a task which waits with others, gives the row that has it."""
-    apps = applications_of(cluster).order_by(F("submitted_at").asc(nulls_first=True), "pk")
+    found = _find(_known(cluster, own).order_by(F("submitted_at").asc(nulls_first=True), "pk"), id_)
+    return found and as_told(cluster, [found])[0]
+
+
+def _find(apps: QuerySet[Application], id_: str) -> Application | None:
     if found := apps.filter(scheduler_id=id_).last():
         return found
     array, _, task = id_.partition(".")
     tasks = apps.filter(array=array).exclude(array="")
     if not task:
         return (
-            tasks.filter(state=State.WAITING).order_by("pk").first()
-            or tasks.filter(state=State.RUNNING).first()
+            tasks.filter(Q(told_state=State.WAITING)).order_by("pk").first()
+            or tasks.filter(Q(told_state=State.RUNNING)).first()
             or tasks.last()
         )
     waiting = tasks.exclude(tasks="") if task.isdecimal() and len(task) < 10 else ()
@@ -31,16 +51,50 @@ def find_application(cluster: Cluster, id_: str) -> Application | None:
 
 
 def find_queue(cluster: Cluster, path: str) -> Queue | None:
-    return cluster.queues.filter(path=path).first()
+    return next(iter(queues_of(cluster, path=path)), None)
 
 
 def find_node(cluster: Cluster, id_: str) -> Node | None:
     """By its id, or by its host name alone."""
-    return cluster.nodes.filter(scheduler_id=id_).first() or cluster.nodes.filter(host=id_).order_by("up", "pk").last()
+    found = nodes_of(cluster, scheduler_id=id_) or nodes_of(cluster, host=id_)
+    return max(found, key=lambda node: (node.up, node.pk), default=None)
 
 
-def attempts_of(subject: Application | Queue | Node) -> QuerySet[AllocationAttempt]:
+def attempts_of(subject: Application | Queue | Node, own: Own = None) -> QuerySet[AllocationAttempt]:
     if isinstance(subject, Queue):
         queues = subject.cluster.queues.filter(within("path", subject.path, subject.cluster.kind))
-        return AllocationAttempt.objects.filter(queue__in=queues)
-    return subject.allocation_attempts.all()
+        rows = AllocationAttempt.objects.filter(queue__in=queues)
+    else:
+        rows = subject.allocation_attempts.all()
+    if own is not None:
+        rows = rows.filter(Q(application=None) | owned(own, "application__user"))
+    return until(subject.cluster, rows, "first_at")
+
+
+def spans_as_told(cluster: Cluster, found: Iterable[VerdictSpan], own: Own) -> list[VerdictSpan]:
+    spans = still_open(cluster, found)
+    for span in spans if own is not None else ():
+        span.summary, span.blocker = masked_summary(span.cause, span.blocker, span.summary), ""
+    return spans
+
+
+def runs_of(app: Application) -> list[Run]:
+    return runs_as_told(app.cluster, app.runs.select_related("exit"))
+
+
+def latest_runs(node: Node, own: Own, most: int) -> list[Run]:
+    cluster = node.cluster
+    runs = Run.objects.filter(node=node.scheduler_id, application__cluster=cluster).filter(
+        owned(own, "application__user")
+    )
+    if at := cluster.at:
+        # Runs are numbered as they are seen, so none of the moment is newer than those of its applications.
+        begun = Q(started_at__lte=at) | Q(started_at=None, ended_at__lte=at)
+        latest, _ = ended(cluster, Selection(Q(), Q()), None, LATEST_ENDED)
+        newest = [
+            Run.objects.filter(begun, application__in=keys).aggregate(pk=Max(F("pk") + 0))["pk"] or 0
+            for keys in (live_keys(cluster), latest)
+        ]
+        runs = runs.filter(begun, pk__lte=max(newest))
+    runs = runs.select_related("application", "exit").defer("application__ending", "application__diagnostics")
+    return runs_as_told(cluster, runs.order_by("-pk")[:most])

@@ -14,7 +14,7 @@ STEP = re.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?(SECONDS?|SECS?|MINUTES?|MINS?|HOUR
 AGO = re.compile(r"(?:NOW ?)?- ?(.+)|(.+?)(?: AGO)?")
 EPOCH = re.compile(r"\d{9,10}(\.\d+)?|(?P<ms>\d{12,13})")
 # In an address, an unescaped plus arrives as a space.
-OFFSET = re.compile(r"(.*\d:\d\d(?:[.,]\d+)?)(?: ?(?:UTC|GMT))? ?([-+ ])(\d\d?):?([0-5]\d)?")
+OFFSET = re.compile(r"(.*\d:\d\d(?:[.,]\d+)?(?: ?[AP]M)?)(?: ?(?:UTC|GMT))? ?([-+ ])(\d\d?):?([0-5]\d)?")
 UNIVERSAL = re.compile(r" ?(?:(?<![A-Z])(?:UTC|GMT)\b|(?<=\d) ?Z$)")
 ZONE_NAME = re.compile(r"(?<=:\d\d )(?![AP]M\b)[A-Z]{2,5}\b")
 DAY_OR_MONTH_FIRST = re.compile(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b")

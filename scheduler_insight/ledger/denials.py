@@ -10,6 +10,7 @@ from .models import Standing
 from .periods import Period, moment
 from .spans import HOUR, amount, during, rows_of
 from .tenants import Tenant
+from .wording import OTHER_USERS
 
 # Since, until, tenant and amount.
 Excess = tuple[float, float, str, float]
@@ -50,6 +51,10 @@ def denials(period: Period, tenant: Tenant, resource: str) -> list[Denial]:
         current = [excess for excess in current if excess[1] > since]
         if taken:
             _blame(found[-1], taken, [(max(a, since), min(b, until), name, size) for a, b, name, size in current])
+    for denial in found:
+        for name in [name for name in denial.held_by if not period.shows(tenant.by, name)]:
+            held = denial.held_by.pop(name)
+            denial.held_by[OTHER_USERS] += held
     return found
 
 

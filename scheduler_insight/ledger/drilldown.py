@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from scheduler_insight.history.masking import owned
 from scheduler_insight.history.models import Application
 
 from .periods import Period
@@ -37,8 +38,11 @@ class Integral:
 
 
 def hours_by_application(period: Period, tenant: Tenant, measure: str, resource: str) -> list[tuple[int, float]]:
-    """Application rows with their resource-hours, the largest first. They add up to the tenant's figure."""
-    charges = tenant.charges(period)
+    """Application rows with their resource-hours, the largest first. They add up to the tenant's figure.
+
+    A reader who sees only their own jobs gets only those.
+    """
+    charges = tenant.charges(period).exclude(application=None).filter(owned(period.own))
     found: defaultdict[int, float] = defaultdict(float)
     if basis := DIVIDED_BY.get(measure):
         spans = rows_of(tenant.standings(period), amount(measure, resource), amount(basis, resource))

@@ -2,32 +2,29 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 from django import forms
 
+from scheduler_insight.history.filters import TimeField
+from scheduler_insight.history.masking import Own, sees
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.moments import gaps_between
+from scheduler_insight.history.times import spoken
 
-from .balances import QUEUE, groupings_of
+from .balances import QUEUE, USER, groupings_of
 from .models import Book
 
 MEASURES = ("used", "borrowed", "denied")
 DEFAULT_LENGTH = timedelta(days=1)
 DATE_ONLY = re.compile(r"\d{4}-\d\d?-\d\d?|\d{8}")
-# In an address, an unescaped plus arrives as a space.
-LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)")
-YEARS = range(1970, 9999)
 
 
 def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
-
-
-def spoken(at: datetime) -> str:
-    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,8 @@ class Period:
     book: Book
     start: datetime
     end: datetime
+    # Whose applications and shares the reader may see.
+    own: Own = None
 
     @property
     def cluster(self) -> Cluster:
@@ -51,10 +50,10 @@ class Period:
 
     @cached_property
     def gaps(self) -> list[tuple[datetime, datetime]]:
-        polls = self.cluster.polls.filter(gap_since__lt=self.end, at__gt=self.start).order_by("at")
-        found = list(polls.values_list("gap_since", "at"))
-        found += [(self.cluster.read_at, self.end)] if self.cluster.stale else []
-        return [(max(a, self.start), min(b, self.end)) for a, b in found if a and a < min(b, self.end)]
+        return gaps_between(self.cluster, self.start, self.end)
+
+    def shows(self, by: str, tenant: str) -> bool:
+        return by != USER or sees(self.own, tenant)
 
 
 def book_of(cluster: Cluster) -> Book | None:
@@ -65,26 +64,19 @@ def book_of(cluster: Cluster) -> Book | None:
 
 def period_of(book: Book, length: timedelta, start: datetime | None = None, end: datetime | None = None) -> Period:
     """Cut to the time that the books cover."""
-    first, now = moment(book.first), max(book.cluster.now, moment(book.last))
+    first, now = moment(book.first), book.cluster.at or max(book.cluster.now, moment(book.last))
     end = min(end or now, now)
     return Period(book, max(start or end - length, first), end)
 
 
-class MomentField(forms.DateTimeField):
-    # ISO 8601 is always read. Day and month in any other order would be a guess.
-    input_formats = ("%Y-%m-%d",)
-    default_error_messages = {"invalid": "This is not a time; write it like 2026-12-25 or 2026-12-25 14:30, in UTC."}
-
+class MomentField(TimeField):
     def __init__(self, *, closes_day: bool = False) -> None:
         super().__init__(required=False)
         self.closes_day = closes_day
 
-    def to_python(self, value: Any) -> datetime | None:
-        text = LOST_PLUS.sub(r"\1+", " ".join((value or "").upper().split()).removesuffix("UTC").strip())
-        found = super().to_python(text)
-        if found and found.year not in YEARS:
-            raise forms.ValidationError(self.error_messages["invalid"])
-        return found + timedelta(days=1) if found and self.closes_day and DATE_ONLY.fullmatch(text) else found
+    def to_python(self, value: Any) -> Any:
+        found: datetime | None = super().to_python(value)
+        return found + timedelta(days=1) if found and self.closes_day and DATE_ONLY.fullmatch(value.strip()) else found
 
 
 class Question(forms.Form):
@@ -95,22 +87,23 @@ class Question(forms.Form):
     resource = forms.CharField(required=False)
     measure = forms.ChoiceField(choices=[(measure, measure) for measure in MEASURES], required=False)
     to = MomentField(closes_day=True)
-    at = MomentField()
 
-    def __init__(self, data: Mapping[str, Any], cluster: Cluster, length: timedelta = DEFAULT_LENGTH) -> None:
+    def __init__(
+        self, data: Mapping[str, Any], cluster: Cluster, length: timedelta = DEFAULT_LENGTH, own: Own = None
+    ) -> None:
         super().__init__(data)
         self.fields["by"] = forms.ChoiceField(
             choices=[(by, by) for by in groupings_of(cluster.scheduler)], required=False
         )
         self.fields["from"] = MomentField()
-        self.book, self.length = book_of(cluster), length
+        self.book, self.length, self.own = book_of(cluster), length, own
 
     def clean(self) -> dict[str, Any]:
         asked = self.cleaned_data
         asked |= {"by": asked.get("by") or QUEUE, "measure": asked.get("measure") or MEASURES[0], "period": None}
         if self.book and not self.errors:
             self._check_names(self.book)
-            self._read_period(self.book, asked["from"], asked["to"] or asked["at"])
+            self._read_period(self.book, asked["from"], asked["to"] or self.book.cluster.at)
         return asked
 
     def _check_names(self, book: Book) -> None:
@@ -129,8 +122,9 @@ class Question(forms.Form):
             self.add_error("to", f"The period must end after it starts, which is {spoken(start)}.")
         elif end and end.timestamp() < book.first:
             field = "to" if self.cleaned_data["to"] else "at"
-            self.add_error(field, f"This is before the first poll; the ledger starts {spoken(moment(book.first))}.")
+            message = f"This is before the first poll; the ledger starts {spoken(moment(book.first))}."
+            self.errors[field] = self.error_class([message])
         elif period.end < period.start:
             self.add_error("from", f"This is after the ledger's end, which is {spoken(period.end)}.")
         else:
-            self.cleaned_data["period"] = period
+            self.cleaned_data["period"] = replace(period, own=self.own)

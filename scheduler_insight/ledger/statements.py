@@ -68,7 +68,7 @@ def statement(period: Period, by: str, partition: str) -> list[Line]:
         Line(by, t, partition, used.get(t, {}), borrowed.get(t, {}), denied.get(t, {}), standings.get(t), places.get(t))
         for t in used.keys() | denied.keys()
     ]
-    lines = [line for line in lines if line.active]
+    lines = [line for line in lines if line.active and period.shows(by, line.tenant)]
     return sorted(lines, key=lambda line: ([-line.used_hours.get(name, 0) for name in names], line.tenant))
 
 

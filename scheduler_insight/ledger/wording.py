@@ -35,6 +35,9 @@ SENTENCES = {
 BELOW_ZERO = "{place} accounts for {right} in use: more was released there than was held."
 
 
+OTHER_USERS = "(other users)"
+
+
 def unit_of(resource: str) -> tuple[str, int]:
     """The unit that pages use, and how many of the stored unit it holds."""
     return {MEMORY: ("GB", 1024), DISK: ("disk GB", 1024)}.get(resource, (wording.UNITS.get(resource, resource), 1))

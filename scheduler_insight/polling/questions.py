@@ -1,17 +1,153 @@
-"""Questions that are answered from the latest snapshot when they are asked, rather than at each poll."""
+"""Questions that are answered from a stored snapshot when they are asked, rather than at each poll."""
 
+import math
+import threading
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+
+from django.db.models import Q, prefetch_related_objects
+from msgspec.structs import replace
+
+from scheduler_insight.domain.board import Board
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.judge import Judge
+from scheduler_insight.domain.resources import MEMORY, VCORES
+from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.domain.seat_policy import SeatPolicy
+from scheduler_insight.domain.snapshot import Request
+from scheduler_insight.domain.verdict import Evidence, Gauge, Verdict
+from scheduler_insight.explain.findings import gauge
+from scheduler_insight.explain.hall import Hall
+from scheduler_insight.explain.plans import newcomer
+from scheduler_insight.explain.trial import Effort
 from scheduler_insight.explain.verdicts import explain_one
-from scheduler_insight.history.models import Application
-from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.explain.waits import WaitExplainer
+from scheduler_insight.history.masking import Own, masked
+from scheduler_insight.history.models import Application, Cluster
+from scheduler_insight.history.past import last_snapshot, last_stored, stored_snapshot, unpacked
+from scheduler_insight.history.told import as_told, covering
 from scheduler_insight.history.verdicts import DatedVerdict, dated, verdict_of
+from scheduler_insight.schedulers import SCHEDULERS
 
 from .catalogues import catalogue_for
 
+# The source of the evidence that dates a rewound verdict's holders and limits.
+SNAPSHOT = "snapshot"
+MOST_QUEUES = 8
+MOST_GAUGES = 12
+
+
+class Scene:
+    """One snapshot, ready for questions. Its board remembers answers, so one thread asks at a time."""
+
+    def __init__(self, stored: bytes) -> None:
+        self.snapshot = unpacked(stored)
+        self._policy = SCHEDULERS[self.snapshot.kind].policy(self.snapshot)
+        self._lock = threading.Lock()
+        self._explainers: dict[str, WaitExplainer] = {}
+
+    @cached_property
+    def _board(self) -> Board:
+        return Board(self.snapshot)
+
+    def verdict(self, row: Application, catalogue: Catalogue) -> Verdict | None:
+        """Without searching for fixes. None if the application was not live in it."""
+        app = self.snapshot.applications.get(row.scheduler_id)
+        if not app or not app.live or app.incarnation != row.incarnation:
+            return None
+        with self._lock:
+            if isinstance(self._policy, Judge):
+                return self._policy.judge(app, catalogue)
+            if catalogue.version not in self._explainers:
+                self._explainers = {catalogue.version: WaitExplainer(self._board, self._policy, catalogue)}
+            return self._explainers[catalogue.version].explain(app, Effort(0))
+
+    def limits(self, user: str) -> list[Gauge]:
+        """Those that one more small job of that user would have to pass, the fullest first."""
+        with self._lock:
+            found = {(g.title, g.queue): g for g in self._gauges(user) if math.isfinite(g.cap)}
+        return sorted(found.values(), key=lambda g: (not g.blocks, -g.used / (g.cap or 1)))[:MOST_GAUGES]
+
+    def _gauges(self, user: str) -> Iterator[Gauge]:
+        policy = self._policy
+        if isinstance(policy, Judge):
+            return
+        if isinstance(policy, SeatPolicy):
+            request = policy.request_from("", {}, "")
+            hall = Hall(self._board, policy, newcomer(self._board, "", user, request), request)
+            draws = {d.pool: d for seat in hall.without(Cause.ACCESS_DENIED) for d in seat.draws if d.pool.cause}
+            for pool, draw in draws.items():
+                cap, used = hall.cap(pool), hall.used(pool)
+                title = " ".join(filter(None, [pool.title, pool.purpose]))
+                yield Gauge(title, pool.unit, cap, used, draw.amount, used + draw.amount > cap, "", pool.setting)
+            return
+        queues = sorted({app.queue for app in self._board.applications.values() if app.user == user})
+        request = Request(size={name: policy.step(name) for name in (MEMORY, VCORES)}, master=True)
+        for queue in (queue for queue in queues[:MOST_QUEUES] if queue in self.snapshot.queues):
+            limits = policy.limits(self._board, newcomer(self._board, queue, user, request), request)
+            yield from (gauge(limit) for limit in limits if limit.cap)
+
+
+scene_from = lru_cache(maxsize=2)(Scene)
+
+
+def scene_of(cluster: Cluster) -> Scene | None:
+    return scene_from(stored) if (stored := last_stored(cluster)) else None
+
 
 def full_verdict(row: Application) -> DatedVerdict:
-    """With its fixes, even where the poll had no effort left for them."""
+    """With its fixes, even where the poll had no effort left for them. On a rewound cluster, with its holders."""
     verdict, cluster = verdict_of(row), row.cluster
-    snapshot = latest_snapshot(cluster) if verdict.fixes_deferred else None
+    if cluster.at:
+        return _retold(row, verdict) if row.live else verdict
+    snapshot = last_snapshot(cluster) if verdict.fixes_deferred else None
     if not snapshot or not (app := snapshot.applications.get(row.scheduler_id)) or not app.live:
         return verdict
     return dated(explain_one(snapshot, cluster.scheduler.policy(snapshot), catalogue_for(cluster), app.id), row)
+
+
+def with_verdicts(
+    cluster: Cluster, found: Iterable[Application], own: Own, *, holders: bool = False
+) -> list[Application]:
+    """The rows of a list at the cluster's moment, each with the verdict for this reader as its `told`.
+
+    The holders of the past are not in the rows. If asked for, the last snapshot before the moment adds them.
+    """
+    rows = as_told(cluster, found)
+    prefetch_related_objects(rows, "blocker")
+    verdicts = [verdict_of(row) for row in rows]
+    if holders and cluster.at and any(verdict.blocker for verdict in verdicts) and (scene := scene_of(cluster)):
+        catalogue = catalogue_for(cluster)
+        verdicts = [_with_numbers(row, v, scene, catalogue) or v for row, v in zip(rows, verdicts, strict=True)]
+    for row, verdict in zip(rows, verdicts, strict=True):
+        vars(row)["told"] = masked(own, verdict)
+    return rows
+
+
+def _retold(row: Application, told: DatedVerdict) -> DatedVerdict:
+    """A wait that began after the last kept snapshot may have lasted until the next."""
+    cluster = row.cluster
+    if told.cause == Cause.NONE or not cluster.at:
+        return told
+    catalogue = catalogue_for(cluster)
+    if (scene := scene_of(cluster)) and (whole := _with_numbers(row, told, scene, catalogue)):
+        return whole
+    end = row.spans.filter(covering(cluster.at)).values_list("ended_at", flat=True).first()
+    later = cluster.polls.filter(Q(at__lt=end) if end else Q(), at__gt=cluster.at).order_by("at", "pk")
+    stored = stored_snapshot(later)
+    return (stored and _with_numbers(row, told, scene_from(stored), catalogue)) or told
+
+
+def _with_numbers(row: Application, told: DatedVerdict, scene: Scene, catalogue: Catalogue) -> DatedVerdict | None:
+    """The sentence stays as it was told. Only a snapshot in which the same thing was in the way adds to it."""
+    again = scene.verdict(row, catalogue) if row.live else None
+    if not again or (again.cause, again.blocker) != (told.cause, told.blocker):
+        return None
+    at = scene.snapshot.at
+    said = (replace(item, at=item.at or at) for item in again.evidence if item.source != "numbers")
+    kept = ("holders", "holder_count", "limits", "funnel", "further", "assumptions")
+    return replace(
+        told,
+        evidence=(Evidence(SNAPSHOT, "The holders, limits and nodes of a kept poll.", at), *said),
+        **{name: getattr(again, name) for name in kept},
+    )

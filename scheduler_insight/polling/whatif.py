@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from django.core.exceptions import ValidationError
+from msgspec.structs import replace
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.board import Changes
@@ -13,9 +14,10 @@ from scheduler_insight.domain.limits import BadSetting, Policy
 from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
 from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.snapshot import Request, Snapshot
-from scheduler_insight.explain.whatif import Answer, Question, what_if
+from scheduler_insight.explain.whatif import Affected, Answer, Question, what_if
+from scheduler_insight.history.masking import Own, masked, sees
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.history.past import last_snapshot
 
 from .catalogues import catalogue_for
 
@@ -53,9 +55,9 @@ def megabytes(typed: str) -> float:
     return round(size)
 
 
-def answer(cluster: Cluster, asked: Asked) -> Answer:
+def answer(cluster: Cluster, asked: Asked, own: Own = None) -> Answer:
     """Raises `ValidationError`, with a message for each field that is wrong."""
-    if not (snapshot := latest_snapshot(cluster)):
+    if not (snapshot := last_snapshot(cluster)):
         raise ValidationError("This cluster has not been read yet; try again after its first poll.")
     if isinstance(policy := cluster.scheduler.policy(snapshot), Judge):
         raise ValidationError(f"{cluster.scheduler.title} does not know what applications want, so it has no what-if.")
@@ -73,12 +75,22 @@ def answer(cluster: Cluster, asked: Asked) -> Answer:
         errors["drain"] = [f"There is no node called {name}." for name in unknown[:5]]
     if bad := _setting_errors(policy, asked.settings):
         errors["settings"] = bad
+    if asked.user and not sees(own, asked.user):
+        errors["user"] = ["Your account may ask only about its own users, or leave this empty for a new one."]
     if errors:
         raise ValidationError(errors)
 
     changes = Changes(settings=asked.settings, drain=tuple(id_ for ids in drained.values() for id_ in ids))
     question = Question(changes, queue, asked.user or "a new user", request)
-    return what_if(snapshot, policy, catalogue_for(cluster), question)
+    return _masked(what_if(snapshot, policy, catalogue_for(cluster), question), own)
+
+
+def _masked(found: Answer, own: Own) -> Answer:
+    def nameless(apps: list[Affected]) -> list[Affected]:
+        return [app if sees(own, app.user) else Affected("", "", "", app.queue, "") for app in apps]
+
+    request = found.request and replace(found.request, verdict=masked(own, found.request.verdict))
+    return replace(found, request=request, start=nameless(found.start), impossible=nameless(found.impossible))
 
 
 def _seated_request(snapshot: Snapshot, policy: SeatPolicy, asked: Asked) -> Checked:

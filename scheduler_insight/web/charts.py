@@ -11,6 +11,7 @@ from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.history.models import Poll, Usage
+from scheduler_insight.history.past import until
 
 from .window import Window
 
@@ -61,7 +62,7 @@ def step_chart(
 def usage_chart(request: HttpRequest, window: Window, usage: QuerySet[Usage]) -> dict[str, Any]:
     rows = [
         *usage.filter(at__lt=window.start).order_by("-at", "-pk")[:1],
-        *usage.filter(at__gte=window.start).order_by("at", "pk"),
+        *until(window.cluster, usage, "at").filter(at__gte=window.start).order_by("at", "pk"),
     ]
     names = sorted(
         {name for row in rows for amounts in row.amounts.values() for name in amounts}, key=lambda n: (n != MEMORY, n)
@@ -84,7 +85,7 @@ def _unit_of(resource: str) -> tuple[str, int]:
 
 
 def good_polls(window: Window) -> QuerySet[Poll]:
-    polls = window.cluster.polls.filter(ok=True, at__gte=window.start)
+    polls = window.cluster.polls.filter(ok=True, at__gte=window.start, at__lte=window.end)
     return polls if window.end - window.start <= EVERY_POLL_UP_TO else polls.filter(tier__gt=Poll.Tier.NONE)
 
 

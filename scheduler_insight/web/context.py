@@ -1,14 +1,25 @@
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest
 
+from scheduler_insight.accounts.sight import sight_of
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.times import stamp
+
+from .rewind import moment_of
+
+# Parameters that mean nothing at another moment.
+OF_A_MOMENT = ("at", "page", "older", "to")
 
 
 def site(request: HttpRequest) -> dict[str, Any]:
     return {
         "all_clusters": Cluster.objects.only("name", "kind"),
+        "sight": sight_of(getattr(request, "user", AnonymousUser())),
+        "unfiltered": request.path + (f"?at={stamp(at)}" if (at := moment_of(request)) else ""),
+        "timeless": [(name, one) for name, values in request.GET.lists() if name not in OF_A_MOMENT for one in values],
         "demo": settings.DEMO,
         "refresh_s": settings.REFRESH_S,
     }

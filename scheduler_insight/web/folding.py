@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Max, Min, Q, QuerySet, Sum
+from django.db.models import Count, F, Max, Min, Q, QuerySet, Sum
 
 from scheduler_insight.domain.snapshot import Statement
-from scheduler_insight.history.models import AllocationAttempt, Application
+from scheduler_insight.history.masking import Own, owned
+from scheduler_insight.history.models import AllocationAttempt, Application, Cluster
 from scheduler_insight.polling.catalogues import catalogue_for
+from scheduler_insight.polling.questions import with_verdicts
 
 from .strips import Segment, between
 from .tones import tone
@@ -32,14 +34,29 @@ class AttemptGroup:
     segment: Segment | None = None
 
 
-def wait_groups(waiting: QuerySet[Application]) -> list[dict[str, Any]]:
-    """By cause and blocker, the largest first, each with its oldest application as the example."""
-    grouped = waiting.values("cause", "blocker__key").annotate(
-        count=Count("pk"), users=Count("user", distinct=True), began=Min("since"), oldest=Min("pk")
+def wait_groups(cluster: Cluster, waiting: QuerySet[Application], own: Own) -> list[dict[str, Any]]:
+    """By cause and blocker, the largest first. The example is the oldest that the reader may see, and may be None."""
+    grouped = waiting.values(why=F("told_cause"), key=F("told_blocker")).annotate(
+        count=Count("pk"),
+        users=Count("user", distinct=True),
+        began=Min("told_since"),
+        oldest=Min("pk", filter=owned(own) or None),
     )
-    groups = [dict(group) for group in grouped.order_by("-count", "began", "oldest")[:MOST_WAIT_GROUPS]]
-    examples = Application.objects.defer("diagnostics").in_bulk([group["oldest"] for group in groups])
-    return [group | {"example": examples[group["oldest"]]} for group in groups]
+    own_first = () if own is None else (F("oldest").asc(nulls_last=True),)
+    groups: list[dict[str, Any]] = [
+        dict(group) for group in grouped.order_by(*own_first, "-count", "began", "oldest")[:MOST_WAIT_GROUPS]
+    ]
+    rows = Application.objects.defer("diagnostics").filter(pk__in=[group["oldest"] for group in groups])
+    examples = {row.pk: row for row in with_verdicts(cluster, rows, own)}
+    return [
+        group
+        | {
+            "cause": group["why"],
+            "example": examples.get(group["oldest"]),
+            "key": group["key"] if own is None else None,
+        }
+        for group in groups
+    ]
 
 
 def one_row_per_array(rows: QuerySet[Application]) -> QuerySet[Application]:
@@ -50,9 +67,11 @@ def one_row_per_array(rows: QuerySet[Application]) -> QuerySet[Application]:
 
 def task_counts(rows: QuerySet[Application], shown: Iterable[Application]) -> dict[str, list[tuple[str, int]]]:
     """For each array that is shown: how many of its tasks among the rows are in each state."""
-    tasks = rows.exclude(array="").filter(array__in={row.array for row in shown})
+    tasks = rows.exclude(array="").filter(array__in={row.array for row in shown if row.array})
     counts: dict[str, list[tuple[str, int]]] = {}
-    for array, state, count in tasks.values_list("array", "state").annotate(count=Sum("task_count")).order_by("-count"):
+    for array, state, count in (
+        tasks.values_list("array", F("told_state")).annotate(count=Sum("task_count")).order_by("-count")
+    ):
         counts.setdefault(array, []).append((state, count))
     return counts
 

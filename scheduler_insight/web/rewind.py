@@ -12,16 +12,20 @@ from django.urls import reverse
 from django.utils import timezone
 
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.moments import rewind
+from scheduler_insight.history.moments import Moment, observed_clusters, rewind
 from scheduler_insight.history.times import UnreadableTime, read_time, stamp
 
-from .guards import View, refusal
+from .guards import View
 from .views.common import cluster_named
 
 
 def moment_of(request: HttpRequest) -> datetime | None:
     """None for the present."""
     return getattr(request, "at", None)
+
+
+def all_clusters(request: HttpRequest) -> tuple[list[Cluster], list[Moment]]:
+    return observed_clusters(moment_of(request))
 
 
 def address(request: HttpRequest, page: str, *args: Any, **query: Any) -> str:
@@ -33,11 +37,15 @@ def address(request: HttpRequest, page: str, *args: Any, **query: Any) -> str:
 
 def _note_moment(request: HttpRequest, now: datetime) -> HttpResponse | None:
     typed = request.GET.get("at", "").strip()
+    vars(request)["rewinds"] = True
     try:
         at = read_time(typed, now) if typed else None
     except UnreadableTime as error:
-        return refusal(request, "This time cannot be read", str(error), 400)
-    vars(request).update(at=at, rewinds=True)
+        return render(request, "unreadable_time.html", {"reason": str(error)}, status=400)
+    # Links that repeat the query must not drift, as they would with "2h ago".
+    query = request.GET.copy()
+    query.setlist("at", [stamp(at)]) if at else query.pop("at", None)
+    vars(request).update(at=at, GET=query)
     return None
 
 

@@ -8,8 +8,9 @@ from django.db.models import Q, QuerySet
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import LIVE_STATES, Cause, State
-from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.domain.verdict import Holder, Verdict
 from scheduler_insight.history.models import StateSpan, VerdictSpan
+from scheduler_insight.history.told import still_open
 
 from .tones import tone
 from .window import Window
@@ -60,7 +61,8 @@ def verdict_timeline(window: Window, spans: list[VerdictSpan]) -> list[Segment]:
 
 
 def spans_within(window: Window, spans: QuerySet[StateSpan]) -> list[StateSpan]:
-    return list(spans.filter(Q(ended_at=None) | Q(ended_at__gt=window.start)).order_by("-pk")[:MOST_SPANS])
+    touching = spans.filter(Q(ended_at=None) | Q(ended_at__gt=window.start), started_at__lte=window.end)
+    return still_open(window.cluster, touching.order_by("-pk")[:MOST_SPANS])
 
 
 def state_timeline(window: Window, spans: list[StateSpan]) -> list[Segment]:
@@ -87,8 +89,11 @@ def limit_strip(verdict: Verdict, own_id: str = "") -> LimitStrip | None:
     def sized(label: str, size: float) -> str:
         return label if name == "jobs" else f"{wording.amount(name, size)} · {label}"
 
+    def called(holder: Holder) -> str:
+        return "this application" if own_id and holder.id == own_id else holder.name or holder.id or "another user"
+
     parts = [
-        (size, "calm", sized("this application" if holder.id == own_id else holder.name or holder.id, size))
+        (size, "calm", sized(called(holder), size))
         for holder in verdict.holders[:MOST_HOLDERS]
         if (size := holder.resources.get(name, 0))
     ]

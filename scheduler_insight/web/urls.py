@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path
 
-from .views import applications, clusters, nodes, queues, signin, whatif
+from .views import applications, clusters, nodes, queues, search, signin, users, whatif
 
 in_cluster: list[URLPattern | URLResolver] = [
     path("", clusters.overview, name="overview"),
@@ -11,6 +11,7 @@ in_cluster: list[URLPattern | URLResolver] = [
     path("queues/<path:id_>/", queues.queue, name="queue"),
     path("nodes/", nodes.nodes, name="nodes"),
     path("nodes/<path:id_>/", nodes.node, name="node"),
+    path("users/<path:id_>/", users.user, name="user"),
     path("what-if/", whatif.what_if, name="what-if"),
     path("health/", clusters.health, name="health"),
     path("", include("scheduler_insight.web.shares.urls")),
@@ -19,7 +20,10 @@ in_cluster: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("", include("scheduler_insight.web.oncall.urls")),
     path("", include("scheduler_insight.web.site.urls")),
-    path("", clusters.clusters, name="clusters"),
+    path("", clusters.clusters),
+    path("clusters/", clusters.clusters, name="clusters"),
+    path("mine/", users.mine, name="mine"),
+    path("search/", search.results, name="search"),
     path("login/", signin.SignIn.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("clusters/<str:name>/", include(in_cluster)),

@@ -7,6 +7,7 @@ from functools import cached_property
 from django.http import HttpRequest
 
 from scheduler_insight.history.models import Application, Cluster
+from scheduler_insight.history.moments import gaps_between
 
 LENGTHS = {"1h": timedelta(hours=1), "6h": timedelta(hours=6), "24h": timedelta(days=1), "7d": timedelta(days=7)}
 DEFAULT_LENGTH = "6h"
@@ -27,13 +28,7 @@ class Window:
 
     @cached_property
     def gaps(self) -> list[tuple[datetime, datetime]]:
-        """When nothing was observed."""
-        cluster = self.cluster
-        polls = cluster.polls.filter(gap_since__lt=self.end, at__gt=self.start).order_by("at")
-        found = [(since, at) for since, at in polls.values_list("gap_since", "at") if since]
-        if cluster.read_at and cluster.stale:
-            found.append((cluster.read_at, cluster.now))
-        return [(max(since, self.start), min(at, self.end)) for since, at in found if since < self.end]
+        return gaps_between(self.cluster, self.start, self.end)
 
     def percent(self, moment: datetime) -> float:
         return min(max(100 * (moment - self.start) / max(self.end - self.start, SHORTEST), 0), 100)
@@ -42,7 +37,7 @@ class Window:
 def recent(request: HttpRequest, cluster: Cluster) -> Window:
     length = chosen if (chosen := request.GET.get("window", "")) in LENGTHS else DEFAULT_LENGTH
     first = cluster.polls.filter(ok=True).order_by("at").values_list("at", flat=True).first() or cluster.now
-    return Window(cluster, max(cluster.now - LENGTHS[length], first), cluster.now, length)
+    return Window(cluster, min(max(cluster.now - LENGTHS[length], first), cluster.now), cluster.now, length)
 
 
 def lifetime(app: Application, first_seen: datetime) -> Window:

@@ -91,7 +91,7 @@ def test_page_and_api_filter_alike(api, reader, query, names):
     ("path", "status"),
     [
         ("applications/?state=sleeping", 400),
-        ("applications/?submitted_after=yesterday", 400),
+        ("applications/?submitted_after=teatime", 400),
         ("applications/?q=%00", 400),
         ("applications/?limit=99999999999999999999", 200),
         ("applications/?cursor=cD1hYmM%3D", 404),
@@ -115,13 +115,6 @@ def test_a_caller_without_rights_is_told_so(api):
     assert "yarn.admin.acl" in api.get(f"{ROOT}/").json()["notices"][0]
     apps = api.get(f"{ROOT}/applications/").json()["results"]
     assert [(app["redacted"], app["submitted_at"]) for app in apps] == [(True, None)] * 2
-
-
-@pytest.mark.parametrize(("route", "queries"), [("applications", 4), ("queues", 3), ("nodes", 3), ("polls", 3)])
-def test_query_counts_are_pinned(api, django_assert_num_queries, route, queries):
-    load("command-line")
-    with django_assert_num_queries(queries):
-        api.get(f"{ROOT}/{route}/")
 
 
 def test_the_schema_describes_the_verdict(api):

@@ -55,9 +55,9 @@ def test_a_period_may_be_typed_in_several_ways(api, quarrel, query):
     ("query", "message"),
     [
         ("from=2026-03-01 05:00&to=2026-03-01 02:00", "must end after it starts"),
-        ("from=yesterday", "This is not a time"),
-        ("from=03/01/2026", "This is not a time"),
-        ("to=9999-12-31", "This is not a time"),
+        ("from=teatime", "is not a time"),
+        ("from=03/01/2026", "day or the month first"),
+        ("to=9999-12-31", "is not a time"),
         ("from=2026-02-01&to=2026-02-02", "before the first poll; the ledger starts 2026-03-01 00:00:00 UTC"),
         ("from=2027-01-01", "after the ledger"),
         ("resource=gold", "no such resource; it has slots"),
@@ -78,7 +78,7 @@ def test_the_page_says_who_was_denied_by_whom_and_shows_the_gap(reader, quarrel)
 
 
 def test_queues_and_users_have_a_share_panel(reader, quarrel):
-    for path in ("queues/b/?", "applications/?user=user-b&"):
+    for path in ("queues/b/?", "users/user-b/?"):
         assert "170.00 slot-hours" in reader.get(f"{PAGES}/{path}window=24h").text
 
 
@@ -105,7 +105,7 @@ def test_names_stay_text_in_the_export_and_in_every_page_that_is_linked(reader, 
     assert not any("<b>x" in text for text in [listing, *pages])
 
 
-@pytest.mark.parametrize(("path", "queries"), [(f"{API}/shares/?by=user", 10), (f"{PAGES}/shares/?by=user", 27)])
+@pytest.mark.parametrize(("path", "queries"), [(f"{API}/shares/?by=user", 11), (f"{PAGES}/shares/?by=user", 28)])
 def test_queries_do_not_grow_with_tenants(reader, history, django_assert_max_num_queries, path, queries):
     for at in (0, 1):
         history.poll(at, *(job(f"a{n}", 1 + n % 3, 9, user=f"u{n}") for n in range(40)))

@@ -9,7 +9,8 @@ from rest_framework.fields import get_error_detail
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from scheduler_insight.accounts.permissions import OperatorToWrite
+from scheduler_insight.accounts.models import Role
+from scheduler_insight.api.guards import needs
 from scheduler_insight.api.schema import reference
 from scheduler_insight.api.whatif import StrictSerializer
 from scheduler_insight.catalogue import store
@@ -28,7 +29,7 @@ class WriteOptions(StrictSerializer):
 
 
 class CatalogueView(APIView):
-    permission_classes: Any = (OperatorToWrite,)
+    permission_classes: Any = (needs(Role.VIEWER, to_write=Role.OPERATOR),)
 
     def handle_exception(self, exc: Exception) -> Response:
         refusal = serializers.ValidationError(get_error_detail(exc)) if isinstance(exc, ValidationError) else exc

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
@@ -7,8 +8,10 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from scheduler_insight.api.rewind import AT, asked_at
 from scheduler_insight.catalogue import proposals
 from scheduler_insight.catalogue.layers import Edits, Entry
+from scheduler_insight.catalogue.past import edits_at
 from scheduler_insight.catalogue.search import RuleSearch, visible
 from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.domain.causes import Cause, Fault
@@ -77,10 +80,10 @@ class RuleView(CatalogueView):
 
 
 class Rules(RuleView):
-    @extend_schema(operation_id="rules_list", parameters=[CLUSTER, *FILTERS], responses=RuleListSerializer)
+    @extend_schema(operation_id="rules_list", parameters=[CLUSTER, AT, *FILTERS], responses=RuleListSerializer)
     def get(self, request: Request) -> Response:
         """Each scheduler's rules, in the order that they are tried."""
-        edits = stored_edits()
+        edits = edits_at(asked_at(request))
         return Response({"next": None, "results": [self.shown(entry, edits) for entry in self.search().found(edits)]})
 
     @extend_schema(request=RuleSerializer, parameters=[CLUSTER, DRY_RUN], responses={201: OUTCOME[200], **OUTCOME})
@@ -91,15 +94,15 @@ class Rules(RuleView):
 
 
 class OneRule(RuleView):
-    def find(self, key: str) -> tuple[Entry, str, Edits]:
-        edits, cluster = stored_edits(), self.search().cleaned_data["cluster"]
+    def find(self, key: str, at: datetime | None = None) -> tuple[Entry, str, Edits]:
+        edits, cluster = edits_at(at), self.search().cleaned_data["cluster"]
         if not (entry := visible(edits, cluster).get(key)):
             raise NotFound("There is no such rule. For a rule of one cluster, add ?cluster=NAME.")
         return entry, cluster.name if cluster else "", edits
 
-    @extend_schema(parameters=[CLUSTER], responses={200: RuleSerializer, 404: OpenApiTypes.OBJECT})
+    @extend_schema(parameters=[CLUSTER, AT], responses={200: RuleSerializer, 404: OpenApiTypes.OBJECT})
     def get(self, request: Request, key: str) -> Response:
-        entry, _, edits = self.find(key)
+        entry, _, edits = self.find(key, asked_at(request))
         return Response(self.shown(entry, edits))
 
     @extend_schema(request=RuleSerializer, parameters=[CLUSTER, DRY_RUN], responses=OUTCOME)

@@ -1,6 +1,7 @@
 from typing import Any
 
 import msgspec
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
@@ -9,12 +10,15 @@ from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from scheduler_insight.accounts.permissions import Operator
+from scheduler_insight.accounts.models import Role
+from scheduler_insight.api.guards import needs
+from scheduler_insight.api.rewind import AT, asked_at
 from scheduler_insight.api.schema import reference
 from scheduler_insight.api.whatif import StrictSerializer
 from scheduler_insight.catalogue import store, transfer
 from scheduler_insight.catalogue.inbox import Inbox, inbox
 from scheduler_insight.catalogue.models import Change
+from scheduler_insight.catalogue.past import changes_until
 from scheduler_insight.catalogue.reclassify import Progress, progress
 
 from .common import DRY_RUN, OUTCOME, CatalogueView
@@ -34,11 +38,17 @@ class ChangeSerializer(serializers.ModelSerializer[Change]):
         return msgspec.to_builtins([store.difference(step) for step in change.steps.all()])
 
 
+@extend_schema(parameters=[AT])
 class Changes(generics.ListAPIView[Change]):
     """Who changed what in the catalogue."""
 
-    queryset = Change.objects.prefetch_related("steps")
     serializer_class = ChangeSerializer
+    permission_classes = (needs(Role.VIEWER),)
+
+    def get_queryset(self) -> QuerySet[Change]:
+        return changes_until(
+            None if getattr(self, "swagger_fake_view", False) else asked_at(self.request)
+        ).prefetch_related("steps")
 
 
 class Revert(CatalogueView):
@@ -74,7 +84,7 @@ class Import(CatalogueView):
 
 
 class Unmatched(CatalogueView):
-    permission_classes = (Operator,)
+    permission_classes = (needs(Role.OPERATOR),)
 
     @extend_schema(responses={200: reference(Inbox)})
     def get(self, request: Request) -> Response:

@@ -2,17 +2,22 @@ from functools import cached_property
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework.exceptions import ValidationError
+from rest_framework.exceptions import PermissionDenied, ValidationError
 from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from scheduler_insight.accounts.models import Role
+from scheduler_insight.accounts.sight import REFUSALS
+from scheduler_insight.api.guards import needs
 from scheduler_insight.api.views import InCluster, Rows
+from scheduler_insight.history.masking import owned, sees
+from scheduler_insight.history.told import still_open
 from scheduler_insight.ledger import drilldown, statements
-from scheduler_insight.ledger.balances import GROUPINGS
+from scheduler_insight.ledger.balances import GROUPINGS, USER
 from scheduler_insight.ledger.denials import denials
-from scheduler_insight.ledger.filters import DiscrepancyFilter, preemptions_in
+from scheduler_insight.ledger.filters import DiscrepancyFilter, discrepancies_of, masked_preemptions, preemptions_in
 from scheduler_insight.ledger.models import Discrepancy, Preemption, Standing
 from scheduler_insight.ledger.periods import MEASURES, Period, Question
 from scheduler_insight.ledger.spans import during
@@ -40,11 +45,11 @@ class Ranking(LimitOffsetPagination):
 
 
 class Asked(InCluster):
-    request: Any
+    gaps_too = True
 
     @cached_property
     def asked(self) -> dict[str, Any]:
-        question = Question(self.request.query_params, self.cluster)
+        question = Question(self.request.query_params, self.cluster, own=self.own)
         if not question.is_valid():
             raise ValidationError({name: [str(error) for error in found] for name, found in question.errors.items()})
         return question.cleaned_data
@@ -57,6 +62,8 @@ class Asked(InCluster):
     def tenant(self, partition: str | None = None) -> Tenant:
         if "tenant" not in self.request.query_params:
             raise ValidationError({"tenant": ["Name the queue or the user."]})
+        if self.asked["by"] == USER and not sees(self.own, self.asked["tenant"]):
+            raise PermissionDenied(REFUSALS[Role.VIEWER])
         partition = self.asked["partition"] if partition is None else partition
         return tenant_of(self.cluster, self.asked["by"], self.asked["tenant"], partition)
 
@@ -126,7 +133,13 @@ class History(Asked, Rows):
 
     def rows(self) -> Any:
         given = {key: self.asked[key] for key in ("tenant", "partition") if key in self.request.query_params}
-        return during(Standing, self.period, by=self.asked["by"], **given) if self.period else Standing.objects.none()
+        rows = during(Standing, self.period, by=self.asked["by"], **given) if self.period else Standing.objects.none()
+        return rows.filter(owned(self.own, "tenant")) if self.asked["by"] == USER else rows
+
+    def shown(self, rows: list[Any]) -> list[Any]:
+        for row in rows if (at := self.cluster.at) else ():
+            row.end = row.end if at and row.end and row.end <= at.timestamp() else None
+        return rows
 
 
 @extend_schema(parameters=PERIOD)
@@ -139,6 +152,9 @@ class Preemptions(Asked, Rows):
     def rows(self) -> Any:
         return preemptions_in(self.period) if self.period else Preemption.objects.none()
 
+    def shown(self, rows: list[Any]) -> list[Any]:
+        return masked_preemptions(self.own, rows)
+
 
 class Discrepancies(Rows):
     """Where the scheduler's accounts did not add up, poll after poll."""
@@ -146,3 +162,11 @@ class Discrepancies(Rows):
     model = Discrepancy
     serializer_class = serializers.DiscrepancySerializer
     filterset_class = DiscrepancyFilter
+    permission_classes = (needs(Role.VIEWER),)
+    gaps_too = True
+
+    def rows(self) -> Any:
+        return discrepancies_of(self.cluster)
+
+    def shown(self, rows: list[Any]) -> list[Any]:
+        return still_open(self.cluster, rows)

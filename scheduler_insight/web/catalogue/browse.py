@@ -1,4 +1,4 @@
-"""The catalogue's pages that everyone may read."""
+"""The catalogue's pages for reading. Local rules may quote any user's diagnostics, so they are for viewers."""
 
 from typing import Any
 
@@ -7,21 +7,27 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from scheduler_insight.accounts.models import Role
 from scheduler_insight.catalogue import store
 from scheduler_insight.catalogue.layers import EVERYWHERE, Edits, Entry
 from scheduler_insight.catalogue.models import Change
+from scheduler_insight.catalogue.past import changes_until, edits_at
 from scheduler_insight.catalogue.reclassify import progress
 from scheduler_insight.catalogue.search import SHOWN, RuleSearch, visible
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.web.guards import needs
 from scheduler_insight.web.listing import PAGE_SIZE
+from scheduler_insight.web.rewind import moment_of, rewinds
 from scheduler_insight.web.views.common import cluster_named
 
 RECENT_CHANGES = 10
 
 
+@needs(Role.VIEWER)
+@rewinds
 def rules(request: HttpRequest) -> HttpResponse:
-    search, edits = RuleSearch(request.GET), store.stored_edits()
+    search, edits = RuleSearch(request.GET), edits_at(moment_of(request))
     if not search.is_valid():
         return render(request, "catalogue/rules.html", {"filter_errors": search.errors}, status=400)
     scope = search.cleaned_data["cluster"]
@@ -50,8 +56,10 @@ def find_entry(request: HttpRequest, key: str, edits: Edits) -> tuple[Entry, str
     raise Http404(f"The catalogue has no rule called {key}.")
 
 
+@needs(Role.VIEWER)
+@rewinds
 def rule(request: HttpRequest, key: str) -> HttpResponse:
-    edits = store.stored_edits()
+    edits = edits_at(moment_of(request))
     entry, scope = find_entry(request, key, edits)
     clusters = Cluster.objects.filter(kind=entry.scheduler)
     context = {
@@ -61,13 +69,17 @@ def rule(request: HttpRequest, key: str) -> HttpResponse:
         "family": TEXTS[entry.scheduler].families.get(entry.rule.family),
         "edit": edits.get((scope, key)),
         "scopes": [(other.name, (other.name, key) in edits) for other in clusters if other.name != scope],
-        "changes": _told(Change.objects.filter(steps__key=key).distinct().order_by("-pk")[:RECENT_CHANGES], key),
+        "changes": _told(
+            changes_until(moment_of(request)).filter(steps__key=key).distinct().order_by("-pk")[:RECENT_CHANGES], key
+        ),
     }
     return render(request, "catalogue/rule.html", context)
 
 
+@needs(Role.VIEWER)
+@rewinds
 def changes(request: HttpRequest) -> HttpResponse:
-    page = Paginator(Change.objects.order_by("-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(changes_until(moment_of(request)).order_by("-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "catalogue/changes.html", {"page": page, "changes": _told(page.object_list)})
 
 
@@ -78,6 +90,7 @@ def _told(rows: QuerySet[Change] | Any, key: str = "") -> list[tuple[Change, lis
     ]
 
 
+@needs(Role.VIEWER)
 def reclassification(request: HttpRequest) -> HttpResponse:
     runs = progress()
     return render(request, "catalogue/_progress.html", {"runs": runs, "busy": not all(run.finished for run in runs)})

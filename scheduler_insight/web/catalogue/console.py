@@ -1,7 +1,6 @@
 """The pages that change the catalogue. Each shows a preview first, and saves only what was previewed."""
 
 import hashlib
-from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -11,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.permissions import may_edit, may_try_edits
 from scheduler_insight.catalogue import proposals, store, transfer
 from scheduler_insight.catalogue.inbox import inbox
@@ -18,11 +18,11 @@ from scheduler_insight.catalogue.layers import EVERYWHERE, Edits
 from scheduler_insight.catalogue.models import Change
 from scheduler_insight.catalogue.preview import preview
 from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.web.guards import View, forbidden
 
 from .browse import find_entry
 from .forms import ImportForm, RuleForm
 
-View = Callable[..., HttpResponse]
 NEW_RULE = {"cluster": EVERYWHERE, "cause": "other", "fault": "none", "blocks": True, "enabled": True}
 MOST_TEMPLATES = 200
 
@@ -31,7 +31,7 @@ def for_operators(view: View) -> View:
     @wraps(view)
     def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
         if not may_try_edits(request.user):
-            return render(request, "catalogue/forbidden.html", status=403)
+            return forbidden(request, Role.OPERATOR)
         return view(request, **kwargs)
 
     return guarded

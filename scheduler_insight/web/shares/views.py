@@ -4,19 +4,29 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 
+from scheduler_insight.accounts.models import Role
 from scheduler_insight.domain import wording
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.told import still_open
 from scheduler_insight.ledger import drilldown
 from scheduler_insight.ledger.balances import QUEUE, groupings_of
 from scheduler_insight.ledger.denials import denials, together
 from scheduler_insight.ledger.export import as_csv
-from scheduler_insight.ledger.filters import DiscrepancyFilter, preemptions_in
+from scheduler_insight.ledger.filters import (
+    DiscrepancyFilter,
+    discrepancies_of,
+    masked_preemptions,
+    preemptions_in,
+    standing_discrepancies,
+)
 from scheduler_insight.ledger.periods import MEASURES, Period, Question, book_of
 from scheduler_insight.ledger.statements import Line, line_of, resources_of, statement
 from scheduler_insight.ledger.tenants import tenant_of
-from scheduler_insight.ledger.wording import resource_hours, tenant_name
+from scheduler_insight.ledger.wording import OTHER_USERS, resource_hours, tenant_name
+from scheduler_insight.web.guards import forbidden, needs
 from scheduler_insight.web.listing import PAGE_SIZE, listing
-from scheduler_insight.web.views.common import cluster_named, page
+from scheduler_insight.web.rewind import in_cluster
+from scheduler_insight.web.views.common import own_in, page
 from scheduler_insight.web.window import LENGTHS
 
 from . import charts
@@ -29,11 +39,14 @@ LATEST_ROWS = 20
 def _asked(request: HttpRequest, cluster: Cluster) -> dict[str, Any]:
     """What the ledger's pages have in common. There is no `period` if it cannot be read, or the ledger is empty."""
     length = length_of(request)
-    question = Question(request.GET, cluster, LENGTHS[length])
+    question = Question(request.GET, cluster, LENGTHS[length], own_in(request, cluster))
     context = {
         "filter_errors": question.errors,
+        "knows_demand": cluster.scheduler.has_what_if,
         "lengths": list(LENGTHS),
-        "kept": [(key, request.GET[key]) for key in ("by", "tenant", "partition", "resource") if key in request.GET],
+        "kept": [
+            (key, request.GET[key]) for key in ("by", "tenant", "partition", "resource", "at") if key in request.GET
+        ],
     }
     asked = question.cleaned_data
     if question.errors or not (period := asked["period"]):
@@ -44,7 +57,7 @@ def _asked(request: HttpRequest, cluster: Cluster) -> dict[str, Any]:
     return {
         **context,
         **asked,
-        "length": "" if asked["from"] or asked["to"] or asked["at"] else length,
+        "length": "" if asked["from"] or asked["to"] else length,
         "partitions": partitions,
         "partition": partition,
         "resources": names,
@@ -58,8 +71,8 @@ def _asked(request: HttpRequest, cluster: Cluster) -> dict[str, Any]:
     }
 
 
-def shares(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = cluster_named(name)
+@in_cluster(gaps_too=True)
+def shares(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     context = _asked(request, cluster)
     if period := context.get("period"):
         by, partition, resource = context["by"], context["partition"], context["resource"]
@@ -79,31 +92,44 @@ def shares(request: HttpRequest, name: str) -> HttpResponse:
                 (line, charts.balance_chart(period, tenant_of(cluster, by, line.tenant, partition), resource))
                 for line in uneven[:SMALL_CHARTS]
             ],
-            "preemptions": preemptions.order_by("-pk")[:LATEST_ROWS],
+            "preemptions": masked_preemptions(period.own, preemptions.order_by("-at", "-pk")[:LATEST_ROWS]),
             "preemption_count": preemptions.count(),
-            "open_discrepancies": cluster.discrepancies.filter(ended_at=None).count(),
+            "open_discrepancies": standing_discrepancies(cluster).count() if period.own is None else 0,
         }
     return page(request, "shares/shares.html", cluster, context)
 
 
 def _headline(period: Period, lines: list[Line], resource: str) -> str:
+    if not period.cluster.scheduler.has_what_if:
+        return _largest_use(period, lines, resource)
     worst = max(lines, key=lambda line: line.denied_hours.get(resource, 0), default=None)
     if not worst or not worst.denied_hours.get(resource):
-        return f"Nobody was denied {wording.resource_name(resource)} in this period" if lines else "Shares"
+        whole = lines and period.shows(lines[0].by, OTHER_USERS)
+        return f"Nobody was denied {wording.resource_name(resource)} in this period" if whole else "Shares"
     denied = together(
         period, denials(period, tenant_of(period.cluster, worst.by, worst.tenant, worst.partition), resource)
     )
-    sentence = f"{tenant_name(worst.by, worst.tenant)} was denied the most: {resource_hours(resource, denied.hours)}"
+    most = " the most:" if period.shows(worst.by, OTHER_USERS) else ""
+    sentence = f"{tenant_name(worst.by, worst.tenant)} was denied{most} {resource_hours(resource, denied.hours)}"
     if denied.unclaimed_hours > denied.hours / 2:
         return f"{sentence}, mostly by limits or while room lay idle"
     holder, held = denied.holders[0]
     return f"{sentence}, {held / denied.hours:.0%} of it held by {tenant_name(worst.by, holder)}"
 
 
-def tenant(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = cluster_named(name)
+def _largest_use(period: Period, lines: list[Line], resource: str) -> str:
+    """For a scheduler that does not know what is wanted, and so not what is denied."""
+    if not (lines and (hours := lines[0].used_hours.get(resource)) and period.shows(lines[0].by, OTHER_USERS)):
+        return "Shares"
+    return f"{tenant_name(lines[0].by, lines[0].tenant)} used the most: {resource_hours(resource, hours)}"
+
+
+@in_cluster(gaps_too=True)
+def tenant(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     context = _asked(request, cluster)
     if period := context.get("period"):
+        if not period.shows(context["by"], context["tenant"]):
+            return forbidden(request, Role.VIEWER)
         subject, resource = (
             tenant_of(cluster, context["by"], context["tenant"], context["partition"]),
             context["resource"],
@@ -115,7 +141,9 @@ def tenant(request: HttpRequest, name: str) -> HttpResponse:
         context |= {
             "line": line,
             "is_queue": subject.by == QUEUE and cluster.queues.filter(path=subject.name).exists(),
-            "figures": [(measure, getattr(line, f"{measure}_hours")) for measure in MEASURES],
+            "figures": [
+                (measure, getattr(line, f"{measure}_hours")) for measure in MEASURES if context["knows_demand"]
+            ],
             "denied": together(period, found),
             "denials": found[::-1][:LATEST_ROWS],
             "denial_count": len(found),
@@ -124,15 +152,15 @@ def tenant(request: HttpRequest, name: str) -> HttpResponse:
             "largest": rows[0][1] if rows else 0,
             "chart": charts.balance_chart(period, subject, resource),
             "dominant_chart": charts.dominant_chart(period, subject),
-            "preemptions": preemptions.order_by("-pk")[:LATEST_ROWS],
+            "preemptions": masked_preemptions(period.own, preemptions.order_by("-at", "-pk")[:LATEST_ROWS]),
             "preemption_count": preemptions.count(),
         }
     return page(request, "shares/tenant.html", cluster, context)
 
 
-def export(request: HttpRequest, name: str) -> HttpResponse:
+@in_cluster(gaps_too=True)
+def export(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     """Every partition and resource."""
-    cluster = cluster_named(name)
     context = _asked(request, cluster)
     if not (period := context.get("period")):
         return page(request, "shares/shares.html", cluster, context)
@@ -141,11 +169,13 @@ def export(request: HttpRequest, name: str) -> HttpResponse:
     return HttpResponse(as_csv(period, lines), "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
 
 
-def discrepancies(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = cluster_named(name)
-    filterset = DiscrepancyFilter(request.GET, cluster.discrepancies.all())
-    context = listing(request, filterset, {"since": "started_at"}, "-since") | {
+@needs(Role.VIEWER)
+@in_cluster(gaps_too=True)
+def discrepancies(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    filterset = DiscrepancyFilter(request.GET, discrepancies_of(cluster))
+    context: dict[str, Any] = listing(request, filterset, {"since": "started_at"}, "-since") | {
         "book": book_of(cluster),
-        "open_discrepancies": cluster.discrepancies.filter(ended_at=None).count(),
+        "open_discrepancies": standing_discrepancies(cluster).count(),
     }
+    context["page"].object_list = still_open(cluster, context["page"].object_list)
     return page(request, "shares/discrepancies.html", cluster, context)

@@ -1,11 +1,9 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
-from urllib.parse import urlencode
 
 from django import template
 from django.template import Context
-from django.urls import reverse
 from django.utils.html import format_html
 
 from scheduler_insight.domain import wording
@@ -13,6 +11,7 @@ from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.resources import JOBS, Resources
 from scheduler_insight.domain.verdict import Gauge
 from scheduler_insight.web import tones
+from scheduler_insight.web.rewind import address
 
 register = template.Library()
 register.filter("tone", tones.tone)
@@ -85,21 +84,33 @@ def until(start: datetime | None, end: datetime | None) -> str:
 
 @register.simple_tag(takes_context=True)
 def link(context: Context, page: str, id_: str, label: str = "") -> str:
-    """To an application, queue or node of the page's cluster."""
+    """To an application, user, queue or node of the page's cluster."""
     if not id_:
         return ""
-    return format_html('<a href="{}">{}</a>', reverse(page, args=[context["cluster"].name, id_]), label or id_)
+    # No address can carry a line break, and a browser would take a step of dots for a way up the path.
+    if "\n" in id_ or {".", ".."} & set(id_.split("/")):
+        return format_html("{}", label or id_)
+    return format_html('<a href="{}">{}</a>', _address(context, page, id_), label or id_)
+
+
+@register.simple_tag(takes_context=True)
+def application_link(context: Context, id_: str, name: str) -> str:
+    """The id is empty where the reader may not see whose it is."""
+    return link(context, "application", id_, name) or "Another user's job"
 
 
 @register.simple_tag(takes_context=True)
 def listing_url(context: Context, page: str, **filters: Any) -> str:
-    query = urlencode({name: value for name, value in filters.items() if value is not None})
-    return f"{reverse(page, args=[context['cluster'].name])}?{query}"
+    return _address(context, page, **filters)
+
+
+def _address(context: Context, page: str, *id_: str, **query: Any) -> str:
+    return address(context["request"], page, context["cluster"].name, *id_, **query)
 
 
 @register.simple_tag(takes_context=True)
 def user_link(context: Context, user: str) -> str:
-    return format_html('<a href="{}">{}</a>', listing_url(context, "applications", user=user), user) if user else ""
+    return link(context, "user", user)
 
 
 @register.simple_tag

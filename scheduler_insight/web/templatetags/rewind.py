@@ -1,16 +1,48 @@
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
 from django.template import Context
+from django.urls import get_script_prefix
+from django.utils import timezone
 
 from scheduler_insight.history import times
-from scheduler_insight.web.rewind import address
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.web.rewind import address, moment_of
 
 register = template.Library()
 register.filter("stamp", times.stamp)
+BACK = "\N{MINUS SIGN}"
+STEPS = {"1 h": timedelta(hours=1), "10 min": timedelta(minutes=10), "1 min": timedelta(minutes=1)}
 
 
 @register.simple_tag(takes_context=True)
 def href(context: Context, page: str, *args: Any, **query: Any) -> str:
     """As the url tag, keeping the moment. Keywords become the query."""
     return address(context["request"], page, *args, **query)
+
+
+@register.simple_tag(takes_context=True)
+def home(context: Context) -> str:
+    at = moment_of(context["request"])
+    return get_script_prefix() + (f"?at={times.stamp(at)}" if at else "")
+
+
+@register.simple_tag(takes_context=True)
+def permalink(context: Context) -> str:
+    request = context["request"]
+    return str(request.build_absolute_uri(f"?{request.GET.urlencode(safe=':')}"))
+
+
+@register.filter
+def present(cluster: Cluster | str) -> str:
+    """The moment that a page of the present shows."""
+    return times.stamp((isinstance(cluster, Cluster) and cluster.read_at) or timezone.now().replace(microsecond=0))
+
+
+@register.filter
+def steps_around(at: datetime) -> list[tuple[str, str, str]]:
+    """A label, its meaning and the moment, for each step back and forth."""
+    steps = [(f"{BACK}{label}", f"{label} earlier", at - length) for label, length in STEPS.items()]
+    steps += [(f"+{label}", f"{label} later", at + length) for label, length in reversed(STEPS.items())]
+    return [(label, words, times.stamp(moment)) for label, words, moment in steps]

@@ -49,6 +49,11 @@ def tenant_name(tenant: str, by: str) -> str:
 
 
 @register.filter
+def stands_for_others(tenant: str) -> bool:
+    return tenant == wording.OTHER_USERS
+
+
+@register.filter
 def status_tone(line: Line) -> str:
     return TONES.get(line.status, "calm")
 

@@ -1,67 +1,124 @@
+from collections import Counter
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse
 
+from scheduler_insight.domain.causes import LIVE_STATES, State
 from scheduler_insight.history import queries
 from scheduler_insight.history.filters import ApplicationFilter
-from scheduler_insight.ledger.balances import PROJECT, USER
-from scheduler_insight.polling.questions import full_verdict
+from scheduler_insight.history.masking import Own, masked
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.past import until
+from scheduler_insight.history.stretches import Mark, Stretch, read_mark, stretch
+from scheduler_insight.ledger.balances import PROJECT
+from scheduler_insight.polling.questions import SNAPSHOT, full_verdict, with_verdicts
 from scheduler_insight.web import charts, folding, strips
-from scheduler_insight.web.listing import counts, listing
+from scheduler_insight.web.listing import filtering, ordered, paged, sort_of
+from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.shares.panels import share_panel
 from scheduler_insight.web.window import lifetime
 
-from .common import cluster_named, found, page
+from .common import found, own_in, page
 
-COLUMNS = {"name": "name", "user": "user", "queue": "queue", "cause": "cause", "memory": "memory_mb", "since": "since"}
+COLUMNS = {
+    **{name: name for name in ("name", "user", "queue")},
+    **{name: f"told_{name}" for name in ("cause", "memory", "since")},
+}
+COUNTED_FILTERS = ("state", "cause")
 # Those that have no row of counts of their own.
-NAMED_FILTERS = ("queue", "user", "project", "array", "blocked", "blocker", "submitted_after", "submitted_before")
+NAMED_FILTERS = [name for name in ApplicationFilter.base_filters if name not in ("q", *COUNTED_FILTERS)]
 
 
-def applications(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = cluster_named(name)
-    filterset = ApplicationFilter(request.GET, cluster.applications.defer("diagnostics", "ending"))
-    opened = request.GET.get("array") or request.GET.get("q")
-    context: dict[str, Any] = listing(
-        request, filterset, COLUMNS, "-since", QuerySet.all if opened else folding.one_row_per_array
-    ) | {
-        "states": counts(request, filterset, "state"),
-        "causes": counts(request, filterset, "cause"),
+@in_cluster()
+def applications(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    filterset, own = ApplicationFilter(request.GET), own_in(request, cluster)
+    context = filtering(request, filterset, sort_of(request, COLUMNS, "-since"))
+    after = read_mark(marked) if (marked := request.GET.get("older")) else None
+    if marked and not after:
+        context["filter_errors"] = {"older": ["It must come from a link of this page."]}
+    if context["filter_errors"]:
+        return page(request, "applications.html", cluster, context)
+
+    asked = filterset.form.cleaned_data
+    listed = stretch(cluster, filterset.selection(cluster, own), after)
+    folded = not (asked["array"] or asked["q"] or asked["name"])
+    rows = folding.one_row_per_array(listed.rows) if folded else listed.rows
+    shown = paged(request, ordered(rows.defer("diagnostics"), COLUMNS, context["sort"]))
+    shown.object_list = with_verdicts(cluster, shown.object_list, own)
+    context |= _counts(cluster, filterset, own, after, listed) | {
+        "page": shown,
+        "after": after,
+        "older": listed.older,
         "applied": [(key, request.GET[key], _without(request, key)) for key in NAMED_FILTERS if request.GET.get(key)],
     }
-    if not opened and any(row.array for row in context["page"]):
-        context["arrays"] = folding.task_counts(filterset.qs, context["page"])
-    if filterset.is_valid() and (user := filterset.form.cleaned_data["user"]):
-        context["panel"] = share_panel(request, cluster, USER, user)
-    elif (
-        filterset.is_valid() and cluster.scheduler.has_projects and (project := filterset.form.cleaned_data["project"])
-    ):
-        context["panel"] = share_panel(request, cluster, PROJECT, project)
+    if folded and any(row.array for row in shown):
+        context["arrays"] = folding.task_counts(listed.rows, shown)
+    if cluster.scheduler.has_projects and asked["project"]:
+        context["panel"] = share_panel(request, cluster, PROJECT, asked["project"])
     return page(request, "applications.html", cluster, context)
+
+
+def _counts(
+    cluster: Cluster, filterset: ApplicationFilter, own: Own, after: Mark | None, listed: Stretch
+) -> dict[str, Any]:
+    """How many rows each state and cause would leave, given the other filters, and those of which there may be more."""
+    states, causes = (filterset.form.cleaned_data[name] for name in COUNTED_FILTERS)
+    wider = listed
+    if states or causes:
+        wider = stretch(cluster, filterset.selection(cluster, own, ignoring=COUNTED_FILTERS), after)
+    tally = _tally(wider)
+    if wider.older and wider is not listed:
+        tally |= _tally(listed)
+    by_state = Counter({str(state): 0 for state in State if state not in LIVE_STATES} if wider.older else {})
+    by_cause: Counter[str] = Counter()
+    for (state, cause), count in tally.items():
+        by_state.update({state: count} if not causes or cause in causes else {})
+        by_cause.update({cause: count} if not states or state in states else {})
+    return {
+        "states": sorted(by_state.items(), key=lambda item: (-item[1], item[0])),
+        "causes": sorted(by_cause.items(), key=lambda item: (-item[1], item[0])),
+        "at_least": {
+            *(state for state in by_state if state not in LIVE_STATES),
+            *(cause for state, cause in tally if state not in LIVE_STATES),
+        }
+        if wider.older
+        else (),
+    }
+
+
+def _tally(listed: Stretch) -> dict[tuple[str, str], int]:
+    groups = listed.rows.annotate(one=F("told_state"), other=F("told_cause")).values_list("one", "other")
+    return {(state, cause): count for state, cause, count in groups.annotate(Count("pk"))}
 
 
 def _without(request: HttpRequest, key: str) -> str:
     query = request.GET.copy()
-    for dropped in (key, "page"):
+    for dropped in (key, "page", "older"):
         query.pop(dropped, None)
     return query.urlencode()
 
 
-def application(request: HttpRequest, name: str, id_: str) -> HttpResponse:
-    cluster = cluster_named(name)
-    app = found(queries.find_application(cluster, id_), f"an application with the id {id_}")
+@in_cluster()
+def application(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
+    own = own_in(request, cluster)
+    whose = "an application" if own is None else "an application of yours"
+    app = found(queries.find_application(cluster, id_, own), f"{whose} with the id {id_}", cluster)
     verdict = full_verdict(app)
-    spans = list(app.spans.order_by("-pk")[: strips.MOST_SPANS])[::-1]
+    latest = until(cluster, app.spans.all(), "started_at").order_by("-pk")[: strips.MOST_SPANS]
+    spans = queries.spans_as_told(cluster, latest, own)[::-1]
     window = lifetime(app, spans[0].started_at if spans else app.since)
     context = {
         "app": app,
-        "verdict": verdict,
-        "strip": strips.limit_strip(verdict, app.scheduler_id),
+        "verdict": (shown := masked(own, verdict)),
+        "numbers_at": next((item.at for item in verdict.evidence if item.source == SNAPSHOT), None),
+        "holders_lost": cluster.at and verdict.blocker,
+        "strip": strips.limit_strip(shown, app.scheduler_id),
         "window": window,
         "timeline": strips.verdict_timeline(window, spans),
         "spans": spans[::-1],
-        "runs": app.runs.select_related("exit"),
+        "runs": queries.runs_of(app),
+        "readings": () if cluster.at else app.readings.all()[:20],
         "attempts": folding.attempt_groups(window, queries.attempts_of(app)),
         "chart": charts.usage_chart(request, window, app.usage.all()),
     }

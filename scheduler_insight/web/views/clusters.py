@@ -1,28 +1,41 @@
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from scheduler_insight.accounts.models import Role
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.resources import MEMORY
-from scheduler_insight.history.filters import held_back
+from scheduler_insight.history.filters import UNSUCCESSFUL
+from scheduler_insight.history.masking import owned
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.models.places import GONE
+from scheduler_insight.history.past import nodes_of, queues_of, settings_of, until
+from scheduler_insight.history.stretches import Selection, among, ended
+from scheduler_insight.history.told import HELD_BACK, live
+from scheduler_insight.ledger.filters import standing_discrepancies
+from scheduler_insight.polling.questions import with_verdicts
 from scheduler_insight.web import charts, folding
+from scheduler_insight.web.guards import needs
+from scheduler_insight.web.rewind import all_clusters, in_cluster, rewinds
 from scheduler_insight.web.shares.panels import largest_shares
 from scheduler_insight.web.window import recent
 
-from .common import cluster_named, page
+from .common import own_in, page
 from .queues import queue_rows
 
 RECENT_FAILURES = 6
+FOLDED_FAILURES = 500
 BUSIEST_QUEUES = 8
 MOST_NODE_TILES = 600
 RECENT_POLLS = 30
 
 
+@rewinds
 def clusters(request: HttpRequest) -> HttpResponse:
-    rows = [(cluster, headline(cluster)) for cluster in Cluster.objects.all()]
-    return render(request, "clusters.html", {"rows": rows})
+    observed, unobserved = all_clusters(request)
+    rows = [(cluster, headline(cluster)) for cluster in observed]
+    return render(request, "clusters.html", {"rows": rows, "unobserved": unobserved})
 
 
 def headline(cluster: Cluster) -> str:
@@ -37,39 +50,44 @@ def headline(cluster: Cluster) -> str:
     return f"{wording.counted(waiting, 'application')} {'waits' if waiting == 1 else 'wait'} while {room}"
 
 
-def overview(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = cluster_named(name)
+@in_cluster()
+def overview(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    own = own_in(request, cluster)
     waiting_chart, memory_chart = charts.cluster_charts(recent(request, cluster))
-    leaves = [row for row in queue_rows(cluster, "") if row.queue.leaf]
-    failed = cluster.applications.filter(state__in=(State.FAILED, State.UNKNOWN)).defer("diagnostics", "ending")
-    nodes = cluster.nodes.exclude(state=GONE).only("cluster", "scheduler_id", "host", "up", "state", "load")
-    failures = list(folding.one_row_per_array(failed).order_by("-since")[:RECENT_FAILURES])
+    leaves = [row for row in queue_rows(cluster, queues_of(cluster), "") if row.queue.leaf]
+    failing = Selection(Q(told_state__in=(State.FAILED, State.UNKNOWN)), owned(own) or UNSUCCESSFUL)
+    failed = among(cluster, ended(cluster, failing, None, FOLDED_FAILURES)[0])
+    latest = folding.one_row_per_array(failed).defer("diagnostics").order_by("-since", "-pk")[:RECENT_FAILURES]
+    failures = with_verdicts(cluster, latest, own)
+    nodes = sorted((node for node in nodes_of(cluster) if node.state != GONE), key=lambda node: (node.up, node.host))
     context = {
         "headline": headline(cluster),
-        "waits": folding.wait_groups(held_back(cluster.applications.all())),
+        "waits": folding.wait_groups(cluster, live(cluster).filter(HELD_BACK), own),
         "waiting_chart": waiting_chart,
         "memory_chart": memory_chart,
         "queues": sorted(leaves, key=lambda row: (-row.used, -row.waiting))[:BUSIEST_QUEUES],
         "shares": largest_shares(cluster),
-        "open_discrepancies": cluster.discrepancies.filter(ended_at=None).count(),
+        "open_discrepancies": standing_discrepancies(cluster).count() if own is None else 0,
         "failures": failures,
         "arrays": folding.task_counts(failed, failures),
-        "nodes": nodes.order_by("up", "host")[:MOST_NODE_TILES],
+        "nodes": nodes[:MOST_NODE_TILES],
+        "more_nodes": max(len(nodes) - MOST_NODE_TILES, 0),
     }
     return page(request, "overview.html", cluster, context)
 
 
-def health(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = cluster_named(name)
+@needs(Role.VIEWER)
+@in_cluster(gaps_too=True)
+def health(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     window = recent(request, cluster)
     durations = ((at, {"s": ms / 1000}) for at, ms in charts.good_polls(window).values_list("at", "duration_ms"))
     context = {
-        "polls": cluster.polls.order_by("-at", "-pk")[:RECENT_POLLS],
-        "last": cluster.polls.filter(ok=True).order_by("at", "pk").last(),
+        "polls": until(cluster, cluster.polls.all(), "at").order_by("-at", "-pk")[:RECENT_POLLS],
+        "last": cluster.latest_id and cluster.polls.get(pk=cluster.latest_id),
         "chart": {
             "data": charts.step_chart(window, durations, {"s": ("Time taken", "calm", False)}, "s"),
             "window": window,
         },
-        "settings": cluster.settings_versions.order_by("pk").last(),
+        "settings": settings_of(cluster),
     }
     return page(request, "health.html", cluster, context)

@@ -3,15 +3,24 @@ from typing import Any, TypeVar
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.history.masking import Own
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.times import spoken
+from scheduler_insight.web.site.refusals import refusal
 
 T = TypeVar("T")
 
 
-def found(thing: T | None, what: str) -> T:
+def found(thing: T | None, what: str, cluster: Cluster | None = None) -> T:
     if thing is None:
-        raise Http404(f"No poll has seen {what}.")
+        at = cluster and cluster.at
+        raise Http404(f"By {spoken(at)}, no poll had seen {what}." if at else f"No poll has seen {what}.")
     return thing
+
+
+def own_in(request: HttpRequest, cluster: Cluster) -> Own:
+    return sight_of(request.user).own(cluster.name)
 
 
 def cluster_named(name: str) -> Cluster:
@@ -26,4 +35,4 @@ def page(request: HttpRequest, template: str, cluster: Cluster, context: dict[st
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     reason = exception.args[0] if exception.args and isinstance(exception.args[0], str) else "There is no such page."
-    return render(request, "404.html", {"reason": reason}, status=404)
+    return refusal(request, 404, "Not found", reason)

@@ -1,15 +1,20 @@
+from collections import Counter
+
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.history import queries
-from scheduler_insight.history.filters import NodeFilter, held_back
-from scheduler_insight.history.models import Application, Node, Run
+from scheduler_insight.history.filters import NodeFilter
+from scheduler_insight.history.models import Application, Cluster, Node
+from scheduler_insight.history.past import nodes_of
+from scheduler_insight.history.told import live
 from scheduler_insight.web import charts, folding, strips
-from scheduler_insight.web.listing import counts, listing
+from scheduler_insight.web.listing import filtering, paged, sort_of
+from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.window import recent
 
-from .common import cluster_named, found, page
+from .common import found, own_in, page
 
 COLUMNS = {
     "host": "host",
@@ -23,33 +28,39 @@ LACK_OF_ROOM = (Cause.CLUSTER_FULL, Cause.NO_NODE_FITS, Cause.PLACEMENT, Cause.O
 RECENT_RUNS = 15
 
 
-def nodes(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = cluster_named(name)
-    filterset = NodeFilter(request.GET, cluster.nodes.all())
-    context = listing(request, filterset, COLUMNS, "state") | {
-        "states": counts(request, filterset, "state"),
-        "partitions": [(partition, count) for partition, count in counts(request, filterset, "partition") if partition],
-    }
+@in_cluster()
+def nodes(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    filterset, sort = NodeFilter(request.GET), sort_of(request, COLUMNS, "state")
+    context = filtering(request, filterset, sort)
+    if filterset.is_valid():
+        every, column = nodes_of(cluster), COLUMNS[sort.removeprefix("-")]
+        rows = sorted(filterset.sift(every), key=lambda row: row.host)
+        rows.sort(key=lambda row: (bool(getattr(row, column)), getattr(row, column) or 0), reverse=sort.startswith("-"))
+        context |= {
+            "page": paged(request, rows),
+            "states": Counter(row.state for row in filterset.sift(every, ignoring="state")).most_common(),
+            "partitions": Counter(
+                row.partition for row in filterset.sift(every, ignoring="partition") if row.partition
+            ).most_common(),
+        }
     return page(request, "nodes.html", cluster, context)
 
 
-def node(request: HttpRequest, name: str, id_: str) -> HttpResponse:
-    cluster = cluster_named(name)
-    subject = found(queries.find_node(cluster, id_), f"a node called {id_}")
+@in_cluster()
+def node(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
+    own = own_in(request, cluster)
+    subject = found(queries.find_node(cluster, id_), f"a node called {id_}", cluster)
     window = recent(request, cluster)
     spans = strips.spans_within(window, subject.spans.all())
-    runs = Run.objects.filter(node=subject.scheduler_id, application__cluster=cluster).select_related(
-        "application", "exit"
-    )
     context = {
         "node": subject,
-        "held_back": folding.wait_groups(_waiting_for(subject)),
+        "held_back": folding.wait_groups(cluster, _waiting_for(subject), own),
         "window": window,
         "spans": spans,
         "timeline": strips.state_timeline(window, spans),
-        "attempts": folding.attempt_groups(window, queries.attempts_of(subject)),
+        "attempts": folding.attempt_groups(window, queries.attempts_of(subject, own)),
         "chart": charts.usage_chart(request, window, subject.usage.all()),
-        "runs": runs.order_by("-pk")[:RECENT_RUNS],
+        "runs": queries.latest_runs(subject, own, RECENT_RUNS),
     }
     return page(request, "node.html", cluster, context)
 
@@ -57,10 +68,8 @@ def node(request: HttpRequest, name: str, id_: str) -> HttpResponse:
 def _waiting_for(subject: Node) -> QuerySet[Application]:
     """Those that lack room in its partition, unless they are pinned to another node."""
     causes = LACK_OF_ROOM if subject.up else (*LACK_OF_ROOM, Cause.NODE_UNAVAILABLE)
-    partition = (
-        Q(verdict__facts__partition=subject.partition) if subject.partition else ~Q(verdict__facts__has_key="partition")
-    )
-    unpinned = ~Q(verdict__facts__has_key="node") | Q(verdict__facts__node=subject.host)
-    unpinned &= ~Q(verdict__facts__has_key="host") | Q(verdict__facts__host=subject.host)
+    partition = Q(told_facts__partition=subject.partition) if subject.partition else ~Q(told_facts__has_key="partition")
+    unpinned = ~Q(told_facts__has_key="node") | Q(told_facts__node=subject.host)
+    unpinned &= ~Q(told_facts__has_key="host") | Q(told_facts__host=subject.host)
     served = Q(queue__in=("", *subject.queues)) if subject.queues else Q()
-    return held_back(subject.cluster.applications.all()).filter(partition, unpinned, served, cause__in=causes)
+    return live(subject.cluster).filter(partition, unpinned, served, Q(told_cause__in=causes))

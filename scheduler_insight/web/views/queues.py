@@ -6,18 +6,22 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.causes import LIVE_STATES, Cause
+from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.snapshot import Share
 from scheduler_insight.history import queries
-from scheduler_insight.history.filters import held_back, within
+from scheduler_insight.history.filters import within
+from scheduler_insight.history.masking import sees
 from scheduler_insight.history.models import Cluster, Queue
 from scheduler_insight.history.models.places import GONE
+from scheduler_insight.history.past import queues_of, settings_of
+from scheduler_insight.history.told import HELD_BACK, live
 from scheduler_insight.ledger.balances import QUEUE
 from scheduler_insight.web import charts, folding, strips
+from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.shares.panels import share_panel
 from scheduler_insight.web.window import recent
 
-from .common import cluster_named, found, page
+from .common import found, own_in, page
 
 OWN_CAUSES = (Cause.APP_COUNT_LIMIT, Cause.AM_LIMIT, Cause.USER_LIMIT, Cause.QUEUE_LIMIT, Cause.NEVER_FITS)
 MOST_USERS = 20
@@ -47,71 +51,68 @@ class QueueRow:
         return range(self.queue.path.count(self.queue.cluster.scheduler.separator) if self.queue.parent else 0)
 
 
-def queue_rows(cluster: Cluster, partition: str) -> list[QueueRow]:
+def queue_rows(cluster: Cluster, every: list[Queue], partition: str) -> list[QueueRow]:
     """In the order of the tree. Counts include the queues below."""
-    queues = {queue.path: queue for queue in cluster.queues.exclude(state=GONE)}
-    live: Counter[str] = Counter()
+    queues = {queue.path: queue for queue in every if queue.state != GONE}
+    running: Counter[str] = Counter()
     waiting: Counter[str] = Counter()
-    by_leaf = cluster.applications.filter(state__in=LIVE_STATES).values_list("queue")
-    for path, all_live, held in by_leaf.annotate(Count("pk"), held_back=Count("pk", filter=~Q(cause=Cause.NONE))):
+    by_leaf = live(cluster).values_list("queue")
+    for path, all_live, held in by_leaf.annotate(Count("pk"), held_back=Count("pk", filter=~Q(told_cause=Cause.NONE))):
         while path in queues:
-            live[path] += all_live
+            running[path] += all_live
             waiting[path] += held
             path = queues[path].parent
     shares = {path: msgspec.convert(queue.shares.get(partition, {}), Share) for path, queue in queues.items()}
     leading = cluster.scheduler.leading_resource
     scale = max((max(s.maximum.get(leading, 0), s.used.get(leading, 0)) for s in shares.values()), default=0)
     return [
-        QueueRow(queues[p], shares[p], leading, scale, live[p], waiting[p])
+        QueueRow(queues[p], shares[p], leading, scale, running[p], waiting[p])
         for p in sorted(queues, key=lambda p: p.split(cluster.scheduler.separator))
     ]
 
 
-def queues(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = cluster_named(name)
-    partitions = sorted(
-        {partition for shares in cluster.queues.values_list("shares", flat=True) for partition in shares}
-    )
+@in_cluster()
+def queues(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    every = queues_of(cluster)
+    partitions = sorted({partition for queue in every for partition in queue.shares})
     partition = chosen if (chosen := request.GET.get("partition", "")) in partitions else ""
-    context = {"rows": queue_rows(cluster, partition), "partitions": partitions, "partition": partition}
+    context = {"rows": queue_rows(cluster, every, partition), "partitions": partitions, "partition": partition}
     return page(request, "queues.html", cluster, context)
 
 
-def queue(request: HttpRequest, name: str, id_: str) -> HttpResponse:
-    cluster = cluster_named(name)
-    subject = found(queries.find_queue(cluster, id_), f"a queue with the path {id_}")
+@in_cluster()
+def queue(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
+    own, every = own_in(request, cluster), queues_of(cluster)
+    subject = found(next((one for one in every if one.path == id_), None), f"a queue with the path {id_}", cluster)
     window = recent(request, cluster)
-    waiting = held_back(
-        cluster.applications.filter(
-            within("queue", subject.path, cluster.kind) | Q(queue="", verdict__facts__queue=subject.path)
-        )
+    waiting = live(cluster).filter(
+        HELD_BACK, within("queue", subject.path, cluster.kind) | Q(queue="", told_facts__queue=subject.path)
     )
-    own = waiting.filter(cause__in=OWN_CAUSES, verdict__facts__queue=subject.path, verdict__facts__has_key="setting")
-    users = [(user, resources.total(held.values())) for user, held in subject.users.items()]
+    by_it = waiting.filter(Q(told_cause__in=OWN_CAUSES, told_facts__queue=subject.path, told_facts__has_key="setting"))
+    users = [(user, resources.total(held.values())) for user, held in subject.users.items() if sees(own, user)]
     context = {
         "queue": subject,
         "shares": {p: msgspec.convert(share, Share) for p, share in subject.shares.items() if share or not p},
-        "held_back": folding.wait_groups(own),
-        "other_waits": folding.wait_groups(waiting.exclude(pk__in=own.values("pk"))),
-        "children": [row for row in queue_rows(cluster, "") if row.queue.parent == subject.path],
+        "held_back": folding.wait_groups(cluster, by_it, own),
+        "other_waits": folding.wait_groups(cluster, waiting.exclude(pk__in=by_it.values("pk")), own),
+        "children": [] if subject.leaf else [row for row in queue_rows(cluster, every, "") if row.queue.parent == id_],
         "users": sorted(users, key=lambda item: -item[1].get(cluster.scheduler.leading_resource, 0))[:MOST_USERS],
         "window": window,
         "timeline": strips.state_timeline(window, strips.spans_within(window, subject.spans.all())),
-        "attempts": folding.attempt_groups(window, queries.attempts_of(subject)),
+        "attempts": folding.attempt_groups(window, queries.attempts_of(subject, own)),
         "chart": charts.usage_chart(request, window, subject.usage.all()),
         "panel": share_panel(request, cluster, QUEUE, subject.path),
-        "settings": _own_settings(subject),
+        # Access lists and weights name users.
+        "settings": _own_settings(subject, every) if own is None else (),
     }
     return page(request, "queue.html", cluster, context)
 
 
-def _own_settings(subject: Queue) -> list[tuple[str, str, str]]:
+def _own_settings(subject: Queue, every: list[Queue]) -> list[tuple[str, str, str]]:
     """Each name without the queue's path, its value, and how it was arrived at if the scheduler hides it."""
-    if not (version := subject.cluster.settings_versions.order_by("pk").last()):
+    if not (version := settings_of(subject.cluster)):
         return []
-    below = tuple(
-        f".{path}." for path in subject.cluster.queues.filter(parent=subject.path).values_list("path", flat=True)
-    )
+    below = tuple(f".{one.path}." for one in every if one.parent == subject.path)
     return [
         (own, value, version.assumed.get(name, ""))
         for name, value in sorted(version.values.items())

@@ -7,11 +7,14 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
+from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.models.places import GONE
+from scheduler_insight.history.past import snapshot_time
 from scheduler_insight.polling import whatif
 from scheduler_insight.web import strips
+from scheduler_insight.web.rewind import in_cluster
 
-from .common import cluster_named
+from .common import own_in
 
 MOST_LISTED = 200
 CONTAINER_FIELDS = ("memory_mb", "vcores", "gpus", "containers", "partition", "master")
@@ -74,17 +77,19 @@ class WhatIfForm(forms.Form):
         )
 
 
-def what_if(request: HttpRequest, name: str) -> HttpResponse:
-    cluster = cluster_named(name)
-    form = WhatIfForm(request.GET or None, containers=cluster.scheduler.unit == "container")
+@in_cluster()
+def what_if(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    asked = request.GET if request.GET.keys() - {"at"} else None
+    form = WhatIfForm(asked, containers=cluster.scheduler.unit == "container")
     context: dict[str, Any] = {
         "cluster": cluster,
         "form": form,
+        "tried_at": cluster.at and snapshot_time(cluster),
         "leaves": cluster.queues.filter(leaf=True).exclude(state=GONE),
     }
     if form.is_valid():
         try:
-            answer = whatif.answer(cluster, form.asked())
+            answer = whatif.answer(cluster, form.asked(), own_in(request, cluster))
         except ValidationError as error:
             form.add_error(None, error)
         else:

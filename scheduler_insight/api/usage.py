@@ -1,0 +1,48 @@
+from datetime import timedelta
+from typing import Any
+
+from drf_spectacular.utils import extend_schema, extend_schema_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from scheduler_insight.history.masking import sees
+from scheduler_insight.history.usage import GROUPS, usage_by
+
+from .views import InCluster
+
+MOST_DAYS = 36_500
+
+
+class UsageQuestion(serializers.Serializer[Any]):
+    by = serializers.ChoiceField(GROUPS, default=GROUPS[0])
+    days = serializers.IntegerField(min_value=1, max_value=MOST_DAYS, required=False, help_text="Default: all.")
+
+
+class UsedSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    runs = serializers.IntegerField()
+    wallclock_s = serializers.FloatField()
+    slot_s = serializers.FloatField()
+    cpu_s = serializers.FloatField()
+
+
+@extend_schema_serializer(many=False)
+class UsedListSerializer(serializers.Serializer[Any]):
+    next = serializers.URLField(allow_null=True, help_text="Always null.")
+    results = UsedSerializer(many=True)
+
+
+class AccountedUse(InCluster, APIView):
+    @extend_schema(operation_id="clusters_usage_list", parameters=[UsageQuestion], responses=UsedListSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        """Totals of Grid Engine's accounting records, the largest CPU time first."""
+        question, cluster = UsageQuestion(data=request.query_params), self.cluster
+        question.is_valid(raise_exception=True)
+        if cluster.at:
+            raise serializers.ValidationError({"at": ["These totals are kept by the day; rewind shares/ instead."]})
+        by, days = question.validated_data["by"], question.validated_data.get("days")
+        rows = usage_by(cluster, by, cluster.now - timedelta(days=days) if days else None)
+        shown = [row for row in rows if by != "user" or sees(self.own, row.name)]
+        return Response(UsedListSerializer({"next": None, "results": shown}).data)

@@ -1,0 +1,102 @@
+"""One search for jobs, users, queues and nodes, on every cluster."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db.models import F, Q
+
+from scheduler_insight.schedulers.yarn.pasted import JOB
+
+from .filters import mentioning
+from .masking import Own, owned, sees
+from .models import Application, Cluster, Node, Queue
+from .past import nodes_of, queues_of, until
+from .queries import find_application
+from .stretches import Selection, among, ended
+from .told import live
+
+LONGEST_TEXT = 1000
+MOST_OF_A_KIND = 20
+MOST_PROJECTS = 200
+
+
+@dataclass
+class Hits:
+    cluster: Cluster
+    # The one whose id was given, or that of one of its attempts or containers.
+    identified: Application | None = None
+    applications: list[Application] = field(default_factory=list)
+    users: list[str] = field(default_factory=list)
+    queues: list[Queue] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    # Applications that ended before this were matched by their whole id or name only.
+    searched_back_to: datetime | None = None
+
+    def __len__(self) -> int:
+        return len(self.applications) + len(self.users) + len(self.queues) + len(self.nodes)
+
+
+def tidied(typed: str) -> str:
+    """As an id comes out of a log line or a chat message."""
+    return " ".join(typed.split()).strip("\"'`<>()[],;:. ") or typed.strip()
+
+
+def search(clusters: list[tuple[Cluster, Own]], text: str) -> list[Hits]:
+    """An id that is known anywhere spares the search for parts of names."""
+    found = [Hits(cluster, _identified(cluster, own, text)) for cluster, own in clusters]
+    by_id = any(hits.identified for hits in found)
+    for hits, (_, own) in zip(found, clusters, strict=True):
+        if by_id:
+            hits.applications = [hits.identified] if hits.identified else []
+        else:
+            _add_applications(hits, own, text)
+        _add_places(hits, text)
+        named = {app.user for app in hits.applications if text.casefold() in app.user.casefold()}
+        hits.users = sorted(named | ({text} if knows_user(hits.cluster, own, text) else set()))
+    return found
+
+
+def knows_user(cluster: Cluster, own: Own, user: str) -> bool:
+    return sees(own, user) and cluster.applications.filter(user=user).exists()
+
+
+def _identified(cluster: Cluster, own: Own, text: str) -> Application | None:
+    if named := JOB.search(text):
+        return find_application(cluster, f"application_{named[1]}", own)
+    if found := find_application(cluster, text, own):
+        return found
+    if cluster.scheduler.has_what_if:
+        return None
+    # A Mesos task is stored under its framework, and is asked for without it.
+    frameworks = live(cluster).filter(array="").values_list("scheduler_id", flat=True)[:MOST_PROJECTS]
+    tasks = cluster.applications.filter(owned(own), scheduler_id__in=[f"{one}/{text}" for one in frameworks])
+    ids = set(tasks.values_list("scheduler_id", flat=True))
+    return find_application(cluster, ids.pop(), own) if len(ids) == 1 else None
+
+
+def _add_applications(hits: Hits, own: Own, text: str) -> None:
+    cluster, matching = hits.cluster, owned(own) & mentioning(text)
+    keys, older = ended(cluster, Selection(matching, owned(own)), None, MOST_OF_A_KIND)
+    if older and len(keys) < MOST_OF_A_KIND:
+        hits.searched_back_to = older.since
+        named = until(cluster, cluster.applications.filter(owned(own), name=text), "since")
+        keys += named.order_by("-pk").values_list("pk", flat=True)[:MOST_OF_A_KIND]
+    rows = among(cluster, keys, with_live=True).filter(matching)
+    whole_name_first = Q(name=text) | Q(scheduler_id=text)
+    newest = rows.alias(whole=whole_name_first).order_by("-whole", F("told_since").desc(), "-pk")
+    hits.applications = list(newest[:MOST_OF_A_KIND])
+
+
+def _add_places(hits: Hits, text: str) -> None:
+    cluster = hits.cluster
+    queues = cluster.queues.filter(path__icontains=text).values_list("pk", "path")
+    nodes = cluster.nodes.filter(Q(host__icontains=text) | Q(scheduler_id__iexact=text)).values_list("pk", "host")
+    if keys := _shortest(list(queues)):
+        hits.queues = sorted(queues_of(cluster, pk__in=keys), key=lambda queue: queue.path)
+    if keys := _shortest(list(nodes)):
+        hits.nodes = sorted(nodes_of(cluster, pk__in=keys), key=lambda node: (len(node.host), node.host))
+
+
+def _shortest(named: list[tuple[int, str]]) -> list[int]:
+    """Of names that hold the text, the shortest are the nearest to it."""
+    return [key for key, _ in sorted(named, key=lambda pair: (len(pair[1]), pair[1]))[:MOST_OF_A_KIND]]

@@ -1,0 +1,135 @@
+"""Applications as they stand, or, on a rewound cluster, as they were told at its moment."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, TypeVar
+
+from django.db.models import F, FloatField, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.fields.json import KeyTextTransform, KeyTransform
+from django.db.models.functions import Cast, Coalesce
+
+from scheduler_insight.domain.causes import LIVE_STATES, Cause
+from scheduler_insight.domain.resources import MEMORY
+
+from .intervals import reaching
+from .models import Application, Cluster, Run, Usage, VerdictSpan
+
+S = TypeVar("S")
+IS_LIVE = Q(told_state__in=LIVE_STATES)
+HELD_BACK = IS_LIVE & ~Q(told_cause=Cause.NONE)
+
+
+def covering(at: datetime) -> Q:
+    return Q(started_at__lte=at) & (Q(ended_at=None) | Q(ended_at__gt=at))
+
+
+def _span_at(at: datetime) -> QuerySet[VerdictSpan]:
+    return VerdictSpan.objects.filter(covering(at), application=OuterRef("pk")).order_by("pk")
+
+
+def usage_at(at: datetime, of: str) -> QuerySet[Usage]:
+    return Usage.objects.filter(at__lte=at, **{of: OuterRef("pk")}).order_by("-at", "-pk")
+
+
+def with_told(cluster: Cluster, rows: QuerySet[Application]) -> QuerySet[Application]:
+    """Names what changes with time `told_state`, `told_cause` and so on, for filters and sorts."""
+    told: dict[str, Any] = {
+        "told_state": F("state"),
+        "told_cause": F("cause"),
+        "told_since": F("since"),
+        "told_blocker": F("blocker__key"),
+        "told_facts": KeyTransform("facts", "verdict"),
+        "told_memory": F("memory_mb"),
+    }
+    if at := cluster.at:
+        span = _span_at(at)
+        memory = Cast(KeyTextTransform(MEMORY, KeyTransform("used", "amounts")), FloatField())
+        told = {
+            "told_state": Coalesce(Subquery(span.values("state")[:1]), "state"),
+            "told_cause": Coalesce(Subquery(span.values("cause")[:1]), "cause"),
+            "told_since": Coalesce(Subquery(span.values("started_at")[:1]), "since"),
+            "told_blocker": Subquery(span.values("blocker")[:1]),
+            "told_facts": Subquery(span.values("facts")[:1]),
+            "told_memory": Coalesce(Subquery(usage_at(at, "application").values_list(memory)[:1]), Value(0.0)),
+        }
+    return rows.alias(**told)
+
+
+def live_keys(cluster: Cluster) -> QuerySet[Any]:
+    if not (at := cluster.at):
+        return cluster.applications.filter(state__in=LIVE_STATES).values("pk")
+    # Tested in a subquery of its own, so that no plan starts from all of the cluster's applications.
+    here = Subquery(Application.objects.filter(pk=OuterRef("application")).values("cluster"))
+    spans = VerdictSpan.objects.filter(reaching("ended_at", at, at), started_at__lte=at)
+    return spans.alias(here=here).filter(here=cluster.pk).values("application")
+
+
+def live(cluster: Cluster) -> QuerySet[Application]:
+    if cluster.at:
+        return with_told(cluster, Application.objects.filter(pk__in=live_keys(cluster)))
+    return with_told(cluster, cluster.applications.filter(state__in=LIVE_STATES))
+
+
+def as_told(cluster: Cluster, found: Iterable[Application]) -> list[Application]:
+    """On a rewound cluster, sets the rows back to its moment. They must not be saved then."""
+    rows = list(found)
+    for row in rows:
+        row.cluster = cluster
+    if not (rows and (at := cluster.at)):
+        return rows
+    spans = {
+        s.application_id: s for s in VerdictSpan.objects.filter(covering(at), application__in=rows).order_by("-pk")
+    }
+    held = Application.objects.filter(pk__in=[row.pk for row in rows]).values_list(
+        "pk", Subquery(usage_at(at, "application").values("amounts")[:1])
+    )
+    amounts = dict(held)
+    for row in rows:
+        if span := spans.get(row.pk):
+            _set_back(row, span, amounts[row.pk] or {}, at)
+    return rows
+
+
+def _set_back(row: Application, span: VerdictSpan, amounts: dict[str, Any], at: datetime) -> None:
+    if span.state not in LIVE_STATES and (span.cause, span.summary) == (row.cause, row.verdict["summary"]):
+        return
+    if span.state != row.state:
+        row.scheduler_state = ""
+    row.state, row.cause, row.since, row.blocker = span.state, span.cause, span.started_at, None
+    row.verdict = {
+        "cause": span.cause,
+        "summary": span.summary,
+        "basis": span.basis,
+        "fault": span.fault or "none",
+        "rule": span.rule or None,
+        "facts": span.facts,
+        "blocker": span.blocker,
+    }
+    row.ending = None
+    if row.live:
+        row.held, row.asking = amounts.get("used", {}), amounts.get("pending", {})
+        row.memory_mb = row.held.get(MEMORY, 0)
+        row.started_at = row.started_at if row.started_at and row.started_at <= at else None
+        row.ended_at, row.final_state, row.diagnostics = None, "", ""
+        row.resource_seconds, row.preempted_containers = {}, 0
+
+
+def still_open(cluster: Cluster, found: Iterable[S]) -> list[S]:
+    """Takes the ends that came after the cluster's moment off these spans."""
+    spans: list[Any] = list(found)
+    for span in spans:
+        if cluster.at and span.ended_at and span.ended_at > cluster.at:
+            span.ended_at = None
+    return spans
+
+
+def runs_as_told(cluster: Cluster, found: Iterable[Run]) -> list[Run]:
+    """Without those that began after the cluster's moment, and without the ends that came after it."""
+    if not (at := cluster.at):
+        return list(found)
+    runs = [run for run in found if (began := run.started_at or run.ended_at) and began <= at]
+    for run in runs:
+        if run.ended_at and run.ended_at > at:
+            run.state, run.ended_at = "running", None
+            Run.exit.related.set_cached_value(run, None)
+    return runs

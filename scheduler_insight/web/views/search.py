@@ -1,0 +1,41 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from scheduler_insight.history.search import LONGEST_TEXT, MOST_OF_A_KIND, Hits, search, tidied
+from scheduler_insight.polling.questions import with_verdicts
+from scheduler_insight.web.rewind import address, all_clusters, rewinds
+from scheduler_insight.web.site.refusals import refusal
+
+from .common import own_in
+
+
+@rewinds
+def results(request: HttpRequest) -> HttpResponse:
+    if len(text := tidied(request.GET.get("q", ""))) > LONGEST_TEXT:
+        return refusal(request, 400, "This is too long", f"Search for at most {LONGEST_TEXT:,} characters.")
+    clusters, unobserved = all_clusters(request) if text else ([], [])
+    searched = search([(cluster, own_in(request, cluster)) for cluster in clusters], text)
+    found = [hits for hits in searched if len(hits)]
+    if len(found) == 1 and (target := _sole(found[0], text)):
+        return redirect(address(request, target[0], found[0].cluster.name, target[1]))
+    for hits in found:
+        with_verdicts(hits.cluster, hits.applications, own_in(request, hits.cluster))
+    context = {
+        "text": text,
+        "found": found,
+        "cut_short": [hits for hits in searched if hits.searched_back_to],
+        "unobserved": unobserved,
+        "most": MOST_OF_A_KIND,
+    }
+    return render(request, "search.html", context)
+
+
+def _sole(hits: Hits, text: str) -> tuple[str, str] | None:
+    """The page and id of the only thing that the text can mean."""
+    whole = [
+        *(("application", app.scheduler_id) for app in hits.applications if app is hits.identified or app.name == text),
+        *(("user", user) for user in hits.users if user == text),
+        *(("queue", queue.path) for queue in hits.queues if queue.path == text),
+        *(("node", node.scheduler_id) for node in hits.nodes if text in (node.host, node.scheduler_id)),
+    ]
+    return whole[0] if len(whole) == 1 else None
