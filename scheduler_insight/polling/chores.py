@@ -8,18 +8,23 @@ import multiprocessing
 from collections.abc import Callable
 from ctypes import c_bool
 
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+
 from scheduler_insight.alerts.dispatch import dispatch
 
 from . import import_queue, leases
 from .clock import shared_now
 from .outages import is_outage
 from .reclassify import behind, reclassify_awhile
+from .retention import prune_awhile
 from .schedule import POLL, due_clusters, poll_if_due
 
 log = logging.getLogger(__name__)
 
 ALERTS_EVERY_S = 5
 UPKEEP_EVERY_S = 2
+SESSIONS_EVERY_S = 3600
 AFTER_A_FAULT_S = 30
 IMPORTS = "imports"
 
@@ -42,7 +47,12 @@ def _upkeep(grip: leases.Grip) -> float:
     for name in names:
         if not stopping.value:
             reclassify_awhile(name)
-    return 0 if names else UPKEEP_EVERY_S
+    with leases.held("sessions") as sweep:
+        if sweep:
+            Session.objects.filter(expire_date__lt=timezone.now()).delete()
+            sweep.rest_s = SESSIONS_EVERY_S
+    more_to_prune = prune_awhile(lambda: not stopping.value)
+    return 0 if names or more_to_prune else UPKEEP_EVERY_S
 
 
 # Each has one lease for the whole site, so together they never fill more slots than this. It gives its time of rest.

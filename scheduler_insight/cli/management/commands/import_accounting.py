@@ -8,7 +8,7 @@ from tqdm import tqdm
 from scheduler_insight.cli import base
 from scheduler_insight.domain.wording import counted
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.ledger.periods import spoken
+from scheduler_insight.history.times import spoken
 from scheduler_insight.polling import import_queue, imports, leases
 from scheduler_insight.polling.health import polling_is_alive
 from scheduler_insight.polling.models import Import
@@ -53,6 +53,11 @@ class Command(base.Command):
         except imports.NotAccounting as error:
             raise CommandError(f"{error} Nothing was imported.") from error
         jobs = import_queue.enqueue(cluster, files, background=background)
+        # Retention leaves the cluster alone from here on.
+        cluster.refresh_from_db()
+        if cluster.pruned_from and cluster.kept_since:
+            pruned = f"from {spoken(cluster.pruned_from)} to {spoken(cluster.kept_since)}"
+            self.warn(f"The time {pruned} has been pruned, so records of that time count as already there.")
         if not background:
             self._import_here(jobs)
             return

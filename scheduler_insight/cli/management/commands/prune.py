@@ -1,0 +1,36 @@
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+from tqdm import tqdm
+
+from scheduler_insight.cli import base
+from scheduler_insight.domain.wording import counted
+from scheduler_insight.history.times import spoken
+from scheduler_insight.polling import leases, retention
+
+
+class Command(base.Command):
+    help = "Delete a cluster's old applications, polls and states now. The totals of its shares stay."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", help="the cluster")
+        parser.add_argument("--keep-days", type=base.between(1, 36_500), required=True, metavar="N")
+        parser.add_argument("--dry-run", action="store_true", help="only say what would go")
+
+    def handle(self, *args: Any, name: str, keep_days: int, dry_run: bool, **options: Any) -> None:
+        cluster = base.named_cluster(name)
+        before = retention.horizon(cluster, keep_days)
+        old = retention.ended_before(cluster, before).count()
+        if dry_run:
+            self.say(f"Would delete the detail from before {spoken(before)}, with up to {counted(old, 'application')}.")
+            return
+        leases.limit_stalls()
+        deleted = 0
+        try:
+            with tqdm(desc="Pruning", total=old, unit=" applications", leave=False, delay=1, mininterval=1) as bar:
+                for count in retention.prune(cluster, before):
+                    deleted += count
+                    bar.update(count)
+        except retention.NotNow as error:
+            raise CommandError(error) from error
+        self.say(f"Deleted the detail from before {spoken(before)}, with {counted(deleted, 'application')}.")
