@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
+
 from scheduler_insight.domain.board import Board, arrival
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.limits import Gate, Limit, Policy
@@ -132,7 +134,8 @@ class Trial:
                 if isinstance(result, Seated):
                     board.seat(app, request, result)
                 else:
-                    board.grant(app, request, result, reservations_charged=self._policy.charges_reservations)
+                    node = result if app.id == until_served else self._contested(app, request, until_served) or result
+                    board.grant(app, request, node, reservations_charged=self._policy.charges_reservations)
                 granted = True
                 for again in (*over_their_limit.pop(app.queue, ()), *([app] if board.pending[app.id] else ())):
                     insort(line, again, key=rank)
@@ -148,6 +151,14 @@ class Trial:
             if not line:
                 del lines[app.queue]
         return granted
+
+    def _contested(self, app: Application, request: Request, by: str) -> str | None:
+        """Which node reports first is chance, so a rival is taken to land where the one that is tied to it must."""
+        places = tuple(place for tied in self.board.pending.get(by, ()) for place in tied.places)
+        if not places or request.places:
+            return None
+        node = find_node(self.board, self._policy, app, replace(request, places=places))
+        return None if isinstance(node, NoRoom) else node
 
     def _reserve(self, app: Application, request: Request, stopper: Stopper) -> None:
         board = self.board

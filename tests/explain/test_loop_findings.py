@@ -65,3 +65,7 @@ def test_one_ahead_in_line_is_served_as_soon_as_its_users_limit_has_grown():
 
 def test_a_user_who_asked_with_no_application_in_line_is_not_active():
     assert first_fix(verdicts_of(case("user-never-made-active"))[5]) == ["0.84", "26"]
+
+
+def test_no_fix_counts_on_a_rival_missing_the_one_node_that_will_do():
+    assert first_fix(verdicts_of(case("rival-lands-on-the-pinned-node"))[2]) == [{"request": {"memory_mb": 1024}}]
