@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from scheduler_insight.history.models import Poll
-from scheduler_insight.history.record.rows import BATCH, batches, upsert
+from scheduler_insight.history.record.rows import BATCH, batches
 from scheduler_insight.history.snapshots import KEPT_FOR
 from scheduler_insight.problems.models import Kind, Problem, Reading, Thresholds, Watch
 from scheduler_insight.problems.picture import Picture
@@ -14,6 +14,7 @@ from scheduler_insight.problems.queries import open_since, readings_at
 
 # A wait that comes back this soon is the same problem, and keeps its acknowledgement.
 RETURNS_WITHIN = timedelta(minutes=10)
+AMENDED = ("started_at", "closed_at", "last_failure_at")
 
 
 def digest(*parts: object) -> str:
@@ -86,7 +87,9 @@ class Desk:
         self._write(Reading(problem=problem, at=self.at, active=False, lost_s=self.lost(problem), rate=0, **kept))
 
     def save(self) -> None:
-        upsert(Problem, list(self._changed.values()), ("id",))
+        Problem.objects.bulk_create(
+            self._changed.values(), BATCH, update_conflicts=True, update_fields=AMENDED, unique_fields=("id",)
+        )
         Reading.objects.bulk_create(self._written, BATCH)
         if self._keeps:
             # What holds at a poll whose snapshot is kept is kept with it.

@@ -13,7 +13,7 @@ from scheduler_insight.domain.causes import Cause, Fault, State
 from scheduler_insight.domain.snapshot import Node, Snapshot
 from scheduler_insight.domain.verdict import Fix
 from scheduler_insight.history.models import Run
-from scheduler_insight.history.record.rows import batches, upsert
+from scheduler_insight.history.record.rows import BATCH, batches
 from scheduler_insight.problems.drain import drain
 from scheduler_insight.problems.models import Kind, NodeTrail, Problem
 from scheduler_insight.problems.picture import Comparison, Job, Picture
@@ -64,7 +64,9 @@ def record_suspects(desk: Desk, snapshot: Snapshot, outcomes: Sequence[Outcome])
         for node, votes in changed.items()
         if votes
     ]
-    upsert(NodeTrail, rows, ("cluster", "node"))
+    NodeTrail.objects.bulk_create(
+        rows, BATCH, update_conflicts=True, update_fields=("votes", "at"), unique_fields=("cluster", "node")
+    )
     for batch in batches(node for node, votes in changed.items() if not votes):
         stored.filter(node__in=batch).delete()
 
