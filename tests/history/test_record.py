@@ -13,7 +13,7 @@ pytestmark = pytest.mark.django_db
 
 
 def row_counts():
-    return {model.__name__: model.objects.count() for model in apps.get_models() if model is not Poll}
+    return {model._meta.label: model.objects.count() for model in apps.get_models() if model is not Poll}
 
 
 def later(frame, **delta):
@@ -25,9 +25,9 @@ def later(frame, **delta):
 )
 def test_polling_an_unchanged_cluster_adds_no_rows_beyond_the_polls_own(recording):
     cluster, frame = load(recording, 1), frames(recording)[1]
-    poll_frame(cluster, later(frame, seconds=15))
+    poll_frame(cluster, later(frame, seconds=25))
     before = row_counts()
-    again = poll_frame(cluster, later(frame, seconds=30))
+    again = poll_frame(cluster, later(frame, seconds=40))
     assert (row_counts(), again.changes) == (before, 0)
 
 
