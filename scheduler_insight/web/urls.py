@@ -20,7 +20,6 @@ in_cluster: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("", include("scheduler_insight.web.oncall.urls")),
     path("", include("scheduler_insight.web.site.urls")),
-    path("", clusters.clusters),
     path("clusters/", clusters.clusters, name="clusters"),
     path("mine/", users.mine, name="mine"),
     path("search/", search.results, name="search"),

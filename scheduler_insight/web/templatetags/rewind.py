@@ -3,12 +3,11 @@ from typing import Any
 
 from django import template
 from django.template import Context
-from django.urls import get_script_prefix
 from django.utils import timezone
 
 from scheduler_insight.history import times
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.web.rewind import address, moment_of
+from scheduler_insight.web.rewind import address
 
 register = template.Library()
 register.filter("stamp", times.stamp)
@@ -20,12 +19,6 @@ STEPS = {"1 h": timedelta(hours=1), "10 min": timedelta(minutes=10), "1 min": ti
 def href(context: Context, page: str, *args: Any, **query: Any) -> str:
     """As the url tag, keeping the moment. Keywords become the query."""
     return address(context["request"], page, *args, **query)
-
-
-@register.simple_tag(takes_context=True)
-def home(context: Context) -> str:
-    at = moment_of(context["request"])
-    return get_script_prefix() + (f"?at={times.stamp(at)}" if at else "")
 
 
 @register.simple_tag(takes_context=True)
