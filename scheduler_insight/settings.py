@@ -73,17 +73,6 @@ else:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("REDIS_URL", "")
-CELERY_TASK_IGNORE_RESULT = True
-CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-CELERY_BEAT_SCHEDULE_FILENAME = str(HOME / "beat-schedule")
-CELERY_BEAT_SCHEDULE = {
-    # Ticks expire, so that they do not pile up while no worker runs.
-    "start-due-polls": {
-        "task": "scheduler_insight.polling.tasks.start_due_polls",
-        "schedule": 2,
-        "options": {"expires": 2},
-    },
-}
 
 INSTALLED_APPS = [
     "scheduler_insight.accounts",

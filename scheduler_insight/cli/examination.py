@@ -1,0 +1,131 @@
+"""What `doctor` checks. It only reads clusters, and stores no poll."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from enum import StrEnum
+from typing import NamedTuple
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core import checks
+from django.db import Error, connection, transaction
+
+from scheduler_insight.accounts import oidc
+from scheduler_insight.accounts.users import FIRST_USER_HINT, somebody_can_sign_in
+from scheduler_insight.domain.wording import duration
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.polling import health
+from scheduler_insight.polling.clock import shared_now
+from scheduler_insight.sources.base import LiveSource, SourceError, Trouble
+
+from .database import migrate
+
+LEAST_FREE_MB = 1024
+
+
+class Grade(StrEnum):
+    OK = "ok"
+    WARN = "warn"
+    FAIL = "FAIL"
+
+
+class Finding(NamedTuple):
+    grade: Grade
+    subject: str
+    text: str
+
+
+def database() -> Finding:
+    sqlite = connection.vendor == "sqlite"
+    try:
+        migrate()
+        with transaction.atomic():
+            # It matches no row, yet needs the right to write.
+            User.objects.filter(pk=-1).update(is_active=False)
+    except (Error, OSError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        mend = (
+            f"check that this account may write to {settings.HOME}, and that the disk has room"
+            if sqlite
+            else "check that PostgreSQL is up, and that the role in DATABASE_URL owns the database"
+        )
+        return Finding(Grade.FAIL, "database", f"Cannot use it ({reason}); {mend}.")
+    release = ".".join(map(str, connection.get_database_version()))
+    where = connection.settings_dict["NAME"]
+    return Finding(Grade.OK, "database", f"{connection.display_name} {release}, {where}: writable and up to date.")
+
+
+def installation() -> Iterator[Finding]:
+    if (free_mb := shutil.disk_usage(settings.HOME).free >> 20) < LEAST_FREE_MB:
+        yield Finding(Grade.WARN, "disk", f"{settings.HOME} has {free_mb} MB left; make room, or run prune.")
+    if connection.vendor == "postgresql":
+        yield _clock("clock", "The database", shared_now().timestamp() - time.time(), Grade.FAIL)
+    for check in health.checks():
+        yield Finding(Grade.OK if check.ok else Grade.FAIL, check.name, check.text)
+    yield from _address()
+    yield from _sign_on()
+
+
+def cluster(found: Cluster) -> Iterator[Finding]:
+    """Each manager on its own: a poll stops at the first that answers, and would hide a dead standby."""
+    subject, failures, answered = f"cluster {found.name}", [], False
+    for urls in [[url] for url in found.urls] or [[]]:
+        with closing(found.scheduler.connect(urls, found.options)) as source:
+            try:
+                yield from _manager(subject, found, source)
+                answered = True
+            except SourceError as error:
+                failures.append((source.endpoints[0], error))
+    for endpoint, failure in failures:
+        if answered and failure.trouble == Trouble.STANDBY:
+            yield Finding(Grade.OK, subject, f"{endpoint} stands by.")
+        else:
+            yield Finding(Grade.WARN if answered or found.paused else Grade.FAIL, subject, str(failure))
+    if found.paused:
+        yield Finding(Grade.WARN, subject, f"It is paused; resume it with: cluster edit {found.name} --resume")
+    elif answered and found.error:
+        advice = "If that lasts, run doctor where the workers run."
+        yield Finding(Grade.WARN, subject, f"It answers here, but its last poll failed: {found.error} {advice}")
+
+
+def _manager(subject: str, found: Cluster, source: LiveSource) -> Iterator[Finding]:
+    snapshot = found.scheduler.collect(source, latest_snapshot(found), found.stated)
+    reached, *remarks = found.scheduler.probe(source)
+    yield Finding(Grade.OK, subject, reached)
+    for remark in dict.fromkeys([*snapshot.notices, *remarks]):
+        yield Finding(Grade.WARN, subject, remark)
+    if (ahead_s := source.clock_ahead_s()) is not None:
+        yield _clock(subject, source.endpoints[0], ahead_s, Grade.WARN)
+
+
+def _clock(subject: str, whose: str, ahead_s: float, otherwise: Grade) -> Finding:
+    if abs(ahead_s) <= health.MOST_SKEW_S:
+        return Finding(Grade.OK, subject, f"{whose} has a clock within {health.MOST_SKEW_S} s of this host's.")
+    off = f"{duration(abs(ahead_s))} {'ahead of' if ahead_s > 0 else 'behind'}"
+    return Finding(otherwise, subject, f"{whose} has a clock {off} this host's; set both by NTP.")
+
+
+def _address() -> Iterator[Finding]:
+    if settings.PUBLIC.scheme != "https":
+        advice = "for use over a network, put a TLS proxy before it and set SCHEDULER_INSIGHT_URL to its https address"
+        yield Finding(Grade.WARN, "address", f"It speaks plain HTTP; {advice}.")
+        return
+    yield Finding(Grade.OK, "address", f"{settings.PUBLIC_URL}/, through {', '.join(map(str, settings.PROXIES))}.")
+    for message in checks.run_checks(tags=[checks.Tags.security], include_deployment_checks=True):
+        if not message.is_silenced():
+            yield Finding(Grade.WARN, "address", message.msg)
+
+
+def _sign_on() -> Iterator[Finding]:
+    if not somebody_can_sign_in():
+        yield Finding(Grade.WARN, "sign-on", f"Nobody can sign in; make the first user with: {FIRST_USER_HINT}")
+    if settings.OIDC_ISSUER:
+        try:
+            oidc.discover()
+            yield Finding(Grade.OK, "sign-on", f"The provider at {settings.OIDC_ISSUER} answers.")
+        except oidc.FAILURES as error:
+            mend = "check SCHEDULER_INSIGHT_OIDC_ISSUER, and for a private CA SCHEDULER_INSIGHT_OIDC_CA_FILE"
+            yield Finding(Grade.FAIL, "sign-on", f"Cannot use the provider ({error!s:.300}); {mend}.")

@@ -1,0 +1,86 @@
+import io
+import time
+from contextlib import suppress
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from scheduler_insight.history.models import Cluster, Poll
+from scheduler_insight.sources.base import Reply
+from tests.support.recordings import frames
+from tests.support.services import free_port
+
+HEALTHY = frames("healthy")[1]
+pytestmark = pytest.mark.django_db
+
+
+def doctor(*names):
+    """Its lines, and whether it passed."""
+    printed, passed = io.StringIO(), False
+    with suppress(CommandError):
+        call_command("doctor", *names, stdout=printed)
+        passed = True
+    return printed.getvalue(), passed
+
+
+def cluster_at(*urls, **fields):
+    Cluster.objects.create(name="lab", kind="yarn", urls=list(urls), **fields)
+
+
+def test_each_manager_is_tried_and_nothing_is_stored(scheduler):
+    active, standby, dead = (
+        scheduler(HEALTHY).url,
+        scheduler(frames("standby")[0]).url,
+        f"http://127.0.0.1:{free_port()}",
+    )
+    cluster_at(active, standby, dead)
+    said, passed = doctor("lab")
+    assert f"ok    cluster lab: {active} is active" in said
+    assert f"ok    cluster lab: {standby} stands by" in said
+    assert f"warn  cluster lab: Cannot connect to {dead}" in said
+    assert (passed, Poll.objects.count()) == (True, 0)
+
+
+def test_a_cluster_that_refuses_fails_with_the_mend(scheduler):
+    server = scheduler(HEALTHY)
+    server.interfere = lambda handler: Reply(403)
+    cluster_at(server.url)
+    said, passed = doctor("lab")
+    assert ("FAIL  cluster lab" in said, "--user-name" in said, passed) == (True, True, False)
+
+
+def test_missing_rights_are_told_once(scheduler):
+    cluster_at(scheduler(frames("caller-without-rights")[-1]).url)
+    assert doctor("lab")[0].count("yarn.admin.acl") == 1
+
+
+def test_a_wrong_clock_is_told(scheduler):
+    server = scheduler(HEALTHY)
+    cluster_at(server.url)
+    assert f"{server.url} has a clock within 5 s" in doctor("lab")[0]
+    server.interfere = lambda handler: setattr(
+        handler, "date_time_string", lambda: type(handler).date_time_string(handler, time.time() - 610)
+    )
+    assert "has a clock 10 min behind this host's; set both by NTP" in doctor("lab")[0]
+
+
+def test_a_new_installation_is_told_what_to_do_next():
+    said, passed = doctor()
+    assert said.startswith("ok    database")
+    assert all(step in said for step in ("start scheduler-insight serve", "user add", "cluster add", "TLS proxy"))
+    assert not passed
+
+
+def test_a_dead_broker_and_provider_fail_without_showing_the_password(settings):
+    settings.CELERY_BROKER_URL = f"redis://:hunter2@127.0.0.1:{free_port()}/0"
+    settings.OIDC_ISSUER = f"http://127.0.0.1:{free_port()}"
+    said = doctor()[0]
+    assert all(f"FAIL  {subject}:" in said for subject in ("broker", "beat", "workers", "sign-on"))
+    assert "hunter2" not in said
+
+
+def test_a_dead_database_fails_without_showing_the_password(installation):
+    installation.env["DATABASE_URL"] = f"postgres://insight:hunter2@127.0.0.1:{free_port()}/insight"
+    done = installation.run("doctor", check=False)
+    assert (done.returncode, done.stdout.startswith("FAIL  database: Cannot use it")) == (1, True)
+    assert "hunter2" not in done.stdout + done.stderr
