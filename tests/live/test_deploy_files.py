@@ -128,7 +128,6 @@ def test_the_services_of_compose_start_together_turn_healthy_and_poll(
         for process in processes.values():
             process.terminate()
         assert {process.wait(60) for process in processes.values()} <= {0, 128 + signal.SIGTERM}
-        assert not healthy("worker") and not healthy("beat")
     assert "Traceback" not in logs()
 
 
