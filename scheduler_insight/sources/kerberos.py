@@ -34,10 +34,10 @@ def negotiate(keytab: str, principal: str, host: str) -> str:
             store={"client_keytab": f"FILE:{keytab}", "ccache": f"MEMORY:{cache}"},
         )
         return str(HTTPSPNEGOAuth(creds=credentials).generate_request_header(None, host, is_preemptive=True))
-    except OSError as error:
-        message = f"Cannot read the keytab {keytab} ({error.strerror}); make it available to the process that polls."
-        raise SourceError(Trouble.NOT_AUTHORISED, message) from error
     except (gssapi.exceptions.GSSError, SPNEGOExchangeError) as error:
         reason = str(error).rpartition("): ")[2].rstrip(".")
         advice = next((text for part, text in ADVICE.items() if part in reason), OTHERWISE.format(keytab=keytab))
         raise SourceError(Trouble.NOT_AUTHORISED, f"No Kerberos ticket for HTTP/{host} ({reason}); {advice}.") from None
+    except OSError as error:
+        message = f"Cannot read the keytab {keytab} ({error.strerror}); make it available to the process that polls."
+        raise SourceError(Trouble.NOT_AUTHORISED, message) from error

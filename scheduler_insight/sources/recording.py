@@ -5,6 +5,7 @@ import json
 import lzma
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -52,9 +53,9 @@ def read_frames(path: Path) -> Iterator[Frame]:
     number, last = 0, None
     try:
         with path.open("rb") as raw, lzma.LZMAFile(raw) if raw.peek().startswith(XZ_MAGIC) else raw as lines:
-            while line := lines.readline(MAX_FRAME_MB << 20):
+            while (line := _line(lines)) != b"":
                 number += 1
-                if len(line) == MAX_FRAME_MB << 20:
+                if line is None:
                     raise _damaged(path, f"line {number} is longer than {MAX_FRAME_MB} MB")
                 if line := line.removeprefix(codecs.BOM_UTF8).strip():
                     # Unlike msgspec, json reads lone surrogates.
@@ -71,6 +72,16 @@ def read_frames(path: Path) -> Iterator[Frame]:
         raise _damaged(path, f"line {number} is not a frame in UTF-8 JSON ({error})") from error
     if last is None:
         raise _damaged(path, "it holds no frames")
+
+
+def _line(lines: BufferedIOBase) -> bytes | None:
+    """None if it is too long. In pieces, so that refusing one does not take twice its size."""
+    pieces = []
+    for _ in range(MAX_FRAME_MB):
+        pieces.append(piece := lines.readline(1 << 20))
+        if not piece or piece.endswith(b"\n"):
+            return b"".join(pieces)
+    return None
 
 
 def write_frames(path: Path, frames: Iterable[Frame]) -> None:

@@ -111,11 +111,11 @@ def add(command, manager):
 
 def test_the_command_gives_a_verdict_with_nothing_but_a_keytab(kdc, manager, add):
     assert "is active" in add("--keytab", kdc.keytab("insight"))
-    cluster = Cluster.objects.get()
+    cluster, logins = Cluster.objects.get(), kdc.logins("insight")
     assert poll_now(cluster).ok and poll_now(cluster).ok
     assert cluster.applications.get().cause == "user-limit"
     assert manager.callers == [f"insight@{REALM}"] * len(manager.requests)
-    assert kdc.logins("insight") == 1
+    assert kdc.logins("insight") == logins > 0
 
 
 def test_each_cluster_has_its_own_principal(kdc, manager, add):

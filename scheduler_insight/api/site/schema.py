@@ -12,6 +12,8 @@ def add_limits(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     for path, operations in result["paths"].items():
         route = resolve(path.replace("{id}", "1")).view_name
         for method, operation in operations.items():
+            if "parameters" in operation:
+                operation["responses"].setdefault("414", {"description": "The address is too long.", "content": DETAIL})
             if "requestBody" in operation:
                 operation["responses"].setdefault("413", {"description": "The body is too large.", "content": DETAIL})
             if rate_of(route, method.upper()):

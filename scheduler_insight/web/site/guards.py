@@ -16,12 +16,16 @@ from .refusals import refusal
 PASTES = ("paste", "api:explain")
 MOST_BODY_BYTES = 4 << 20
 MOST_ACCOUNT_BYTES = 64 << 10
+# SQLite fails on a search for more than 50,000 bytes, and escaping can double one.
+MOST_ADDRESS_BYTES = 16 << 10
 
 
 class SizeMiddleware(MiddlewareMixin):
     """Before the CSRF check, which reads the body."""
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        if len(request.path) + len(request.META.get("QUERY_STRING", "")) > MOST_ADDRESS_BYTES:
+            return refusal(request, 414, "Too long", f"The address is longer than {MOST_ADDRESS_BYTES >> 10} kB.")
         route = request.resolver_match.view_name if request.resolver_match else ""
         length = request.META.get("CONTENT_LENGTH", "")
         size = int(length) if str(length).isdecimal() else 0
