@@ -113,6 +113,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "scheduler_insight.web.site.proxy.ProxySignOnMiddleware",
+    "scheduler_insight.web.middleware.PlainTextMiddleware",
     "scheduler_insight.accounts.middleware.SignInMiddleware",
     "scheduler_insight.web.site.guards.RateMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -149,7 +150,7 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 
 LOGIN_URL = "login"
-LOGIN_REDIRECT_URL = "clusters"
+LOGIN_REDIRECT_URL = "console"
 LOGOUT_REDIRECT_URL = "login"
 AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
 AUTHENTICATION_BACKENDS = [

@@ -15,6 +15,8 @@ ROUTES: dict[str, tuple[str | None, str | None]] = {
     "api:explain": (None, "paste"),
     **dict.fromkeys(("what-if", "shares-export", "inbox"), ("costly", "costly")),
     **dict.fromkeys(("api:what-if", "api:rule-inbox", "api:rule-export", "api:schema"), ("costly", "costly")),
+    **dict.fromkeys(("search", "api:search", "api:usage"), ("costly", None)),
+    **dict.fromkeys(("test-destination", "api:test-destination"), (None, "costly")),
     **dict.fromkeys(("rule-add", "rule-edit", "rule-remove", "rule-import", "rule-revert"), (None, "costly")),
     **dict.fromkeys(("api:rules", "api:rule", "api:rule-import", "api:rule-revert"), (None, "costly")),
 }
