@@ -12,10 +12,12 @@ from scheduler_insight.explain.pasted import TOO_LONG
 
 from .refusals import refusal
 
-# A paste of 5 MB, or a catalogue of 1 MB, grows when it is escaped for a form or for JSON.
+# A paste of 5 MB, or a catalogue of 1 MB, grows when it is escaped for JSON.
 PASTES = ("paste", "api:explain")
 MOST_BODY_BYTES = 4 << 20
 MOST_ACCOUNT_BYTES = 64 << 10
+# Python 3.11 takes dozens of times their size to decode escapes. Forms that carry more are multipart.
+MOST_ENCODED_BYTES = 1 << 20
 # SQLite fails on a search for more than 50,000 bytes, and escaping can double one.
 MOST_ADDRESS_BYTES = 16 << 10
 
@@ -29,13 +31,18 @@ class SizeMiddleware(MiddlewareMixin):
         route = request.resolver_match.view_name if request.resolver_match else ""
         length = request.META.get("CONTENT_LENGTH", "")
         size = int(length) if str(length).isdecimal() else 0
-        if route in PASTES:
-            reason = TOO_LONG if size > settings.DATA_UPLOAD_MAX_MEMORY_SIZE else ""
-        elif route in ("login", "logout", "account"):
-            reason = f"The form is larger than {MOST_ACCOUNT_BYTES >> 10} kB." if size > MOST_ACCOUNT_BYTES else ""
-        else:
-            reason = f"The request is larger than {MOST_BODY_BYTES >> 20} MB." if size > MOST_BODY_BYTES else ""
-        return refusal(request, 413, "Too large", reason) if reason else None
+        most, reason = _largest_body(route, request.content_type or "")
+        return refusal(request, 413, "Too large", reason) if size > most else None
+
+
+def _largest_body(route: str, content_type: str) -> tuple[int, str]:
+    if route in ("login", "logout", "account"):
+        return MOST_ACCOUNT_BYTES, f"The form is larger than {MOST_ACCOUNT_BYTES >> 10} kB."
+    if content_type == "application/x-www-form-urlencoded":
+        return MOST_ENCODED_BYTES, f"The URL-encoded form is larger than {MOST_ENCODED_BYTES >> 20} MB."
+    if route in PASTES:
+        return settings.DATA_UPLOAD_MAX_MEMORY_SIZE, TOO_LONG
+    return MOST_BODY_BYTES, f"The request is larger than {MOST_BODY_BYTES >> 20} MB."
 
 
 class RateMiddleware(MiddlewareMixin):

@@ -1,0 +1,164 @@
+import gzip
+import itertools
+import lzma
+import time
+
+import pytest
+from django.core.management import CommandError
+
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.schedulers import SCHEDULERS
+from scheduler_insight.schedulers.gridengine.reading import documents
+from scheduler_insight.sources.base import JSON, Reply, SourceError, Trouble
+from scheduler_insight.sources.commands import CommandOptions, CommandSource
+from scheduler_insight.sources.http import HttpOptions, HttpSource
+from tests.support import cells
+from tests.support.recordings import frames
+
+from .capped import capped
+
+MB = 1 << 20
+HEALTHY = frames("healthy")[1]
+GIGABYTE = gzip.compress(bytes(8 * MB)) * 128
+OK = b"HTTP/1.1 200 OK\r\n"
+LAUGHS = '<!DOCTYPE a [<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9)) + "]>"
+
+
+@pytest.fixture
+def answering(scheduler):
+    """A source whose server writes these pieces, one after another."""
+
+    def start(pieces, pause=0, **options):
+        def write(handler):
+            for piece in pieces:
+                handler.wfile.write(piece)
+                time.sleep(pause)
+            return True
+
+        server = scheduler(HEALTHY)
+        server.interfere = write
+        return HttpSource([server.url], HttpOptions(**options))
+
+    return start
+
+
+def trouble_of(call):
+    with pytest.raises(SourceError) as raised:
+        call()
+    return raised.value.trouble
+
+
+@pytest.mark.parametrize("status", [OK, b"HTTP/1.1 302 Found\r\nLocation: /\r\n"], ids=["reply", "redirect"])
+def test_a_reply_that_unpacks_to_a_gigabyte(answering, status):
+    source = answering([status, b"Content-Encoding: gzip\r\n\r\n", GIGABYTE])
+    with capped("a reply, once unpacked", holding_mb=256):
+        assert trouble_of(lambda: source.get(source.endpoints[0], "/")) == Trouble.TOO_LARGE
+
+
+@pytest.mark.parametrize(
+    ("start", "drip"),
+    [
+        (b"", b"H"),
+        (OK + b"Server: ", b"x"),
+        (b"", b"HTTP/1.1 100 Continue\r\n\r\n"),
+        (OK + b"\r\n", b" "),
+        (OK + b"Transfer-Encoding: chunked\r\n\r\n0\r\n", b"x"),
+    ],
+    ids=["status", "header", "interim replies", "body", "trailer"],
+)
+def test_a_reply_that_drips(answering, start, drip):
+    # It would go on for a minute, and then end with another trouble or none.
+    source = answering(itertools.chain([start], itertools.repeat(drip, 1200)), pause=0.05, timeout_s=0.4)
+    began = time.monotonic()
+    with capped("time for a reply"):
+        assert trouble_of(lambda: source.get(source.endpoints[0], "/")) == Trouble.TOO_SLOW
+    assert time.monotonic() - began < 30
+
+
+@pytest.mark.parametrize("piece", [b"A: b\r\n" * 1000, b"x" * 6000], ids=["many", "long"])
+def test_headers_without_end(answering, piece):
+    source = answering(itertools.chain([OK], itertools.repeat(piece)))
+    with capped("headers of a reply"):
+        assert trouble_of(lambda: source.get(source.endpoints[0], "/")) == Trouble.UNREACHABLE
+
+
+def test_a_command_that_prints_without_end():
+    with capped("a command's output", holding_mb=256):
+        assert trouble_of(lambda: CommandSource(CommandOptions(), {}, str).run("yes")) == Trouble.TOO_LARGE
+
+
+def test_a_command_that_hangs():
+    source = CommandSource(CommandOptions(timeout_s=0.3), {}, str)
+    with capped("time for a command"):
+        assert trouble_of(lambda: source.run("sleep", "600")) == Trouble.TOO_SLOW
+
+
+@pytest.mark.parametrize("kind", ["yarn", "mesos"])
+def test_json_nested_without_end(scheduler, kind):
+    server, body = scheduler(HEALTHY), '{"a":' * MB
+    server.interfere = lambda handler: Reply(200, JSON, body)
+    source = HttpSource([server.url], HttpOptions())
+    with capped("nesting of a reply's JSON"):
+        assert trouble_of(lambda: SCHEDULERS[kind].collect(source, None, {})) == Trouble.UNREADABLE
+
+
+@pytest.mark.parametrize(
+    ("limit", "text", "says"),
+    [
+        ("nesting of a reply's XML", "<job_info>" + "<a>" * 3 * MB, "200 deep"),
+        ("entities in XML", f"{LAUGHS}<job_info>&e9;</job_info>", "Entit"),
+    ],
+    ids=["nesting", "entities"],
+)
+def test_xml_from_a_command(limit, text, says):
+    with capped(limit), pytest.raises(SourceError, match=says):
+        documents.parse(text, "qstat", "job_info")
+
+
+@pytest.mark.parametrize(
+    ("limit", "content", "holding_mb", "says"),
+    [
+        (
+            "a line of a recording, once unpacked",
+            lzma.compress(bytes(8 * MB), preset=0) * 256,
+            512,
+            "longer than 512 MB",
+        ),
+        ("nesting of a recording", b"[" * 8 * MB, 0, "not a frame"),
+    ],
+    ids=["size", "nesting"],
+)
+def test_a_recording(command, tmp_path, limit, content, holding_mb, says):
+    (tmp_path / "frames").write_bytes(content)
+    with capped(limit, holding_mb), pytest.raises(CommandError, match=says):
+        command("replay", tmp_path / "frames", "--name", "lab")
+    assert not Cluster.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "size", "says"),
+    [("", 1 << 30, "20 MB"), ("<allocations>" + "<queue>" * MB, 0, "200 deep"), (f"{LAUGHS}<a>&e9;</a>", 0, "Entit")],
+    ids=["size", "nesting", "entities"],
+)
+def test_a_schedulers_xml_file(command, tmp_path, content, size, says):
+    with (tmp_path / "a.xml").open("w") as file:
+        file.write(content)
+        file.truncate(size or None)
+    with capped("a scheduler's XML file"), pytest.raises(CommandError, match=says):
+        command("cluster", "add", "lab", "--kind", "yarn", "--url", "http://127.0.0.1:1", "--scheduler-xml", file.name)
+
+
+def test_a_line_of_accounting_that_unpacks_past_the_cap(command, tmp_path):
+    Cluster.objects.create(name="cell", kind="gridengine")
+    long_line = gzip.compress(b"x" * 8 * MB) * 20
+    (tmp_path / "a.gz").write_bytes(long_line + gzip.compress(b"\n" + cells.record().encode()))
+    with capped("a line of accounting, once unpacked"):
+        assert "longer than 1 MB" in command("import_accounting", "cell", tmp_path / "a.gz")
+    assert Cluster.objects.get().applications.count() == 1
+
+
+def test_a_gigabyte_of_other_lines(command, tmp_path):
+    Cluster.objects.create(name="cell", kind="gridengine")
+    (tmp_path / "a.gz").write_bytes(gzip.compress(b"x\n" * MB) * 512)
+    with capped("lines before the first record"), pytest.raises(CommandError, match="accounting"):
+        command("import_accounting", "cell", tmp_path / "a.gz")
