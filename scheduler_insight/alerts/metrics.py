@@ -8,6 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from scheduler_insight.domain.causes import LIVE_STATES
+from scheduler_insight.history.intervals import OPEN
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.ledger.balances import USER
 from scheduler_insight.ledger.models import Standing
@@ -80,7 +81,7 @@ def _load(cluster: Cluster) -> Iterator[Sample]:
         yield "nodes", (word,), cluster.totals[f"nodes_{word}"]
     for cause, queue, count in Watch.objects.filter(cluster=cluster).values_list("waiting", flat=True).first() or ():
         yield "waiting_applications", (cause, queue), count
-    standings = Standing.objects.filter(cluster=cluster, end=None).exclude(by=USER).order_by("subtree")
+    standings = Standing.objects.filter(cluster=cluster, scale=OPEN).exclude(by=USER).order_by("subtree")
     # A role with children and tasks of its own has two standings, and the sum of its subtree is the one that counts.
     shares = {row[:3]: row[3:] for row in standings.values_list(*TENANT[1:], "dominant_share", "entitled_share")}
     for tenant, (dominant, entitled) in shares.items():

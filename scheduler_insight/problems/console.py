@@ -70,7 +70,8 @@ class Sighting:
 
     @cached_property
     def failures(self) -> QuerySet[Failure]:
-        return failures_of(self.problem).filter(seen_at__lte=upto(self.cluster))
+        every = failures_of(self.problem)
+        return every.filter(seen_at__lte=self.cluster.at) if self.cluster.at else every
 
 
 def upto(cluster: Cluster) -> datetime:

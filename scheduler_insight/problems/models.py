@@ -24,7 +24,7 @@ class Thresholds(models.Model):
 
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="thresholds")
     wait_s = models.PositiveIntegerField(default=300)
-    alert_lost_s = models.PositiveIntegerField(default=3600)
+    alert_lost_s = models.PositiveIntegerField(default=36000)
     alert_failures = models.PositiveIntegerField(default=20)
 
     def __str__(self) -> str:

@@ -26,7 +26,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("wait_s", models.PositiveIntegerField(default=300)),
-                ("alert_lost_s", models.PositiveIntegerField(default=3600)),
+                ("alert_lost_s", models.PositiveIntegerField(default=36000)),
                 ("alert_failures", models.PositiveIntegerField(default=20)),
             ],
         ),

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from scheduler_insight.domain.causes import Basis, Cause, Fault, State
 from scheduler_insight.domain.snapshot import Application, Run, Snapshot
 from scheduler_insight.domain.verdict import Verdict
-from scheduler_insight.history.models import Cluster, ExitState
-from scheduler_insight.history.record.rows import batches
+from scheduler_insight.history import models as history
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.record.rows import among, batches
 from scheduler_insight.problems.models import Failure
 from scheduler_insight.problems.suspicion import MAY_BE_THE_NODE, Outcome
 
@@ -20,6 +21,8 @@ NEWS_FOR = timedelta(days=1)
 PARTICULAR = re.compile(r"""'[^']*'|"[^"]*"|[^\s\d/@]*[\d/@]\S*""")
 SIGNATURE_WORDS = 12
 LONGEST_LINE = 400
+
+RunKey = tuple[str, str, int]
 
 
 class Failed(NamedTuple):
@@ -42,14 +45,7 @@ def new_endings(
         for app, run in _ended(before, snapshot)
         if (at := min(run.ended or app.ended or snapshot.at, snapshot.at)) > snapshot.at - NEWS_FOR
     ]
-    known: set[tuple[str, str, int]] = set()
-    exits: dict[tuple[str, str, int], tuple[str, str, str]] = {}
-    for batch in batches({app.id for app, run, _ in ended if run.state == State.FAILED}):
-        known |= set(cluster.failures.filter(application__in=batch).values_list("application", "incarnation", "run"))
-        stored = ExitState.objects.filter(run__application__in=cluster.applications.filter(scheduler_id__in=batch))
-        names = ("run__application__scheduler_id", "run__application__incarnation", "run__number")
-        exits |= {row[:3]: row[3:] for row in stored.values_list(*names, "cause", "rule", "summary")}
-
+    known, exits = _stored(cluster, {app.id for app, run, _ in ended if run.state == State.FAILED})
     found = Endings([], [])
     for app, run, at in ended:
         if run.state == State.SUCCEEDED and run.node:
@@ -80,6 +76,25 @@ def new_endings(
         if run.node and verdict.cause in MAY_BE_THE_NODE:
             found.outcomes.append(Outcome(at.timestamp(), run.node, app.user, signature))
     return found
+
+
+def _stored(cluster: Cluster, ids: set[str]) -> tuple[set[RunKey], dict[RunKey, tuple[str, str, str]]]:
+    """The failures that are counted already, and how history has read each run."""
+    known: set[RunKey] = set()
+    for batch in batches(ids):
+        known |= set(cluster.failures.filter(application__in=batch).values_list("application", "incarnation", "run"))
+    columns = (
+        "scheduler_id",
+        "incarnation",
+        "runs__number",
+        "runs__exit__cause",
+        "runs__exit__rule",
+        "runs__exit__summary",
+    )
+    rows = (
+        row for apps in among(history.Application, cluster, "scheduler_id", ids) for row in apps.values_list(*columns)
+    )
+    return known, {row[:3]: row[3:] for row in rows if row[3]}
 
 
 def template(text: str) -> str:

@@ -75,6 +75,12 @@ def _fix(snapshot: Snapshot, node: Node) -> Fix:
     return drain(snapshot, node) if node.up else Fix(f"{node.host} is out of service. Mend it before it comes back.")
 
 
+def _successes(problem: Problem) -> int:
+    """The cluster is compared afterwards, so that the database starts from the node's runs."""
+    runs = Run.objects.filter(node=problem.key, state=State.SUCCEEDED, ended_at__gte=problem.started_at)
+    return dict(runs.values_list("application__cluster").annotate(Count("pk")).order_by()).get(problem.cluster_id, 0)
+
+
 def _read(desk: Desk, problem: Problem, snapshot: Snapshot, node: Node, peers: Peers) -> None:
     failures = failures_of(problem)
     sums = failures.aggregate(count=Count("pk"), users=Count("user", distinct=True), lost=Sum("lost_s"), last=Max("at"))
@@ -82,9 +88,7 @@ def _read(desk: Desk, problem: Problem, snapshot: Snapshot, node: Node, peers: P
         return
     usual = Counter(row.problem_id for row in latest).most_common(1)[0][0]
     example = next(row for row in latest if row.problem_id == usual)
-    succeeded = Run.objects.filter(
-        node=node.id, state=State.SUCCEEDED, ended_at__gte=problem.started_at, application__cluster=desk.cluster
-    ).count()
+    succeeded = _successes(problem)
     peers_failed, peers_runs = peers.beside(node.id)
     compared = Comparison(
         node=node.id,

@@ -63,11 +63,13 @@ def _groups(desk: Desk, snapshot: Snapshot, verdicts: Mapping[str, Verdict]) -> 
         if not app.live or (verdict := verdicts[app.id]).cause == Cause.NONE:
             continue
         counts[verdict.cause.value, app.queue] += 1
+        # An array's waiting tasks take a new id each time that one of them starts.
+        id_ = app.array if app.tasks else app.id
         if is_chosen(verdict):
-            clocks[app.id] = None
+            clocks[id_] = None
             continue
         passing = verdict.cause in PASSING
-        clock = f"{verdict.cause} {app.id}" if passing else app.id
+        clock = f"{verdict.cause} {id_}" if passing else id_
         if clock in watch.clocks:
             since = clocks[clock] = watch.clocks[clock] or now
         elif app.submitted and _is_fresh(app) and (not passing or desk.at == watch.first_at):
@@ -75,8 +77,8 @@ def _groups(desk: Desk, snapshot: Snapshot, verdicts: Mapping[str, Verdict]) -> 
             clocks |= {clock: since} if passing else {}
         else:
             since = clocks[clock] = now
-        if passing and app.id in watch.clocks:
-            clocks[app.id] = watch.clocks[app.id]
+        if passing and id_ in watch.clocks:
+            clocks[id_] = watch.clocks[id_]
         if (like := (verdict.cause, verdict.blocker, verdict.rule, verdict.fault, app.queue, app.state)) not in keys:
             kind = kind_of(app, verdict)
             keys[like] = kind, digest(kind.value, limit_of(app, verdict))
