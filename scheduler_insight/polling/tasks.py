@@ -1,6 +1,7 @@
 """The Celery application. Redis only carries the names of chores, so nothing is lost with it."""
 
 import logging
+import warnings
 from typing import Any
 
 from celery import Celery, beat, signals
@@ -30,7 +31,11 @@ app.conf.update(
     broker_url=settings.CELERY_BROKER_URL,
     broker_connection_max_retries=None,
     broker_channel_error_retry=True,
-    broker_transport_options={"socket_timeout": BROKER_TIMEOUT_S, "socket_connect_timeout": BROKER_TIMEOUT_S},
+    broker_transport_options={
+        "socket_timeout": BROKER_TIMEOUT_S,
+        "socket_connect_timeout": BROKER_TIMEOUT_S,
+        "socket_keepalive": True,
+    },
     beat_scheduler=f"{__name__}:Foreman",
     task_default_queue=QUEUE,
     task_ignore_result=True,
@@ -43,6 +48,8 @@ app.conf.update(
     worker_enable_remote_control=False,
     worker_max_memory_per_child=REPLACED_ABOVE_KB,
 )
+# Celery asks for a choice on cancelling whenever Redis restarts, even though one is made above.
+warnings.filterwarnings("ignore", message=r"\s*In Celery 5\.1 we introduced")
 
 
 @app.task
