@@ -21,6 +21,7 @@ from scheduler_insight.ledger.record.imports import charge_ended
 from scheduler_insight.schedulers.base import Accounting, BadRecord
 
 from .catalogues import catalogue_for
+from .garbage import without_cycle_collection
 
 GZIP_MAGIC = b"\x1f\x8b"
 OTHER_PACKINGS = {b"\xfd7zXZ": "xz", b"BZh": "bzip2", b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd"}
@@ -74,7 +75,7 @@ def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable
     with _opened(path) as (raw, lines):
         receipts = filter(None, _receipts(lines, accounting, tally))
         while batch := list(islice(receipts, BATCH)):
-            with transaction.atomic():
+            with without_cycle_collection(), transaction.atomic():
                 # A poll takes the same lock, so the two never store one record at once.
                 locked = Cluster.objects.select_for_update().get(pk=cluster.pk)
                 new, by_id = record_receipts(locked, batch)

@@ -18,6 +18,7 @@ from scheduler_insight.sources.base import Source, SourceError, Trouble
 from scheduler_insight.sources.metered import MeteredSource
 
 from .catalogues import catalogue_for
+from .garbage import without_cycle_collection
 from .outages import is_outage
 from .sources import source_of
 
@@ -33,6 +34,7 @@ def poll_now(cluster: Cluster, *, fence: Fence = lambda: True) -> Poll | None:
         return poll(cluster, source, fence=fence)
 
 
+@without_cycle_collection()
 def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fence = lambda: True) -> Poll | None:
     """Reads and explains first, then writes in one transaction.
 

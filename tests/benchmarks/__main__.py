@@ -1,0 +1,54 @@
+"""Measures polls, imports, look-ups, pages and a crowd of browsers. docs/performance.md gives the method."""
+
+import argparse
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from . import crowd, imports, pages, polls, questions
+from .bench import Bench, DurablePostgres
+
+ROWS = {
+    "poll": polls.measure,
+    "import": imports.measure,
+    "qacct": questions.measure,
+    "pages": pages.measure,
+    "browsers": crowd.measure,
+}
+DATABASES = ("sqlite", "postgresql")
+
+
+def options():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="default: all")
+    parser.add_argument("--database", nargs="+", choices=DATABASES, default=DATABASES, help="default: both")
+    parser.add_argument("--scale", type=float, default=1, help="of 2,000 nodes and 1,000,000 records; at least 0.1")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="only the schedulers or routes that match")
+    parser.add_argument("--folder", type=Path, help="keeps the imported histories here, and uses them again")
+    parser.add_argument("--postgres", metavar="URL", help="a server to make databases on, and not a throwaway one")
+    chosen = parser.parse_args()
+    if chosen.scale < 0.1:
+        parser.error("--scale must be at least 0.1, as a tenth of it is measured too")
+    return chosen
+
+
+def main():
+    chosen, missed = options(), 0
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="scheduler-insight-benchmark-")))
+        for database in chosen.database:
+            url = None
+            if database == "postgresql":
+                url = chosen.postgres or stack.enter_context(DurablePostgres()).url
+            bench = Bench(url, chosen.scale, chosen.only, scratch / database, chosen.folder or scratch)
+            for row in chosen.rows:
+                for figure in ROWS[row](bench):
+                    print(f"{database:<10} {figure}", flush=True)
+                    missed += figure.holds is False
+    print(f"Targets missed: {missed}")
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""What runs inside an installation, with Django set up. See `Site.call`."""
