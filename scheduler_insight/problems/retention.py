@@ -15,8 +15,9 @@ def expired(cluster: Cluster, before: datetime) -> list[QuerySet[Any]]:
     lasting = old.exclude(closed_at__lt=before).annotate(reading=in_force(before)).exclude(reading=None)
     return [
         Failure.objects.filter(problem__in=old, seen_at__lt=before),
-        old.filter(closed_at__lt=before),
         Reading.objects.filter(problem__in=old, at__lt=before).exclude(pk__in=lasting.values("reading")),
+        # After their rows, of which there may be more than fit a batch.
+        old.filter(closed_at__lt=before),
         Change.objects.filter(cluster=cluster, at__lt=before),
         NodeTrail.objects.filter(cluster=cluster, at__lt=before),
     ]
