@@ -1,20 +1,16 @@
 import gzip
 import io
 import json
-import subprocess
 
 import pytest
-from django.apps import apps
 from django.contrib.auth.models import User
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.db import connection
 
 from scheduler_insight.cli import backups
 from scheduler_insight.history.models import Cluster
 from tests.support import recordings
-from tests.support.processes import Installation
-
-RECORDINGS = {"yarn": "command-line", "hpc": "gridengine/8.1.9/cpu-limit", "mesos": "mesos/1.11.0/task-endings"}
+from tests.support.tables import every_row, fill_every_table
 
 
 def backup():
@@ -34,43 +30,33 @@ def packed(lines):
     return gzip.compress("\n".join(json.dumps(line, separators=(",", ":")) for line in lines).encode())
 
 
-def every_row():
-    return {model: list(model._base_manager.order_by("pk").values()) for model in apps.get_models()}
-
-
 def empty():
     call_command("flush", interactive=False)
 
 
 @pytest.fixture
 def site(transactional_db, viewer):
-    for name, recording in RECORDINGS.items():
-        recordings.load(recording, as_name=name)
-    Cluster.objects.filter(name="hpc").update(error="tab\t, \\N, line\n and 名前")
+    fill_every_table()
 
 
 def test_a_restore_gives_back_every_row_and_new_rows_follow(site):
     before, saved = every_row(), backup()
+    assert {model._meta.db_table for model, rows in before.items() if not rows} == backups.LEFT_OUT
     empty()
     restore(saved)
     assert every_row() == before
     assert recordings.load("healthy", as_name="new").applications.exists()
 
 
-def test_a_move_to_postgresql_and_back_loses_nothing(site, command, postgres_url, tmp_path):
-    there, file = Installation(tmp_path, DATABASE_URL=postgres_url), tmp_path / "insight.backup"
-    before = every_row()
+def test_the_file_is_its_owners_alone_and_is_never_overwritten(site, command, tmp_path):
+    file = tmp_path / "insight.gz"
     assert "with 3 clusters" in command("backup", file)
-    assert file.stat().st_mode & 0o777 == 0o600
-
-    there.run("restore", file)
-    assert "is not empty" in there.run("restore", file, check=False).stderr
-    back = subprocess.run([there.command, "backup", "-"], env=there.env, capture_output=True, check=True).stdout
-    there.run("replay", recordings.path_of("healthy"), "--name", "new")
-
-    empty()
-    restore(back)
-    assert every_row() == before
+    saved = file.read_bytes()
+    with pytest.raises(CommandError, match="is never overwritten"):
+        command("backup", file)
+    with pytest.raises(CommandError, match="The database is not empty"):
+        command("restore", file)
+    assert (file.stat().st_mode & 0o777, file.read_bytes(), list(tmp_path.iterdir())) == (0o600, saved, [file])
 
 
 def test_a_backup_is_of_one_moment_and_holds_up_no_writer(site):

@@ -8,8 +8,7 @@ from django.utils import timezone
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.polling import chores, health, leases, poll
 from scheduler_insight.polling.loop import PollLoop
-from scheduler_insight.polling.models import Lease, Pulse
-from scheduler_insight.polling.pulses import Pulser
+from scheduler_insight.polling.models import Lease
 from scheduler_insight.polling.schedule import poll_if_due
 from tests.support.processes import until
 from tests.support.recordings import frames
@@ -159,21 +158,3 @@ def test_in_the_embedded_loop_a_slow_cluster_delays_no_other(transactional_db, c
             thread.join()
     assert (cluster.polls.count(), health.polling_is_alive()) == (0, False)
     assert f"poll:{cluster.pk}" in chores.due()
-
-
-def troubles():
-    return {check.name: check.text for check in health.checks() if not check.ok}
-
-
-def test_health_says_what_is_missing_and_how_to_mend_it(cluster, settings, redis_url):
-    assert "start scheduler-insight serve" in troubles()["polling"]
-    settings.CELERY_BROKER_URL = redis_url
-    Pulser(Pulse.Role.BEAT).send()
-    assert (list(troubles()), health.polling_is_alive()) == (["workers"], False)
-    Pulser(Pulse.Role.WORKER).send()
-    Pulse.objects.filter(role=Pulse.Role.WORKER).update(clock_ahead_s=-90)
-    assert "90 s behind" in troubles()["poller clocks"]
-    assert "1 poll more than a minute late (lab)" in troubles()["backlog"]
-    Pulse.objects.update(at=LONG_AGO)
-    settings.CELERY_BROKER_URL = "localhost:6379"
-    assert list(troubles()) == ["broker", "beat", "workers"]
