@@ -8,7 +8,7 @@ between false alarms is at least its threshold.
 
 import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from itertools import groupby
 
 from msgspec import Struct
@@ -97,7 +97,19 @@ class Peers:
         failed = len(self._all) - self._counts[""] if signature == ANY else self._counts[signature]
         return failed - sum(_is(outcome.signature, signature) for outcome in own), len(self._all) - len(own)
 
-    def chance(self, outcome: Outcome, signature: str) -> float:
+    def chances(self, outcome: Outcome) -> tuple[float, float]:
+        """Of any failure and of this one. A user who often fails meets the rare failures more often too."""
+        of_any = self._chance(outcome, ANY)
+        alike, failed = (self.beside(outcome.node, signature)[0] for signature in (outcome.signature, ANY))
+        part = (alike + PRIOR_FAILURES) / (failed + 1)
+        return of_any, max(self._chance(outcome, outcome.signature), of_any * part)
+
+    def set_aside(self, node: str) -> None:
+        """A suspect's failures must not excuse the next node that goes bad."""
+        for serial in list(self._of_node[node]):
+            self._forget(serial)
+
+    def _chance(self, outcome: Outcome, signature: str) -> float:
         """The worst of three rates elsewhere: the usual one, the one just now, and the user's own."""
         failed, runs = self.beside(outcome.node, signature)
         return max(
@@ -138,19 +150,20 @@ def _rate_by_node(outcomes: dict[int, Outcome], but: str, signature: str, most: 
 
 
 def observe(
-    peers: Peers, trails: dict[str, list[Vote]], outcomes: Iterable[Outcome], suspects: Container[str] = ()
+    peers: Peers, trails: dict[str, list[Vote]], outcomes: Iterable[Outcome], suspects: Collection[str] = ()
 ) -> dict[str, float]:
     """Adds the outcomes to `peers` and `trails`. Gives the nodes that became suspect, with when each went bad."""
     found: dict[str, float] = {}
     # A minute at a time, so that each failure is weighed against those around it.
     for _, together in groupby(sorted(outcomes, key=lambda outcome: outcome.at), lambda outcome: outcome.at // 60):
-        peers.add(batch := list(together), suspects)
+        peers.add(batch := list(together), {*suspects, *found})
         for outcome in batch:
             if outcome.signature or trails.get(outcome.node):
                 trails[outcome.node] = _with_vote(trails.get(outcome.node, []), outcome, peers)
-        for node in {outcome.node for outcome in batch if outcome.signature}:
+        for node in sorted({outcome.node for outcome in batch if outcome.signature}):
             if node not in found and node not in suspects and (since := _bad_since(node, trails[node], peers)):
                 found[node] = since
+                peers.set_aside(node)
     return found
 
 
@@ -161,8 +174,8 @@ def _with_vote(votes: list[Vote], outcome: Outcome, peers: Peers) -> list[Vote]:
     vote = Vote(outcome.at, outcome.user)
     if outcome.signature:
         again = old if old and old.signature == outcome.signature else None
-        chances = peers.chance(outcome, ANY), peers.chance(outcome, outcome.signature)
-        vote = Vote(outcome.at, outcome.user, outcome.signature, *chances, again.since if again else outcome.at)
+        since = again.since if again else outcome.at
+        vote = Vote(outcome.at, outcome.user, outcome.signature, *peers.chances(outcome), since)
     kept = [*(other for other in votes if other is not old and other.at > outcome.at - DAY_S), vote][-MOST_VOTES:]
     if not any(other.signature for other in kept[-CLEAN_VOTES:]):
         return []
