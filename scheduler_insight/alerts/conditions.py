@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.db.models import Count, Sum
 from django.urls import get_script_prefix, reverse
 
 from scheduler_insight.domain import wording
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.record.rows import batches
 from scheduler_insight.history.times import spoken
 from scheduler_insight.problems.console import Sighting, sightings
-from scheduler_insight.problems.models import Kind, Thresholds
+from scheduler_insight.problems.models import Failure, Kind, Thresholds
 from scheduler_insight.problems.picture import ranked
 
 from .models import Topic
@@ -18,6 +20,9 @@ from .models import Topic
 # One failed poll, or a short restart of the scheduler, wakes nobody.
 STALE_AFTER = timedelta(minutes=2)
 STALE_INTERVALS = 3
+# On a busy cluster some failures never stop. Counted from their start, they would hold one alert open for ever.
+FAILURES_WITHIN = timedelta(hours=1)
+EASED_BELOW = 0.5
 
 
 class Words(NamedTuple):
@@ -40,14 +45,19 @@ class Condition(NamedTuple):
 
 def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
     thresholds = Thresholds.of(cluster)
-    for found in sightings(cluster):
+    standing = sightings(cluster)
+    storms = _failures_lately(cluster, [found.problem.pk for found in standing if found.problem.kind == Kind.FAILURE])
+    for found in standing:
         kind, key, unheeded = found.problem.kind, found.problem.key, not found.acknowledgement
         if kind == Kind.NODE:
             yield Condition(Topic.SUSPECT_NODE, key, unheeded, found)
-        elif kind != Kind.NEVER:
-            many = kind == Kind.FAILURE and found.reading.count >= thresholds.alert_failures
-            costly = found.matters and found.lost_s >= thresholds.alert_lost_s
-            yield Condition(Topic.PROBLEM, key, unheeded and (many or costly), found)
+        elif kind == Kind.WAIT:
+            yield Condition(Topic.PROBLEM, key, unheeded and found.lost_s >= thresholds.alert_lost_s, found)
+        elif found.problem.pk in storms:
+            count, lost_s = storms[found.problem.pk]
+            costly = lost_s / max(thresholds.alert_lost_s, 1) if found.matters else 0
+            if (gravity := max(count / thresholds.alert_failures, costly)) >= EASED_BELOW:
+                yield Condition(Topic.PROBLEM, key, unheeded and gravity >= 1, found)
     for row in cluster.discrepancies.filter(ended_at=None):
         text = f"{row.summary}\nSince {spoken(row.started_at)}."
         yield Condition(
@@ -55,6 +65,18 @@ def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
         )
     if words := _staleness(cluster, now):
         yield Condition(Topic.STALE, "", True, words)
+
+
+def _failures_lately(cluster: Cluster, problems: list[int]) -> dict[int, tuple[int, float]]:
+    """By problem: how many runs failed, and how much time they lost."""
+    since = (cluster.read_at or cluster.now) - FAILURES_WITHIN
+    return {
+        problem: (count, lost_s)
+        for batch in batches(problems)
+        for problem, count, lost_s in Failure.objects.filter(problem__in=batch, at__gt=since)
+        .values_list("problem")
+        .annotate(Count("pk"), Sum("lost_s"))
+    }
 
 
 def path_of(page: str, *args: object) -> str:

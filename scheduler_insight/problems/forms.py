@@ -15,7 +15,9 @@ class ThresholdsForm(forms.ModelForm[Thresholds]):
     alert_lost_s = forms.IntegerField(
         min_value=0, max_value=365 * 86400, label="Alert once this much time is lost (seconds)"
     )
-    alert_failures = forms.IntegerField(min_value=1, max_value=MOST_FAILURES, label="Or once this many runs fail alike")
+    alert_failures = forms.IntegerField(
+        min_value=1, max_value=MOST_FAILURES, label="Or once this many runs fail alike in an hour"
+    )
 
     class Meta:
         model = Thresholds

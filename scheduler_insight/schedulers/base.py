@@ -12,7 +12,8 @@ from scheduler_insight.domain.judge import Judge
 from scheduler_insight.domain.limits import BadSetting, Policy
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.rules import Rule
-from scheduler_insight.domain.snapshot import Application, Receipt, Snapshot
+from scheduler_insight.domain.snapshot import Application, Node, Receipt, Snapshot
+from scheduler_insight.domain.verdict import Fix
 from scheduler_insight.sources.base import LiveSource, Source
 from scheduler_insight.sources.http import HttpOptions, HttpSource
 from scheduler_insight.sources.recording import Frame, Redaction, StandIn
@@ -63,6 +64,10 @@ class Scheduler:
     stand_in: StandIn = lambda frame, path: None
     redact: Redaction
     accounting: Accounting | None = None
+    # Takes a node out of service and lets its work finish. It is given only hosts with a plain name.
+    drain: Callable[[Snapshot, Node], Fix | None] = lambda snapshot, node: None
+    # The letters of an instance's state that come and go with load, and so are no change.
+    passing_states: frozenset[str] = frozenset()
     # For pages: the resource that says how full something is, and the word for what runs on a node.
     leading_resource: str = MEMORY
     unit: str = "container"

@@ -12,6 +12,7 @@ from scheduler_insight.alerts.dispatch import dispatch
 from scheduler_insight.alerts.models import Alert, Delivery, Destination, Silence
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.problems.console import acknowledge
+from scheduler_insight.problems.models import Thresholds
 from tests.support import cells
 from tests.support.recordings import load
 
@@ -92,6 +93,16 @@ def test_failures_that_lose_no_time_alert_by_their_number(story, hook, tick):
     story.poll(20, ended(5, 15, code=1, ran=0))
     tick(20)
     assert "5 runs failed" in hook.messages[0]["message"]
+
+
+def test_failures_that_trickle_for_hours_neither_open_an_alert_nor_hide_the_next_storm(story, hook, tick):
+    Thresholds.objects.update(alert_failures=7)
+    for n in range(16):
+        storm = [ended(100 * n + k, 1700 * n, code=1) for k in range(1, 6)] if n in (7, 15) else []
+        story.poll(1700 * n, ended(100 * n, 1700 * n, code=1), *storm)
+        tick(1700 * n)
+        assert n >= 7 or hook.calls == 0
+    assert [message["type"] for message in hook.messages] == ["failure", "success", "failure"]
 
 
 def test_a_silence_holds_a_message_back_until_it_ends(crowded, hook, tick):

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from scheduler_insight.domain.snapshot import Node, Snapshot
 from scheduler_insight.history.snapshots import latest_snapshot
 from scheduler_insight.problems.console import sightings
-from scheduler_insight.problems.drain import EXCLUDE_PATH, drain
+from scheduler_insight.problems.drain import drain
 from scheduler_insight.problems.models import Failure, Kind, Problem
 from scheduler_insight.problems.suspicion import Memory, Peers, observe
+from scheduler_insight.schedulers.yarn.drain import EXCLUDE_PATH
 from tests.support import cells
 from tests.support.clusters import NOW
 from tests.support.recordings import load

@@ -12,6 +12,7 @@ from scheduler_insight.domain.verdict import Fix
 from scheduler_insight.history.record.rows import BATCH
 from scheduler_insight.problems.models import Failure, Kind, Problem
 from scheduler_insight.problems.picture import MOST_LISTED, Job, Picture, Shared, tally
+from scheduler_insight.problems.suspicion import MAY_BE_THE_NODE
 
 from .desk import Desk
 from .endings import Failed
@@ -66,9 +67,11 @@ def _add(desk: Desk, problem: Problem, burst: Sequence[Failed]) -> None:
         (f" on {shared.value.partition(':')[0]}" for shared in common["shared"] if shared.aspect == "node"), ""
     )
     what = verdict.cause.label if verdict.rule else "Unexplained failure"
+    # Where the scheduler ended the run, the code is its own and says no more than the cause.
+    telling = code and (not verdict.rule or (code > 0 and verdict.cause in MAY_BE_THE_NODE))
     picture = Picture(
         cause=verdict.cause,
-        title=what + (f" (exit {code})" if code else "") + where,
+        title=what + (f" (exit {code})" if telling else "") + where,
         summary=verdict.summary,
         example=Job(id=row.application, name=row.name, user=row.user, queue=row.queue, since=row.at),
         basis=verdict.basis,

@@ -2,7 +2,8 @@
 
 from scheduler_insight.schedulers.base import Accounting, Scheduler
 
-from . import collect, connection, recorded
+from . import collect, connection, places, recorded
+from .drain import drain
 from .endings.accounting import Reader
 from .endings.lives import History
 from .limits.policy import GridEnginePolicy
@@ -19,6 +20,8 @@ GRID_ENGINE = Scheduler(
     recognises=recorded.recognises,
     redact=recorded.REDACTION,
     accounting=Accounting(lambda: Reader().read, History),
+    drain=drain,
+    passing_states=places.PASSING,
     leading_resource="slots",
     unit="job",
     has_partitions=False,

@@ -4,6 +4,7 @@ from scheduler_insight.schedulers.base import Scheduler
 from scheduler_insight.sources.recording import Redaction
 
 from . import collect, master, recorded
+from .drain import drain
 from .judge import MesosJudge
 from .payload import CPUS
 
@@ -16,6 +17,7 @@ MESOS = Scheduler(
     policy=MesosJudge,
     recognises=recorded.recognises,
     redact=Redaction(reply=recorded.redact),
+    drain=drain,
     leading_resource=CPUS,
     unit="task",
     separator="/",

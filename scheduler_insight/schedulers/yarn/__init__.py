@@ -6,6 +6,7 @@ from scheduler_insight.schedulers.base import Scheduler
 from scheduler_insight.sources.recording import Redaction
 
 from . import collect, recorded, stated
+from .drain import drain
 from .limits.capacity import CapacityPolicy
 from .limits.common import YarnPolicy
 from .limits.fair import FairPolicy
@@ -29,4 +30,5 @@ YARN = Scheduler(
     recognises=recorded.recognises,
     stand_in=recorded.stand_in,
     redact=Redaction(reply=recorded.redact),
+    drain=drain,
 )

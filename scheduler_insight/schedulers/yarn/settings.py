@@ -22,7 +22,7 @@ ALLOWED = re.compile(
     r"|yarn\.(?:acl\.enable|node-labels\.enabled|(?:am|nm)\.liveness-monitor\.expiry-interval-ms)"
     r"|yarn\.nodemanager\.(?:pmem-check-enabled|vmem-check-enabled|vmem-pmem-ratio)"
     r"|yarn\.resourcemanager\.(?:am\.max-attempts|max-completed-applications|recovery\.enabled"
-    r"|scheduler\.monitor\.enable|nodemanagers\.heartbeat-interval-ms)"
+    r"|nodes\.exclude-path|scheduler\.monitor\.enable|nodemanagers\.heartbeat-interval-ms)"
 )
 SECRET = re.compile(r"password|secret|token|credential", re.IGNORECASE)
 DEFAULT_AM_SHARE = "0.5"
