@@ -9,7 +9,7 @@ from scheduler_insight.problems.console import acknowledge, sighting, sightings
 from scheduler_insight.problems.leads import leads
 from scheduler_insight.problems.models import Kind, Problem, Reading, Thresholds
 from tests.support import cells, clusters
-from tests.support.recordings import frames, load, poll_frame
+from tests.support.recordings import load, poll_frame
 
 from .story import AM_SHARE, HOLDER, at, ended, waiter
 
