@@ -1,12 +1,13 @@
 """What a call carries to prove who asks, and keeping that out of what comes back."""
 
 import base64
+import html
 import json
 import os
 from http.cookiejar import CookieJar
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from msgspec import Struct
 
@@ -46,7 +47,8 @@ def authorization(credentials: Credentials, endpoint: str) -> Sent:
 
 def scrubbed(reply: Reply, sent: Sent, cookies: CookieJar) -> Reply:
     """An error page may repeat the request, and a reply ends up in pages and recordings."""
-    secrets = {sent.header.partition(" ")[2].rstrip("="), sent.password, json.dumps(sent.password)[1:-1]}
+    written = (sent.password, html.escape(sent.password), quote(sent.password, safe="", errors="surrogateescape"))
+    secrets = {sent.header.partition(" ")[2].rstrip("="), *written, *(json.dumps(text)[1:-1] for text in written)}
     secrets |= {(cookie.value or "").strip('"') for cookie in cookies if cookie.name in SESSION_COOKIES}
     least = UNMISTAKABLE if reply.status == 200 and "html" not in reply.type else 1
 

@@ -1,7 +1,9 @@
 """Cluster credentials go to the cluster, and nowhere else."""
 
 import base64
+import html
 import json
+from urllib.parse import quote
 
 import pytest
 from django.core.management import CommandError
@@ -27,7 +29,7 @@ def add(command, monkeypatch):
 
 def echo(status, type_):
     def answer(handler):
-        said = f"{handler.headers} password={PASSWORD} {COOKIE}"
+        said = f"{handler.headers} password={PASSWORD} {html.escape(PASSWORD)} {quote(PASSWORD)} {COOKIE}"
         body = json.dumps({"clusterInfo": {"hadoopVersion": said}}) if type_ == JSON else f"<pre>{said}"
         headers = {"Set-Cookie": f'hadoop.auth="{COOKIE}"; Path=/', "Location": f"http://{BASIC}.invalid/"}
         return Reply(status, type_, body, headers) if "/info" in handler.path else None
