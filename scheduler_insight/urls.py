@@ -5,3 +5,5 @@ urlpatterns = [
     path("", include("scheduler_insight.web.urls")),
 ]
 handler404 = "scheduler_insight.web.views.common.not_found"
+handler400 = "scheduler_insight.web.site.errors.bad_request"
+handler500 = "scheduler_insight.web.site.errors.server_error"
