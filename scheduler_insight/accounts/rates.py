@@ -5,10 +5,10 @@ from typing import Any
 from django.conf import settings
 from rest_framework.throttling import SimpleRateThrottle
 
+ACCOUNT_FORMS = ("login", "account", "new-account", "edit-account")
 # By the name of a route: the rate that counts for reading it, and the one for sending to it.
 ROUTES: dict[str, tuple[str | None, str | None]] = {
-    "login": (None, "sign-in"),
-    "account": (None, "sign-in"),
+    **dict.fromkeys(ACCOUNT_FORMS, (None, "sign-in")),
     "oidc-start": ("sign-in", None),
     "oidc-callback": ("sign-in", None),
     "paste": (None, "paste"),

@@ -25,6 +25,11 @@ def create_token(user: User, name: str = "", lifetime: timedelta | None = None) 
     return secret
 
 
+def revoke_token(user: User, number: str) -> bool:
+    """Whether the user had one of that number, which may be any text."""
+    return any(token.delete() for token in user.tokens.all() if str(token.pk) == number)
+
+
 def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 

@@ -40,6 +40,34 @@ def set_role(user: User, role: Role) -> None:
     user.save(update_fields=flags)
 
 
+@transaction.atomic
+def set_sign_on(user: User, way: SignOn) -> None:
+    """Unties the account from its provider. Only a local one keeps its password."""
+    profile = profile_of(user)
+    profile.sign_on, profile.subject = way, ""
+    profile.save(update_fields=["sign_on", "subject"])
+    if way != SignOn.LOCAL:
+        user.set_unusable_password()
+        user.save(update_fields=["password"])
+
+
+def state_of(user: User, locked: set[str]) -> str:
+    return "disabled" if not user.is_active else "locked" if user.username in locked else "active"
+
+
+def read_override(typed: str) -> tuple[str, list[str]]:
+    """From [CLUSTER=]USER,..."""
+    cluster, _, names = (part.strip() for part in typed.rpartition("="))
+    return cluster, [name.strip() for name in names.split(",") if name.strip()]
+
+
+def told_overrides(user: User) -> str:
+    return "; ".join(
+        f"{cluster or 'all clusters'}: {', '.join(names) or 'nobody'}"
+        for cluster, names in sorted(profile_of(user).overrides.items())
+    )
+
+
 def map_user(user: User, names: Iterable[str] | None, cluster: str = Profile.EVERY_CLUSTER) -> None:
     """None takes the override away, and no names at all map the login to nobody."""
     profile = profile_of(user)

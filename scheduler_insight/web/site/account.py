@@ -16,7 +16,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from scheduler_insight.accounts.identity import cluster_users, role_of
 from scheduler_insight.accounts.models import Token
-from scheduler_insight.accounts.tokens import create_token
+from scheduler_insight.accounts.tokens import create_token, revoke_token
 from scheduler_insight.history.models import Cluster
 
 
@@ -50,10 +50,8 @@ def account(request: HttpRequest) -> HttpResponse:
         messages.success(request, "Your password is changed, and your other sessions are signed out.")
         return redirect("account")
     elif revoked := request.POST.get("revoke"):
-        for token in user.tokens.all():
-            if str(token.pk) == revoked:
-                token.delete()
-                messages.success(request, "The token is revoked.")
+        if revoke_token(user, revoked):
+            messages.success(request, "The token is revoked.")
         return redirect("account")
     context |= {
         "role": role_of(user),

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from scheduler_insight.accounts.rates import Rate
+from scheduler_insight.accounts.rates import ACCOUNT_FORMS, Rate
 from scheduler_insight.explain.pasted import TOO_LONG
 
 from .refusals import refusal
@@ -36,7 +36,7 @@ class SizeMiddleware(MiddlewareMixin):
 
 
 def _largest_body(route: str, content_type: str) -> tuple[int, str]:
-    if route in ("login", "logout", "account"):
+    if route in ("logout", *ACCOUNT_FORMS):
         return MOST_ACCOUNT_BYTES, f"The form is larger than {MOST_ACCOUNT_BYTES >> 10} kB."
     if content_type == "application/x-www-form-urlencoded":
         return MOST_ENCODED_BYTES, f"The URL-encoded form is larger than {MOST_ENCODED_BYTES >> 20} MB."

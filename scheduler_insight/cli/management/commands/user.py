@@ -10,7 +10,17 @@ from django.db import transaction
 from scheduler_insight.accounts import lockout
 from scheduler_insight.accounts.models import Profile, Role, SignOn
 from scheduler_insight.accounts.outside import groups_decide
-from scheduler_insight.accounts.users import FIRST_USER_HINT, add_user, map_user, profile_of, set_role
+from scheduler_insight.accounts.users import (
+    FIRST_USER_HINT,
+    add_user,
+    map_user,
+    profile_of,
+    read_override,
+    set_role,
+    set_sign_on,
+    state_of,
+    told_overrides,
+)
 from scheduler_insight.cli import base
 
 
@@ -78,16 +88,13 @@ class Command(base.Command):
         if unknown := [cluster for cluster in options["unmap"] if cluster not in profile.overrides]:
             raise CommandError(f"{name} has no override for {unknown[0] or 'all clusters'}; see: user list")
         overrides = dict.fromkeys(options["unmap"]) | dict(map(_override, options["map"]))
-        if sign_on:
-            profile.sign_on, profile.subject = sign_on, ""
         if password_stdin:
-            user.set_password(_password(SignOn(profile.sign_on)))
-        elif sign_on and sign_on != SignOn.LOCAL:
-            user.set_unusable_password()
+            user.set_password(_password(SignOn(sign_on or profile.sign_on)))
         user.is_active = user.is_active if options["active"] is None else options["active"]
         with transaction.atomic():
             user.save()
-            profile.save()
+            if sign_on:
+                set_sign_on(user, SignOn(sign_on))
             for cluster, names in overrides.items():
                 map_user(user, names, cluster)
             if role:
@@ -122,19 +129,15 @@ class Command(base.Command):
 
 
 def _override(typed: str) -> tuple[str, list[str]]:
-    cluster, _, names = (part.strip() for part in typed.rpartition("="))
-    return cluster and base.named_cluster(cluster).name, [name.strip() for name in names.split(",") if name.strip()]
+    cluster, names = read_override(typed)
+    return cluster and base.named_cluster(cluster).name, names
 
 
 def _line(user: User, locked: set[str]) -> str:
     profile = profile_of(user)
-    state = "disabled" if not user.is_active else "locked" if user.username in locked else "active"
     seen = f"signed in {user.last_login:%Y-%m-%d}" if user.last_login else "never signed in"
-    overrides = "; ".join(
-        f"{cluster or 'all clusters'}: {', '.join(names) or 'nobody'}"
-        for cluster, names in sorted(profile.overrides.items())
-    )
-    return "\t".join(filter(None, [user.username, profile.role, profile.sign_on, state, seen, overrides]))
+    cells = [user.username, profile.role, profile.sign_on, state_of(user, locked), seen, told_overrides(user)]
+    return "\t".join(filter(None, cells))
 
 
 def _password(way: SignOn) -> str:

@@ -1,0 +1,106 @@
+"""What an admin may set of an account. The `user` command does the same."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.contrib.auth.password_validation import validate_password
+from django.db import transaction
+
+from scheduler_insight.accounts import users
+from scheduler_insight.accounts.models import Profile, Role, SignOn
+from scheduler_insight.accounts.outside import groups_decide
+from scheduler_insight.history.models import Cluster
+
+LONGEST_OVERRIDES = 4000
+WAYS = {SignOn.LOCAL: "a password", SignOn.OIDC: "single sign-on", SignOn.PROXY: "the proxy"}
+ROLES = {
+    Role.USER: "user: own jobs only",
+    Role.VIEWER: "viewer: sees everything",
+    Role.OPERATOR: "operator: also acknowledges, silences and edits rules",
+    Role.ADMIN: "admin: also accounts and alert destinations",
+}
+
+
+class AccountForm(forms.Form):
+    name = forms.CharField(max_length=150, validators=[User.username_validator])
+    role = forms.ChoiceField(choices=list(ROLES.items()))
+    sign_on = forms.ChoiceField(label="Signs in with", choices=list(WAYS.items()))
+    password = forms.CharField(
+        required=False, strip=False, widget=forms.PasswordInput(attrs={"autocomplete": "new-password"})
+    )
+    overrides = forms.CharField(
+        label="Own jobs are those of",
+        required=False,
+        max_length=LONGEST_OVERRIDES,
+        widget=forms.Textarea(attrs={"rows": 3, "spellcheck": "false"}),
+        help_text="Empty means the login's name. A line such as “alice, etl” holds on every cluster, "
+        "“physics=alice2” on one, and “secure=” means nobody there.",
+    )
+    enabled = forms.BooleanField(label="Enabled: may sign in and use tokens", required=False, initial=True)
+
+    def __init__(self, data: Any, account: User | None, admin: Any) -> None:
+        super().__init__(data, label_suffix="")
+        self.account = account
+        if groups_decide():
+            self.fields["role"].help_text = "Without a password, groups set it again at each sign-on."
+        if account is None:
+            self.fields["password"].help_text = "Without one, a local account can only use tokens."
+            return
+        del self.fields["name"]
+        profile = users.profile_of(account)
+        lines = (f"{cluster}={', '.join(names)}" for cluster, names in sorted(profile.overrides.items()))
+        self.initial = {
+            "role": profile.role,
+            "sign_on": profile.sign_on,
+            "overrides": "\n".join(line.removeprefix("=") or line for line in lines),
+            "enabled": account.is_active,
+        }
+        self.fields["password"].label, self.fields["password"].help_text = "New password", "Empty keeps the old one."
+        if account == admin:
+            # So the last admin cannot be lost, and a session left open cannot change its own password.
+            for name in ("role", "sign_on", "enabled"):
+                self.fields[name].disabled = True
+            self.fields["role"].help_text = "Only another admin can change your role or disable you."
+            del self.fields["password"]
+
+    def clean_name(self) -> str:
+        name: str = User.normalize_username(self.cleaned_data["name"])
+        if taken := User.objects.filter(username__iexact=name).first():
+            raise forms.ValidationError(f"There is already an account called {taken}.")
+        return name
+
+    def clean_password(self) -> str:
+        if password := self.cleaned_data["password"]:
+            if self.cleaned_data.get("sign_on") != SignOn.LOCAL:
+                raise forms.ValidationError("Only an account that signs in with a password has one; leave it empty.")
+            validate_password(password)
+        return str(password)
+
+    def clean_overrides(self) -> dict[str, list[str]]:
+        clusters = list(Cluster.objects.values_list("name", flat=True))
+        # An override outlasts its cluster.
+        allowed = {Profile.EVERY_CLUSTER, *clusters, *(self.account.profile.overrides if self.account else ())}
+        found: dict[str, list[str]] = {}
+        for line in filter(str.strip, self.cleaned_data["overrides"].splitlines()):
+            cluster, names = users.read_override(line)
+            if cluster not in allowed:
+                known = ", ".join(clusters) or "none"
+                raise forms.ValidationError(f"There is no cluster called “{cluster}”; there is {known}.")
+            found[cluster] = sorted({*found.get(cluster, ()), *names})
+        return found
+
+    @transaction.atomic
+    def save(self) -> User:
+        given = self.cleaned_data
+        role, way = Role(given["role"]), SignOn(given["sign_on"])
+        account = self.account or users.add_user(given["name"], role, None, way)
+        if way != account.profile.sign_on:
+            users.set_sign_on(account, way)
+        if given.get("password"):
+            account.set_password(given["password"])
+        account.is_active, account.profile.overrides = given["enabled"], given["overrides"]
+        account.save(update_fields=["is_active", "password"])
+        account.profile.save(update_fields=["overrides"])
+        users.set_role(account, role)
+        return account
