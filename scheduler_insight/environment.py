@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from difflib import get_close_matches
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,6 +15,9 @@ from django.http.request import split_domain_port
 
 PREFIX = "SCHEDULER_INSIGHT_"
 DEFAULT_PORTS = {"http": 80, "https": 443}
+ENCODED = "with any / ? # @ or % in the password percent-encoded"
+# Grows as the settings are read.
+known = {"HOME"}
 
 
 def refuse(name: str, why: str) -> NoReturn:
@@ -21,7 +25,16 @@ def refuse(name: str, why: str) -> NoReturn:
 
 
 def text(name: str, default: str = "") -> str:
+    known.add(name)
     return os.environ.get(PREFIX + name, "").strip() or default
+
+
+def misspelt() -> dict[str, str]:
+    """Variables that nothing reads, each with the one that it resembles."""
+    given = {name.removeprefix(PREFIX) for name in os.environ if name.startswith(PREFIX)}
+    meant = {name: get_close_matches(name, known, 1, cutoff=0.75) for name in sorted(given - known)}
+    found = {PREFIX + name: PREFIX + close[0] for name, close in meant.items() if close}
+    return found | {PREFIX + name: name for name in ("DATABASE_URL", "REDIS_URL") if name in given}
 
 
 def words(name: str, default: str = "") -> list[str]:
@@ -43,12 +56,19 @@ def count(name: str, default: int, *, least: int = 0, most: int = 10**8) -> int:
 
 def secret(name: str) -> str:
     """From the variable, or from the file that its twin ending in _FILE names."""
-    if not (file := text(f"{name}_FILE")):
-        return text(name)
+    given, path = text(name), text(f"{name}_FILE")
+    if not path:
+        return given
     try:
-        return Path(file).read_text("utf-8-sig").strip()
+        return Path(path).read_text("utf-8-sig").strip() or refuse(f"{name}_FILE", f"names {path}, which is empty")
     except (OSError, UnicodeError):
-        refuse(f"{name}_FILE", f"names {file}, which cannot be read as UTF-8 text")
+        refuse(f"{name}_FILE", f"names {path}, which cannot be read as UTF-8 text")
+
+
+def file(name: str) -> str:
+    if (path := text(name)) and not os.access(path, os.R_OK):
+        refuse(name, f"names {path}, which cannot be read")
+    return path
 
 
 def hosts(name: str) -> list[str]:
@@ -67,10 +87,18 @@ def database() -> dict[str, Any]:
         # An unescaped mark in the password moves the rest of it into the host or the name, and so into errors.
         if found and (url.startswith("sqlite") or url.count("@") == urlsplit(url).netloc.count("@")):
             return found
-    raise SystemExit(
-        "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME, "
-        "with any / ? # @ or % in the password percent-encoded."
-    )
+    raise SystemExit(f"DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME, {ENCODED}.")
+
+
+def broker() -> str:
+    """As `database`."""
+    if not (url := os.environ.get("REDIS_URL", "").strip()):
+        return ""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("redis", "rediss") and url.count("@") == parts.netloc.count("@") and parts.port != 0:
+            return url
+    raise SystemExit(f"REDIS_URL must look like redis://:PASSWORD@HOST:6379/0, {ENCODED}.")
 
 
 def networks(name: str, default: str) -> list[IPv4Network | IPv6Network]:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+OWNERSHIP = "run this as the account that owns the data folder and all in it, or set SCHEDULER_INSIGHT_HOME"
+
 
 def data_folder() -> Path:
     folder = Path(os.environ.get("SCHEDULER_INSIGHT_HOME") or user_data_path("scheduler-insight")).expanduser()
@@ -20,10 +22,13 @@ def data_folder() -> Path:
 
 def secret_key(folder: Path) -> str:
     file = folder / "secret-key"
-    if not file.exists():
-        # Linked into place, so that two processes starting together end up with the same whole key.
-        with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(50))
-            draft.flush()
-            file.hardlink_to(draft.name)
-    return file.read_text().strip()
+    try:
+        if not file.exists():
+            # Linked into place, so that two processes starting together end up with the same whole key.
+            with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
+                draft.write(secrets.token_urlsafe(50))
+                draft.flush()
+                file.hardlink_to(draft.name)
+        return file.read_text().strip()
+    except OSError as error:
+        raise SystemExit(f"Cannot use {file} ({error.strerror}); {OWNERSHIP}.") from error

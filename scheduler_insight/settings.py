@@ -5,14 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import django_stubs_ext
-import environ
 from django.http.request import split_domain_port
 
 from . import environment
 from .home import data_folder, secret_key
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
 
 HOME = data_folder()
 PACKAGE = Path(__file__).resolve().parent
@@ -50,10 +48,11 @@ SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = PUBLIC.path or "/"
 if PUBLIC.path:
     # Another Django site on the same host may have cookies of the usual names.
     SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "insight_sessionid", "insight_csrftoken"
+HSTS_S = environment.count("HSTS_S", 365 * 86400)
 if PUBLIC.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_SSL_HOST = PUBLIC.netloc
-    SECURE_HSTS_SECONDS = environment.count("HSTS_S", 365 * 86400)
+    SECURE_HSTS_SECONDS = HSTS_S
 # They ask for HSTS on every subdomain and for preloading, which is for the domain's owner to decide.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 CSRF_FAILURE_VIEW = "scheduler_insight.web.site.refusals.stale_form"
@@ -72,7 +71,7 @@ else:
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-CELERY_BROKER_URL = env.str("REDIS_URL", "")
+CELERY_BROKER_URL = environment.broker()
 
 INSTALLED_APPS = [
     "scheduler_insight.accounts",
@@ -189,7 +188,7 @@ OIDC_RP_SCOPES = " ".join(
 OIDC_RP_SIGN_ALGO = environment.choice("OIDC_ALGORITHM", "RS256", "RS384", "RS512", "ES256", "ES384", "ES512")
 OIDC_NAME_CLAIM = environment.text("OIDC_NAME_CLAIM", "preferred_username")
 OIDC_GROUPS_CLAIM = environment.text("OIDC_GROUPS_CLAIM", "groups")
-OIDC_VERIFY_SSL = environment.text("OIDC_CA_FILE") or True
+OIDC_VERIFY_SSL = environment.file("OIDC_CA_FILE") or True
 OIDC_AUTHENTICATION_CALLBACK_URL = "oidc-callback"
 OIDC_USE_PKCE = True
 OIDC_TIMEOUT = 10
@@ -242,6 +241,8 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django.request": {"level": "ERROR"},
+        # It notes who changed whose account.
+        "scheduler_insight.web.site.administration": {"level": "INFO"},
         "waitress.queue": {"level": "ERROR"},
         # It prints two tracebacks for each failure that a poll reports in a sentence.
         "requests_gssapi": {"level": "CRITICAL"},

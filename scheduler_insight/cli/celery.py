@@ -11,8 +11,6 @@ from scheduler_insight.polling.pulses import SILENT_AFTER, alive_here
 def run_celery(*arguments: str) -> None:
     if not settings.CELERY_BROKER_URL:
         raise CommandError("Celery needs REDIS_URL; without it, scheduler-insight serve polls by itself.")
-    if not settings.CELERY_BROKER_URL.startswith(("redis://", "rediss://")):
-        raise CommandError("REDIS_URL is not a Redis address; write it like redis://:PASSWORD@HOST:6379/0.")
     # Imported late, so that other commands do not load Celery.
     from scheduler_insight.polling.tasks import app
 

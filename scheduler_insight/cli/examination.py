@@ -12,6 +12,7 @@ from django.contrib.auth.models import User
 from django.core import checks
 from django.db import Error, connection, transaction
 
+from scheduler_insight import environment
 from scheduler_insight.accounts import oidc
 from scheduler_insight.accounts.users import FIRST_USER_HINT, somebody_can_sign_in
 from scheduler_insight.domain.wording import duration
@@ -65,6 +66,8 @@ def installation() -> Iterator[Finding]:
         yield _clock("clock", "The database", shared_now().timestamp() - time.time(), Grade.FAIL)
     for check in health.checks():
         yield Finding(Grade.OK if check.ok else Grade.FAIL, check.name, check.text)
+    for given, meant in environment.misspelt().items():
+        yield Finding(Grade.WARN, "environment", f"Nothing reads {given}; rename it if you meant {meant}.")
     yield from _address()
     yield from _sign_on()
 

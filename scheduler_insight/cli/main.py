@@ -87,6 +87,8 @@ def _run(arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line, get_commands
     from django.db import DatabaseError
 
+    from scheduler_insight.home import OWNERSHIP
+
     from .database import NO_DRIVER, migrate
 
     try:
@@ -102,4 +104,6 @@ def _run(arguments: list[str]) -> None:
             migrate()
         except DatabaseError as error:
             sys.exit(f"Cannot open the database ({str(error).strip()}); check DATABASE_URL and SCHEDULER_INSIGHT_HOME.")
+        except OSError as error:
+            sys.exit(f"Cannot use {error.filename} ({error.strerror}); {OWNERSHIP}.")
     execute_from_command_line(["scheduler-insight", *arguments])

@@ -1,4 +1,5 @@
 import io
+import re
 import time
 from contextlib import suppress
 
@@ -84,3 +85,12 @@ def test_a_dead_database_fails_without_showing_the_password(installation):
     done = installation.run("doctor", check=False)
     assert (done.returncode, done.stdout.startswith("FAIL  database: Cannot use it")) == (1, True)
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_a_misspelt_variable_is_told_and_a_sites_own_is_not(monkeypatch):
+    for name in ("KEEP_DAY", "DATABASE_URL", "RM_PASSWORD", "HSTS_S", "OIDC_CLIENT_SECRET", "ADMIN_GROUPS"):
+        monkeypatch.setenv(f"SCHEDULER_INSIGHT_{name}", "1")
+    assert re.findall(r"warn  environment: Nothing reads (\w+); rename it if you meant (\w+)", doctor()[0]) == [
+        ("SCHEDULER_INSIGHT_KEEP_DAY", "SCHEDULER_INSIGHT_KEEP_DAYS"),
+        ("SCHEDULER_INSIGHT_DATABASE_URL", "DATABASE_URL"),
+    ]

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parent.parent.parent
 def settings_with(monkeypatch):
     def load(**variables):
         for name, value in variables.items():
-            monkeypatch.setenv(name if name == "DATABASE_URL" else f"SCHEDULER_INSIGHT_{name}", value)
+            monkeypatch.setenv(name if name.endswith("_URL") else f"SCHEDULER_INSIGHT_{name}", value)
         return runpy.run_path(str(ROOT / "scheduler_insight/settings.py"), run_name="scheduler_insight.trial")
 
     return load
@@ -42,6 +42,8 @@ def test_one_address_sets_host_prefix_and_tls(settings_with, typed):
         ("OIDC_ISSUER", "http://id.example.com"),
         ("OIDC_ISSUER", "https://id.example.com"),
         ("SECRET_KEY_FILE", "/nowhere"),
+        ("SECRET_KEY_FILE", "/dev/null"),
+        ("OIDC_CA_FILE", "/nowhere"),
         ("KEEP_DAYS", "-1"),
         ("LEASE_S", "1"),
     ],
@@ -58,6 +60,21 @@ def test_a_bad_database_address_is_not_repeated(settings_with, url):
     with pytest.raises(SystemExit, match=r"^DATABASE_URL must") as stopped:
         settings_with(DATABASE_URL=url)
     assert "sec" not in str(stopped.value)
+
+
+@pytest.mark.parametrize("url", ["redis://:sec/ret@db/0", "redis://:1#sec@db/0", "amqp://u:sec@db", "redis://db:sec"])
+def test_a_bad_broker_address_is_not_repeated(settings_with, url):
+    with pytest.raises(SystemExit, match=r"^REDIS_URL must") as stopped:
+        settings_with(REDIS_URL=url)
+    assert "sec" not in str(stopped.value)
+
+
+@pytest.mark.parametrize("name", ["secret-key", "migrate.lock"])
+def test_a_data_file_that_cannot_be_opened_is_named(installation, name):
+    installation.env.pop("DATABASE_URL", None)
+    (installation.home / "data" / name).mkdir(parents=True)
+    said = installation.run("user", "list", check=False).stderr
+    assert re.fullmatch(rf"Cannot use \S+/{name} .* the account that owns the data folder .*\n", said)
 
 
 def test_the_docs_list_every_variable():
