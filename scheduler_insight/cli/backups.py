@@ -20,11 +20,13 @@ from django.core.management.color import no_style
 from django.db import DatabaseError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
+from scheduler_insight.sources.nesting import bounded_line
+
 from .database import migrate
 
 FORMAT = "scheduler-insight-backup-1"
 LONGEST_HEADER = 1 << 20
-LONGEST_LINE = 512 << 20
+LONGEST_LINE_MB = 512
 # They speak of running processes and open browsers.
 LEFT_OUT = {"polling_lease", "polling_pulse", "django_session"}
 # Migrating fills these, so a database that has nothing else counts as empty.
@@ -68,10 +70,17 @@ def restore_backup(source: IO[bytes], announce: Announce) -> Counter[str]:
         with gzip.open(source) as lines:
             tables = _prepare(_migrations(lines.readline(LONGEST_HEADER)))
             with transaction.atomic():
-                counts = _load(
-                    (json.loads(line) for line in iter(lambda: lines.readline(LONGEST_LINE), b"")), tables, announce
-                )
-    except (EOFError, zlib.error, gzip.BadGzipFile, ValueError, LookupError, TypeError, ValidationError) as error:
+                counts = _load(_decoded(lines), tables, announce)
+    except (
+        EOFError,
+        zlib.error,
+        gzip.BadGzipFile,
+        ValueError,
+        LookupError,
+        TypeError,
+        ValidationError,
+        RecursionError,
+    ) as error:
         raise BackupError(
             f"This is not a whole backup ({error}); give the file as scheduler-insight backup wrote it."
         ) from error
@@ -81,6 +90,13 @@ def restore_backup(source: IO[bytes], announce: Announce) -> Counter[str]:
     migrate()
     connection.cursor().execute("ANALYZE")
     return counts
+
+
+def _decoded(lines: gzip.GzipFile) -> Iterator[Any]:
+    while line := bounded_line(lines, LONGEST_LINE_MB):
+        yield json.loads(line)
+    if line is None:
+        raise ValueError(f"a line is longer than {LONGEST_LINE_MB} MB")
 
 
 @contextmanager
@@ -140,7 +156,7 @@ def _prepare(migrations: list[tuple[str, str]]) -> dict[str, Model]:
 
 def _load(lines: Iterator[Any], tables: dict[str, Model], announce: Announce) -> Counter[str]:
     counts: Counter[str] = Counter()
-    heading = next(lines, {})
+    heading: Any = next(lines, {})
 
     def is_a_row(line: Any) -> bool:
         nonlocal heading

@@ -1,6 +1,7 @@
 """Refuses a document for its shape, before a parser spends memory on it."""
 
 import re
+from io import BufferedIOBase
 
 DEEPEST_XML = 200
 XML_STRIDE = 2048
@@ -35,3 +36,13 @@ def check_xml(text: str) -> None:
         depth += text.count("<", start, end) - 2 * closing - empty - comments - instructions
         if depth > DEEPEST_XML:
             raise TooInvolved(f"is nested more than {DEEPEST_XML} deep")
+
+
+def bounded_line(lines: BufferedIOBase, most_mb: int) -> bytes | None:
+    """None if it is too long. In pieces, so that refusing one does not take twice its size."""
+    pieces = []
+    for _ in range(most_mb):
+        pieces.append(piece := lines.readline(1 << 20))
+        if not piece or piece.endswith(b"\n"):
+            return b"".join(pieces)
+    return None

@@ -5,7 +5,6 @@ import json
 import lzma
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from io import BufferedIOBase
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -13,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from .base import JSON, Output, Piece, Reply, Source, SourceError, Trouble, post_key
+from .nesting import bounded_line
 
 XZ_MAGIC = b"\xfd7zXZ\x00"
 MAX_FRAME_MB = 512
@@ -53,7 +53,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
     number, last = 0, None
     try:
         with path.open("rb") as raw, lzma.LZMAFile(raw) if raw.peek().startswith(XZ_MAGIC) else raw as lines:
-            while (line := _line(lines)) != b"":
+            while (line := bounded_line(lines, MAX_FRAME_MB)) != b"":
                 number += 1
                 if line is None:
                     raise _damaged(path, f"line {number} is longer than {MAX_FRAME_MB} MB")
@@ -72,16 +72,6 @@ def read_frames(path: Path) -> Iterator[Frame]:
         raise _damaged(path, f"line {number} is not a frame in UTF-8 JSON ({error})") from error
     if last is None:
         raise _damaged(path, "it holds no frames")
-
-
-def _line(lines: BufferedIOBase) -> bytes | None:
-    """None if it is too long. In pieces, so that refusing one does not take twice its size."""
-    pieces = []
-    for _ in range(MAX_FRAME_MB):
-        pieces.append(piece := lines.readline(1 << 20))
-        if not piece or piece.endswith(b"\n"):
-            return b"".join(pieces)
-    return None
 
 
 def write_frames(path: Path, frames: Iterable[Frame]) -> None:

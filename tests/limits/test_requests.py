@@ -74,9 +74,9 @@ PAST = [
     ("path and query", get("/search/?q=" + "_" * 17_000), 414, "16 kB"),
     ("a body other than a paste", send(f"{LAB}/what-if/", lambda: b" " * (4 * MB + 1)), 413, "4 MB"),
     ("a sign-in or account form", send("/login/", b"username=" + b"a" * 66_000, FORM), 413, "64 kB"),
-    ("fields in a form or query", send("/explain/", lambda: b"a&" * 500_000, FORM), 400, ""),
-    ("fields in a form or query", get(f"{LAB}/applications/?" + "a=1&" * 1001), 400, ""),
-    ("files in a form", two_files, 400, ""),
+    ("fields in a form or query", send("/explain/", lambda: b"a&" * 500_000, FORM), 400, "1,000 fields"),
+    ("fields in a form or query", get(f"{LAB}/applications/?" + "a=1&" * 1001), 400, "1,000 fields"),
+    ("files in a form", two_files, 400, "one file"),
     ("nesting of JSON", send(f"{API}/explain/", "[" * 17 + "]" * 17), 400, "16 deep"),
     ("nesting of JSON", send(f"{API}/explain/", lambda: b"[" * 15 * MB), 400, "16 deep"),
     ("values in JSON", send(f"{API}/explain/", lambda: b"[" + b"[]," * 5 * MB + b"0]"), 400, "20,000 values"),
@@ -128,6 +128,7 @@ PAST = [
     ("a silence", send(f"{API}/alerts/silences/", {"until": "91d"}), 400, "90 days"),
     ("a silence", send(f"{API}/alerts/silences/", {"until": "1d", "match": "x" * 201}), 400, "200 char"),
     ("a silence", send(f"{API}/alerts/silences/", {"until": "1d", "reason": "x" * 501}), 400, "500 char"),
+    ("an account's overrides", send("/accounts/new/", "overrides=" + "x" * 4001, FORM), 400, "4000 char"),
     ("tokens", send("/account/", "action=token&days=7&name=" + "x" * 101, FORM), 400, "100 char"),
 ]
 
@@ -135,7 +136,7 @@ PAST = [
 @pytest.mark.parametrize(("limit", "call", "status", "says"), PAST, ids=[case[0] for case in PAST])
 def test_a_request_past_a_limit_is_refused(client, admin, limit, call, status, says):
     if call is note:
-        load("user-limit-factor")
+        load("am-exit-code")
     elif limit == "what-if settings":
         load("user-limit-factor", last_frame=0)
     else:

@@ -162,3 +162,21 @@ def test_a_gigabyte_of_other_lines(command, tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(b"x\n" * MB) * 512)
     with capped("lines before the first record"), pytest.raises(CommandError, match="accounting"):
         command("import_accounting", "cell", tmp_path / "a.gz")
+
+
+@pytest.mark.parametrize(
+    ("limit", "start", "holding_mb", "says"),
+    [
+        ("the header of a backup", b'{"format":"scheduler-insight-backup-', 0, "not a whole backup"),
+        ("a line of a backup, once unpacked", None, 512, "longer than 512 MB"),
+        ("nesting of a backup", b"[" * MB + b"\n", 0, "recursion"),
+    ],
+    ids=["header", "size", "nesting"],
+)
+def test_a_backup(transactional_db, command, tmp_path, limit, start, holding_mb, says):
+    command("backup", tmp_path / "whole.gz")
+    with gzip.open(tmp_path / "whole.gz") as whole:
+        header = b"" if "header" in limit else whole.readline()
+    (tmp_path / "a.gz").write_bytes(gzip.compress(header + (start or b"")) + GIGABYTE)
+    with capped(limit, holding_mb), pytest.raises(CommandError, match=says):
+        command("restore", tmp_path / "a.gz")

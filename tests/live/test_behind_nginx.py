@@ -137,6 +137,7 @@ def test_pages_htmx_forms_and_swagger_stay_under_the_prefix(nginx, tab):
     tab.get_by_label("What it is for").fill("cron")
     tab.get_by_role("button", name="Make a token").click()
     expect(tab.get_by_role("button", name="Revoke cron")).to_be_visible()
+    tab.locator("summary", has_text="ada").click()
     tab.get_by_role("button", name="Sign out").click()
     expect(tab).to_have_url(f"{nginx.url}/login/")
 

@@ -10,7 +10,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from scheduler_insight.catalogue.paste import explain_text
 from scheduler_insight.catalogue.store import stored_edits
-from scheduler_insight.explain.pasted import MOST_JOBS
+from scheduler_insight.explain.pasted import MOST_JOBS, TOO_LONG
 from scheduler_insight.explain.tidy import COLOUR, LINE_END
 from scheduler_insight.history.models import Cluster
 
@@ -56,6 +56,9 @@ def paste(request: HttpRequest) -> HttpResponse:
             found = explain_text(text, stored_edits(), scope)
         except ValidationError as error:
             form.add_error("text", error)
+            if TOO_LONG in error.messages:
+                # Sending it back would take many times its size.
+                form.data = {"cluster": scope}
         else:
             marked = {number for job in found.applications for number in job.lines}
             context |= {"found": found, "scope": scope, "lines": list(_excerpt(text, marked))}
