@@ -2,7 +2,7 @@
 
 import re
 
-PART = re.compile(r"(\d*)(-)?(\d*)(?::([1-9]\d*))?")
+PART = re.compile(r"(\d{0,15})(?:(-)(\d{0,15}))?(?::([1-9]\d{0,14}))?")
 OPEN_END = 9_999_999
 
 

@@ -14,6 +14,7 @@ from scheduler_insight.domain.resources import MEMORY, SLOTS
 from scheduler_insight.domain.rules import Catalogue, Match
 from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.snapshot import Application, Fact, Request
+from scheduler_insight.domain.soundness import shortened
 from scheduler_insight.domain.verdict import MOST_HOLDERS, Evidence, Fix, FunnelStep, Further, Holder, Verdict
 
 from . import hindrances, seat_findings
@@ -140,7 +141,7 @@ class WaitExplainer:
             basis=Basis.INFERRED,
             fault=finding.fault,
             facts=_request_facts(app, binding.request) | finding.facts,
-            blocker=finding.blocker,
+            blocker=shortened(finding.blocker),
             holders=self._largest_holders(finding),
             holder_count=len(finding.holders),
             further=tuple(Further(cause, summary) for cause, summary in further),

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from scheduler_insight.domain.snapshot import Snapshot
+from scheduler_insight.domain.soundness import Unsound
 
 from .models import Cluster, Poll
 
@@ -14,7 +15,15 @@ KEPT_FOR = {Poll.Tier.NONE: timedelta(hours=1), Poll.Tier.TEN_MINUTES: timedelta
 
 
 def pack(snapshot: Snapshot) -> bytes:
-    return FORMAT + zlib.compress(msgspec.json.encode(snapshot), 1)
+    """Raises `Unsound` for one that could not be read back, as every later poll would fail on it."""
+    encoded = msgspec.json.encode(snapshot)
+    # That is how a number that is not finite is written.
+    if b'":null' in encoded:
+        try:
+            msgspec.json.decode(encoded, type=Snapshot)
+        except msgspec.ValidationError as error:
+            raise Unsound(f"has a number that is out of range ({error})") from error
+    return FORMAT + zlib.compress(encoded, 1)
 
 
 def unpack(stored: bytes) -> Snapshot:

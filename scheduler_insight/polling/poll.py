@@ -7,6 +7,7 @@ from collections.abc import Callable
 import msgspec
 from django.db import transaction
 
+from scheduler_insight.domain import soundness
 from scheduler_insight.explain.verdicts import explain
 from scheduler_insight.history.models import Cluster, Poll
 from scheduler_insight.history.record import record, record_failure
@@ -55,6 +56,7 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
     try:
         before = latest_snapshot(cluster)
         snapshot = cluster.scheduler.collect(metered, before, cluster.stated)
+        soundness.check(snapshot)
         catalogue, policy = catalogue_for(cluster), cluster.scheduler.policy(snapshot)
         verdicts = explain(snapshot, policy, catalogue, with_fixes=with_fixes)
         reading = read(snapshot, before, verdicts, policy.counted)
@@ -69,6 +71,11 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
         return result
     except SourceError as error:
         trouble, message = error.trouble, str(error)
+    except soundness.Unsound as error:
+        trouble, message = (
+            Trouble.UNREADABLE,
+            f"The scheduler's reply {error}; report it with a recording.",
+        )
     except Exception as error:
         for name, value in as_found.items():
             setattr(cluster, name, value)

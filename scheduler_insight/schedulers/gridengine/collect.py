@@ -1,5 +1,6 @@
 """One poll of a cell."""
 
+import math
 from collections.abc import Iterable, Mapping
 
 import msgspec
@@ -98,7 +99,7 @@ def _unaccounted(listing: Listing, pools: Pools, apps: Iterable[Application]) ->
                 if (
                     pool.scope == SCOPES[offer.origin]
                     and not pool.when_short
-                    and abs(extra) > abs(left) * ROUNDING + 1e-3
+                    and abs(left) * ROUNDING + 1e-3 < abs(extra) < math.inf
                 ):
                     found[pool.key] = {pool.unit: extra}
     return found

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from scheduler_insight.sources.base import Source, SourceError, Trouble
+from scheduler_insight.sources.base import Output, Source, SourceError, Trouble
 
 from .reading import configuration, reports
 from .reading.details import Details, read_details
@@ -73,7 +73,7 @@ class Qmaster:
 
     def _qconf(self, *options: str) -> str:
         try:
-            output = self._source.run("qconf", *options)
+            output = self._run("qconf", *options)
         except SourceError as error:
             if error.trouble in (Trouble.NOT_FOUND, Trouble.NOT_OBSERVED):
                 raise NoAdminHost("it is missing") from error
@@ -86,10 +86,15 @@ class Qmaster:
         return "" if output.exit else output.stdout
 
     def _output(self, *command: str) -> str:
-        output = self._source.run(*command)
+        output = self._run(*command)
         if output.exit:
             raise _failure(command[0], " ".join((output.stderr or f"exit status {output.exit}").split())[:300])
         return output.stdout
+
+    def _run(self, *command: str) -> Output:
+        """Without NUL, which PostgreSQL refuses."""
+        output = self._source.run(*command)
+        return Output(output.exit, output.stdout.replace("\0", "\ufffd"), output.stderr.replace("\0", "\ufffd"))
 
     def _optional(self, missing: str, read: Callable[[str], T], *command: str) -> T | None:
         try:

@@ -7,6 +7,7 @@ from scheduler_insight.domain.causes import Basis, Cause, State
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import Application, Snapshot
+from scheduler_insight.domain.soundness import shortened
 from scheduler_insight.domain.verdict import MOST_HOLDERS, Evidence, FunnelStep, Further, Holder, Verdict
 
 from .collect import UNLISTED
@@ -86,7 +87,7 @@ class MesosJudge:
             fault=first.fault,
             next_step=first.next_step,
             facts={"role": room.role, **first.facts},
-            blocker=first.blocker,
+            blocker=shortened(first.blocker),
             holders=self._holders(first),
             holder_count=len(first.holders),
             fixes=first.fixes,

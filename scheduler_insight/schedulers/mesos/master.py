@@ -8,7 +8,7 @@ import msgspec
 
 from scheduler_insight.sources.base import Reply, Source, SourceError, Trouble
 
-from .payload import Maintenance, MasterState, Metrics, Quotas, Roles, TaskLists, Tasks, release
+from .payload import Maintenance, MasterState, Metrics, Quotas, Roles, TaskLists, Tasks, release, without_nul
 
 T = TypeVar("T")
 
@@ -99,7 +99,7 @@ class Master:
         where = f"{self._endpoint} answered {call}"
         self._check_status(reply, where)
         try:
-            return msgspec.json.decode(reply.body.encode(errors="replace"), type=shape, strict=False)
+            return msgspec.json.decode(without_nul(reply.body).encode(errors="replace"), type=shape, strict=False)
         except (msgspec.DecodeError, RecursionError) as error:
             detail = f" ({error})" if isinstance(error, msgspec.ValidationError) else ""
             message = (

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from scheduler_insight.domain.resources import DISK, MEMORY, Resources
+from scheduler_insight.domain.soundness import shortened
 
 CPUS = "cpus"
 OUR_NAMES = {"mem": MEMORY, "disk": DISK}
@@ -20,6 +21,7 @@ FLAGS = (
 )
 LONGEST_MESSAGE = 1000
 LONGEST_NAME = 255
+ESCAPED_NUL = re.compile(r"(\\\\)|\\u0000")
 # A status message can quote a command line, an environment or a URI with a token.
 SECRETS = (
     (re.compile(r"(\bdocker (?:-H \S+ )?(?:run|exec|login))\b.*"), r"\1 …"),
@@ -29,8 +31,10 @@ SECRETS = (
 )
 
 Seconds = Annotated[float, Meta(ge=0, le=1e11)]
+# Sums of such numbers stay finite.
+Number = Annotated[float, Meta(ge=-1e18, le=1e18)]
 # Numbers by name. Ranges and sets are text, and are never counted.
-Amounts = dict[str, float | str]
+Amounts = dict[str, Number | str]
 
 
 def amounts(given: "Amounts | list[Resource] | None", *, revocable: bool = False) -> Resources:
@@ -66,13 +70,18 @@ def release(version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"\d{1,4}", version)[:2])
 
 
-def storable(text: str, longest: int = LONGEST_NAME) -> str:
-    """PostgreSQL stores no NUL, and indexes no long text."""
-    return text[:longest].replace("\0", "")
+def storable(text: str) -> str:
+    """For a name that a user chooses. PostgreSQL indexes no long text."""
+    return shortened(text, LONGEST_NAME)
+
+
+def without_nul(body: str) -> str:
+    """PostgreSQL stores none."""
+    return ESCAPED_NUL.sub(r"\1", body) if "\\u0000" in body else body
 
 
 def without_secrets(message: str) -> str:
-    message = storable(message, LONGEST_MESSAGE).strip().partition("\n")[0]
+    message = message[:LONGEST_MESSAGE].strip().partition("\n")[0]
     for pattern, replacement in SECRETS:
         message = pattern.sub(replacement, message)
     return message
@@ -85,9 +94,12 @@ class Shape(Struct, omit_defaults=True):
 class ForRole(Shape):
     role: str = ""
 
+    def __post_init__(self) -> None:
+        self.role = storable(self.role)
+
 
 class Scalar(Shape):
-    value: float = 0
+    value: Number = 0
 
 
 class Resource(Shape):
@@ -110,9 +122,8 @@ class Status(Shape):
         self.message = self.message and without_secrets(self.message)
 
 
-class Executor(Shape):
+class Executor(ForRole):
     slave_id: str = ""
-    role: str = ""
     # Old masters give a list.
     resources: Amounts | list[Resource] = {}
 
@@ -127,7 +138,7 @@ class Task(Shape):
     statuses: list[Status] = []
 
     def __post_init__(self) -> None:
-        self.name = storable(self.name)
+        self.name, self.role = storable(self.name), storable(self.role)
 
 
 class Offer(Shape):
@@ -164,7 +175,8 @@ class Framework(Shape):
     offer_constraints: Constraints | None = None
 
     def __post_init__(self) -> None:
-        self.name, self.user = storable(self.name), storable(self.user)
+        self.name, self.user, self.role = storable(self.name), storable(self.user), storable(self.role)
+        self.roles = self.roles and [storable(role) for role in self.roles]
 
     @property
     def subscribed_roles(self) -> list[str]:
@@ -226,7 +238,7 @@ class MasterState(Shape):
     elected_time: Seconds = 0
     domain: Domain | None = None
     flags: dict[str, Any] = {}
-    unreachable_slaves: float = 0
+    unreachable_slaves: Number = 0
     recovered_slaves: list[Agent] | None = None
     completed_frameworks: list[Framework] = []
 
@@ -243,8 +255,11 @@ class Quota(Shape):
 
 class Role(Shape):
     name: str
-    weight: float = 1
+    weight: Number = 1
     quota: Quota | None = None
+
+    def __post_init__(self) -> None:
+        self.name = storable(self.name)
 
 
 class Roles(Shape):
@@ -295,4 +310,4 @@ class Maintenance(Shape):
     down_machines: list[Machine] = []
 
 
-Metrics = dict[str, float]
+Metrics = dict[str, Number]

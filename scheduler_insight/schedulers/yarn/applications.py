@@ -60,7 +60,7 @@ class ApplicationReader:
             name=text(report.get("name")),
             user=name_of(report.get("user")),
             queue=self._queue(
-                name_of(report.get("queue")), text(report.get("user")) if scheduler_state in LIVE else "", before
+                name_of(report.get("queue")), name_of(report.get("user")) if scheduler_state in LIVE else "", before
             ),
             kind=text(report.get("applicationType")),
             scheduler_state=scheduler_state,

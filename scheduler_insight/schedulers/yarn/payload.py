@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES, Resources
+from scheduler_insight.domain.soundness import shortened
 
 Payload = Mapping[str, Any]
 
@@ -66,7 +67,7 @@ def text(value: Any) -> str:
 
 def name_of(value: Any) -> str:
     """For a name that a user chooses and the database indexes. PostgreSQL refuses a long one."""
-    return text(value)[:MOST_NAME]
+    return shortened(text(value), MOST_NAME)
 
 
 def number(value: Any, default: float = 0) -> float:

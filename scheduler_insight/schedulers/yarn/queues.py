@@ -11,7 +11,7 @@ from scheduler_insight.domain.snapshot import Queue, Share
 
 from . import names
 from .names import capacity_key, plain
-from .payload import UNLIMITED, Payload, flag, items, listed, mapping, number, resource, text, whole
+from .payload import UNLIMITED, Payload, flag, items, listed, mapping, name_of, number, resource, text, whole
 
 FLAVOURS = {"capacityScheduler": "capacity", "fairScheduler": "fair", "fifoScheduler": "fifo"}
 LEAF_SETTINGS = {
@@ -50,7 +50,7 @@ def read_tree(info: Payload, totals: Mapping[str, Resources]) -> Tree:
 
 def _capacity_queue(tree: Tree, report: Payload, parent: str, totals: Mapping[str, Resources]) -> Queue:
     name = text(report.get("queueName")) or "root"
-    path = f"{parent}.{name}" if parent else name
+    path = name_of(f"{parent}.{name}" if parent else name)
     leaf = "numActiveApplications" in report
     children = [_capacity_queue(tree, child, path, totals) for child in items(report.get("queues"), "queue")]
     capacities = _by_partition(report.get("capacities"), "queueCapacitiesByPartition")
@@ -66,7 +66,7 @@ def _capacity_queue(tree: Tree, report: Payload, parent: str, totals: Mapping[st
         share = _usage(usages.get(partition, {})) if parent else _summed(below)
         shares[partition] = replace(share, guaranteed=guaranteed, maximum=maximum)
         tree.settings |= _partition_settings(path, partition, capacity, leaf)
-    users = {text(user.get("username")): user for user in items(report.get("users"), "user")}
+    users = {name_of(user.get("username")): user for user in items(report.get("users"), "user")}
     tree.settings |= _capacity_settings(path, report, users)
     in_line = whole(report.get("numActiveApplications")) + whole(report.get("numPendingApplications"))
     tree.queues[path] = queue = Queue(
@@ -164,7 +164,7 @@ def _capacity_settings(path: str, report: Payload, users: Mapping[str, Payload])
 
 
 def _fair_queue(tree: Tree, report: Payload, parent: str) -> None:
-    path = text(report.get("queueName")) or "root"
+    path = name_of(report.get("queueName")) or "root"
     cluster, maximum, used = (resource(report.get(k)) for k in ("clusterResources", "maxResources", "usedResources"))
     # Up to 2.7 the children stand directly under childQueues.
     wrapper = report.get("childQueues")

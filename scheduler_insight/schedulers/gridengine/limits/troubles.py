@@ -10,6 +10,7 @@ from scheduler_insight.domain.causes import Basis, Cause, Fault, State
 from scheduler_insight.domain.rules import Match
 from scheduler_insight.domain.seat_policy import Trouble
 from scheduler_insight.domain.snapshot import Application, Snapshot
+from scheduler_insight.domain.soundness import shortened
 from scheduler_insight.domain.verdict import Fix, Verdict
 
 from ..reading.configuration import items
@@ -103,5 +104,5 @@ def _suspended_with_queue(snapshot: Snapshot, cell: Cell, app: Application) -> T
     queues = wording.listing(sorted({snapshot.applications[id_].queue for id_ in superior}))
     summary = f"It is suspended while {queues} is in use on its host, because {app.queue} is subordinate to it."
     fix = Fix("Wait for those jobs to end, or delete them.", command=shlex.join(["qdel", *sorted(superior)]))
-    blocker = "|".join((Cause.PREEMPTED, app.queue, *sorted(hosts)))
+    blocker = shortened("|".join((Cause.PREEMPTED, app.queue, *sorted(hosts))))
     return Trouble(replace(verdict, summary=summary, fixes=(fix,), blocker=blocker), superior)

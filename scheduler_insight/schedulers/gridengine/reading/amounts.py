@@ -12,16 +12,22 @@ FACTORS = {"": 1} | {u: 1000**n for n, u in enumerate("kmgt", 1)} | {u: 1024**n 
 WORDS = {"infinity": math.inf, "true": 1.0, "false": 0.0}
 # Seconds since 1970 stay below this for three thousand years, so a larger count is of finer units.
 MOST_SECONDS = 1e11
+# Anything larger stands for no limit, and would fit no column.
+ENDLESS = 2**62
 
 
 @lru_cache(maxsize=65536)
 def number(text: str) -> float | None:
     """Bytes for a size and seconds for a duration. A resource map such as `2(0 1)` counts as its amount."""
-    text = text.partition("(")[0].strip()
+    value = _spelt(text.partition("(")[0].strip())
+    return math.copysign(math.inf, value) if value and abs(value) >= ENDLESS else value
+
+
+def _spelt(text: str) -> float | None:
     if found := SIZE.fullmatch(text):
         return float(found[1]) * FACTORS[found[2]]
     if found := CLOCK.fullmatch(text):
-        return float(sum(int(part or 0) * unit for part, unit in zip(found.groups(), (3600, 60, 1), strict=True)))
+        return sum(float(part or 0) * unit for part, unit in zip(found.groups(), (3600, 60, 1), strict=True))
     return WORDS.get(text.lower())
 
 
@@ -56,7 +62,7 @@ def epoch(count: float) -> datetime | None:
 def moment(text: str | None) -> datetime | None:
     """A time without a zone is in UTC, because the commands are run so."""
     if not text or text.isdecimal():
-        return epoch(int(text or 0))
+        return epoch(float(text or 0))
     try:
         return datetime.fromisoformat(text).replace(tzinfo=UTC, microsecond=0)
     except ValueError:

@@ -1,14 +1,17 @@
 """`qstat -xml -f`: every queue instance and every job."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from xml.etree.ElementTree import Element
 
 from scheduler_insight.domain.snapshot import Instance, Offer
+from scheduler_insight.sources.base import SourceError, Trouble
 
 from .amounts import moment, number, whole
 from .documents import parse, text_of, texts_of
 
+JOB_NUMBER = re.compile(r"[0-9]{1,20}")
 INSTANCE_LETTERS = frozenset("aAuEdDsCScoP")
 REASONS = ("load-alarm-reason", "suspend-alarm-reason", "message")
 
@@ -85,9 +88,12 @@ def _job(entry: Element) -> ListedJob:
     def named(tag: str) -> dict[str, str]:
         return {element.get("name", ""): text_of(element) for element in entry.iterfind(tag)}
 
+    if not JOB_NUMBER.fullmatch(job_number := text_of(entry, "JB_job_number")):
+        message = f"qstat lists a job with the number {job_number[:40]!r}; check that it is Grid Engine's, and --bin."
+        raise SourceError(Trouble.UNREADABLE, message)
     environment, slot_range = next(iter((named("granted_pe") or named("requested_pe")).items()), ("", ""))
     return ListedJob(
-        number=text_of(entry, "JB_job_number"),
+        number=job_number,
         tasks=text_of(entry, "tasks"),
         letters=text_of(entry, "state"),
         name=text_of(entry, "full_job_name") or text_of(entry, "JB_name"),
