@@ -68,4 +68,12 @@ def test_a_user_who_asked_with_no_application_in_line_is_not_active():
 
 
 def test_no_fix_counts_on_a_rival_missing_the_one_node_that_will_do():
-    assert first_fix(verdicts_of(case("rival-lands-on-the-pinned-node"))[2]) == [{"request": {"memory_mb": 1024}}]
+    # A higher maximum would start job 5 first, and it withholds too much for even the smallest container.
+    [change] = first_fix(verdicts_of(case("rival-lands-on-the-pinned-node"))[2])
+    assert [id_[-4:] for id_ in change["end"]] == ["0005"]
+
+
+def test_a_blocked_queue_withholds_even_the_part_of_a_step_from_its_sibling():
+    # Its maximum of 4,042 MB leaves 3,018 MB, of which containers could use 2,048.
+    verdict = verdicts_of(case("sibling-withholds-part-of-a-step"))[2]
+    assert (verdict.cause, first_fix(verdict)) == ("outranked", ["[memory=11264,vcores=11]"])

@@ -46,6 +46,18 @@ class Calculator:
             room = resources.least(room, resources.subtract(cap, board.used(Account(HELD, above, "", partition))))
         return room
 
+    def exact_headroom(self, board: Board, path: str, partition: str) -> Resources:
+        """With the part of a step that no container can use. A blocked queue withholds that from its siblings too."""
+        room: Resources = {}
+        for queue in reversed(board.lineage(path)):
+            used = board.used(Account(HELD, queue, "", partition))
+            most = shares.maximum(board, queue, partition)
+            cap: Resources = {name: most.get(name, 0) for name in self.counted}
+            if room:
+                cap = resources.least(cap, self.rounded(resources.add(room, used), math.floor))
+            room = {name: cap[name] - used.get(name, 0) for name in self.counted}
+        return room
+
 
 def queue_number(board: Board, path: str, name: str) -> float:
     return number(board.setting(capacity_key(path, name)), DEFAULTS[name])

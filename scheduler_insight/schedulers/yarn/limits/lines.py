@@ -57,9 +57,11 @@ def kept_by_blocked_line(calc: Calculator, board: Board, app: Application, reque
         for leaf, head in stuck.items():
             branch = next((p for p in board.lineage(leaf) if board.snapshot.queues[p].parent == parent), own)
             if fullness(calc, board, branch, partition) < fullness(calc, board, own, partition):
-                withheld = resources.add(withheld, resources.positive(calc.headroom(board, leaf, partition)))
+                withheld = resources.add(withheld, calc.exact_headroom(board, leaf, partition))
                 heads.append(head)
-        if heads and not resources.fits(asked, resources.subtract(calc.headroom(board, parent, partition), withheld)):
+        if not heads:
+            continue
+        if not resources.fits(asked, resources.subtract(calc.exact_headroom(board, parent, partition), withheld)):
             return _kept_for(calc, heads, board, withheld, reason)
     return None
 
@@ -72,8 +74,8 @@ def _kept_for(calc: Calculator, heads: list[Application], board: Board, amount: 
 def _stuck_head(calc: Calculator, board: Board, leaf: str, partition: str) -> Application | None:
     if leaf not in board.snapshot.queues:
         return None
-    room = calc.headroom(board, leaf, partition)
-    if not resources.fits(calc.steps, room):
+    room = calc.exact_headroom(board, leaf, partition)
+    if min(room.values()) <= 0:
         return None
     stuck = [
         app
