@@ -35,6 +35,8 @@ app.conf.update(
         "socket_timeout": BROKER_TIMEOUT_S,
         "socket_connect_timeout": BROKER_TIMEOUT_S,
         "socket_keepalive": True,
+        # Otherwise a chore that ends while Redis is away keeps its slot, and a worker with none left never reconnects.
+        "ack_emulation": False,
     },
     beat_scheduler=f"{__name__}:Foreman",
     task_default_queue=QUEUE,

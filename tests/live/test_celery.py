@@ -7,10 +7,12 @@ import psycopg
 import pytest
 import redis
 
+from scheduler_insight.polling.chores import BESIDE_POLLS
 from scheduler_insight.polling.tasks import QUEUE
 from tests.support.cells import record
 from tests.support.processes import until
 from tests.support.recordings import collect, frames, numbered, path_of
+from tests.support.services import Redis
 
 FRAME = frames("user-limit-factor")[1]
 RULES = "format: 1\nrules:\n- {key: yarn.exit.physical-memory, cause: killed}\n"
@@ -65,3 +67,25 @@ def test_workers_do_every_chore_and_a_slow_cluster_delays_none(site, scheduler, 
     assert "2 new records" in site.run("import-accounting", "hpc", "--status").stdout
     killed = json.loads(site.run("why", "past", numbered(collect(frames("command-line")[0]), 3).id, "--json").stdout)
     assert [reading["cause"] for reading in killed["readings"]] == ["killed"]
+
+
+def test_a_worker_whose_every_chore_ends_while_redis_is_away_takes_new_ones(site, scheduler):
+    server, answer, slots = scheduler(FRAME), threading.Event(), 1 + len(BESIDE_POLLS)
+    add = f"cluster add lab{{}} --kind yarn --url {server.url} --interval 1 --timeout 300"
+    for number in range(slots):
+        site.run(*add.format(number).split())
+    server.requests.clear()
+    server.interfere = lambda handler: answer.wait(300) and None
+
+    with Redis() as broker:
+        site.env["REDIS_URL"] = broker.url
+        with site.started("beat"), site.started("worker", "--concurrency", "1") as log:
+            try:
+                until(lambda: len(server.requests) == slots, log)
+                broker.stop()
+            finally:
+                answer.set()
+            until(lambda: value(site, "SELECT count(*) FROM history_poll") >= slots, log)
+            until(lambda: not value(site, "SELECT count(*) FROM polling_lease WHERE token != ''"), log)
+            broker.start()
+            until(lambda: value(site, "SELECT count(*) FROM history_poll") > slots + 1, log, timeout=60)
