@@ -25,6 +25,16 @@ from scheduler_insight.sources.base import LiveSource, SourceError, Trouble
 from .database import migrate
 
 LEAST_FREE_MB = 1024
+# By a part of PostgreSQL's message, as a failure to connect has no code.
+POSTGRES_MENDS = {
+    "password": "check the user and password in DATABASE_URL",
+    "pg_hba.conf": "let this host in, in the server's pg_hba.conf",
+    "does not exist": "check the names in DATABASE_URL, or make the database with: createdb --owner USER NAME",
+    "permission denied": "make the user in DATABASE_URL the owner of the database and its tables",
+    "read-only": "point DATABASE_URL at the primary, and not at a standby",
+    "too many": "raise the server's max_connections",
+}
+POSTGRES_UNREACHED = "check that PostgreSQL is up, and the host and port in DATABASE_URL"
 
 
 class Grade(StrEnum):
@@ -40,7 +50,6 @@ class Finding(NamedTuple):
 
 
 def database() -> Finding:
-    sqlite = connection.vendor == "sqlite"
     try:
         migrate()
         with transaction.atomic():
@@ -48,15 +57,16 @@ def database() -> Finding:
             User.objects.filter(pk=-1).update(is_active=False)
     except (Error, OSError) as error:
         reason = str(error).strip().partition("\n")[0]
-        mend = (
-            f"check that this account may write to {settings.HOME}, and that the disk has room"
-            if sqlite
-            else "check that PostgreSQL is up, and that the role in DATABASE_URL owns the database"
-        )
-        return Finding(Grade.FAIL, "database", f"Cannot use it ({reason}); {mend}.")
+        return Finding(Grade.FAIL, "database", f"Cannot use it ({reason}); {_database_mend(reason)}.")
     release = ".".join(map(str, connection.get_database_version()))
     where = connection.settings_dict["NAME"]
     return Finding(Grade.OK, "database", f"{connection.display_name} {release}, {where}: writable and up to date.")
+
+
+def _database_mend(reason: str) -> str:
+    if connection.vendor == "sqlite":
+        return f"check that this account may write to {settings.HOME}, and that the disk has room"
+    return next((mend for part, mend in POSTGRES_MENDS.items() if part in reason), POSTGRES_UNREACHED)
 
 
 def installation() -> Iterator[Finding]:
@@ -87,6 +97,8 @@ def cluster(found: Cluster) -> Iterator[Finding]:
             yield Finding(Grade.OK, subject, f"{endpoint} stands by.")
         else:
             yield Finding(Grade.WARN if answered or found.paused else Grade.FAIL, subject, str(failure))
+    if found.options.get("basic_user") and any(url.startswith("http://") for url in found.urls):
+        yield Finding(Grade.WARN, subject, "Its password travels unencrypted; give it an https --url if it has one.")
     if found.paused:
         yield Finding(Grade.WARN, subject, f"It is paused; resume it with: cluster edit {found.name} --resume")
     elif answered and found.error:

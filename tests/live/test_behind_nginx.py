@@ -115,6 +115,9 @@ def test_pages_htmx_forms_and_swagger_stay_under_the_prefix(nginx, tab):
         tab.evaluate("htmx.trigger('#live', 'refresh')")
     assert (refreshed.value.status, refreshed.value.url) == (200, wanted)
 
+    tab.goto(f"{nginx.url}/clusters/lab/queues/root.adhoc/")
+    expect(tab.locator(".uplot canvas").first).to_be_visible()
+
     links = set()
     for address in (wanted, f"{nginx.url}/", f"{nginx.url}/clusters/lab/"):
         tab.goto(address)
@@ -137,6 +140,12 @@ def test_pages_htmx_forms_and_swagger_stay_under_the_prefix(nginx, tab):
     tab.get_by_label("What it is for").fill("cron")
     tab.get_by_role("button", name="Make a token").click()
     expect(tab.get_by_role("button", name="Revoke cron")).to_be_visible()
+    tab.locator("summary", has_text="ada").click()
+    tab.get_by_role("link", name="All accounts").click()
+    tab.get_by_role("link", name="Add an account").click()
+    tab.get_by_label("Name", exact=True).fill("carol")
+    tab.get_by_role("button", name="Save").click()
+    expect(tab.get_by_role("link", name="carol")).to_be_visible()
     tab.locator("summary", has_text="ada").click()
     tab.get_by_role("button", name="Sign out").click()
     expect(tab).to_have_url(f"{nginx.url}/login/")

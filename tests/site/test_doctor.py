@@ -50,6 +50,13 @@ def test_a_cluster_that_refuses_fails_with_the_mend(scheduler):
     assert ("FAIL  cluster lab" in said, "--user-name" in said, passed) == (True, True, False)
 
 
+def test_a_password_without_tls_is_told(scheduler, monkeypatch):
+    monkeypatch.setenv("RM_PASSWORD", "hunter2")
+    cluster_at(scheduler(HEALTHY).url, options={"basic_user": "ops", "password_env": "RM_PASSWORD"})
+    said, passed = doctor("lab")
+    assert ("warn  cluster lab: Its password travels unencrypted" in said, passed) == (True, True)
+
+
 def test_missing_rights_are_told_once(scheduler):
     cluster_at(scheduler(frames("caller-without-rights")[-1]).url)
     assert doctor("lab")[0].count("yarn.admin.acl") == 1

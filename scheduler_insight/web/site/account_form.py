@@ -27,7 +27,11 @@ class AccountForm(forms.Form):
     role = forms.ChoiceField(choices=list(ROLES.items()))
     sign_on = forms.ChoiceField(label="Signs in with", choices=list(WAYS.items()))
     password = forms.CharField(
-        required=False, strip=False, widget=forms.PasswordInput(attrs={"autocomplete": "new-password"})
+        label="New password",
+        required=False,
+        strip=False,
+        widget=forms.PasswordInput(attrs={"autocomplete": "new-password"}),
+        help_text="It has none yet. Without one, a local account can only use tokens.",
     )
     overrides = forms.CharField(
         label="Own jobs are those of",
@@ -44,8 +48,9 @@ class AccountForm(forms.Form):
         self.account = account
         if groups_decide():
             self.fields["role"].help_text = "Without a password, groups set it again at each sign-on."
+        if account and account.has_usable_password():
+            self.fields["password"].help_text = "Empty keeps the old one."
         if account is None:
-            self.fields["password"].help_text = "Without one, a local account can only use tokens."
             return
         del self.fields["name"]
         profile = users.profile_of(account)
@@ -56,7 +61,6 @@ class AccountForm(forms.Form):
             "overrides": "\n".join(line.removeprefix("=") or line for line in lines),
             "enabled": account.is_active,
         }
-        self.fields["password"].label, self.fields["password"].help_text = "New password", "Empty keeps the old one."
         if account == admin:
             # So the last admin cannot be lost, and a session left open cannot change its own password.
             for name in ("role", "sign_on", "enabled"):
