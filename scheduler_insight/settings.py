@@ -223,6 +223,8 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "SERVERS": [{"url": PUBLIC.path}] if PUBLIC.path else [],
+    # Left to guess, it takes /metrics into account and puts every route under one heading.
+    "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["scheduler_insight.accounts.permissions.SignedIn"],
     "SWAGGER_UI_DIST": "SIDECAR",

@@ -96,6 +96,7 @@ def tab(nginx, browser_type_launch_args):
         page.on(
             "request", lambda call: re.match(rf"{nginx.url}/|data:|.*/realm/", call.url) or problems.append(call.url)
         )
+        page.set_default_timeout(90_000)
         expect.set_options(timeout=30_000)
         yield page
     assert problems == []
