@@ -11,7 +11,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from scheduler_insight.history.models import Application
 from scheduler_insight.history.stretches import among, ended, read_mark
-from scheduler_insight.history.told import live
+from scheduler_insight.history.told import unsettled
 
 KEY = re.compile(r"[0-9]{1,18}")
 TIME = re.compile(r"[12][0-9]{3}-[0-9: .+-]{14,27}")
@@ -90,7 +90,7 @@ class ApplicationPaging(MarkedPaging):
         cursor, size = self.begin(request)
         rows: list[Application] = []
         if not (after := read_mark(cursor)):
-            current = live(cluster).filter(selection.condition)
+            current = unsettled(cluster).filter(selection.condition)
             current = current.filter(pk__lt=self.key_from(cursor)) if cursor else current
             # Sorting by an expression keeps the database from walking all keys in search of live rows.
             keys = list(current.order_by(F("pk") * -1).values_list("pk", flat=True)[: size + 1])

@@ -40,13 +40,17 @@ def own_of(serializer: serializers.Field[Any, Any, Any, Any], cluster: Cluster) 
 
 class ClusterSerializer(serializers.ModelSerializer[Cluster]):
     stale = serializers.BooleanField(help_text="The last poll failed, or polls have stopped.")
+    observed = serializers.SerializerMethodField(help_text="False if no poll speaks for the moment asked for.")
 
     class Meta:
         model = Cluster
         fields = (
             *("name", "kind", "flavour", "version", "urls", "interval_s", "paused", "recording"),
-            *("read_at", "stale", "error", "notices", "totals"),
+            *("read_at", "stale", "observed", "error", "notices", "totals"),
         )
+
+    def get_observed(self, cluster: Cluster) -> bool:
+        return bool(cluster.totals)
 
     def to_representation(self, instance: Cluster) -> dict[str, Any]:
         # A poll's error may quote the scheduler's reply.

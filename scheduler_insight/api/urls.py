@@ -6,6 +6,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from . import serializers, views
 from .search import Search
 from .usage import AccountedUse
+from .users import ClusterUser
 from .whatif import WhatIf
 
 app_name = "api"
@@ -28,6 +29,7 @@ in_cluster: list[URLPattern | URLResolver] = [
     *routes("application", views.Applications, views.Verdicts, serializers.ApplicationDetailSerializer),
     *routes("queue", views.Queues, views.States, serializers.QueueSerializer),
     *routes("node", views.Nodes, views.States, serializers.NodeSerializer),
+    path("users/<path:id>/", ClusterUser.as_view(), name="user"),
     path("polls/", views.Polls.as_view(), name="polls"),
     path("settings/", views.Settings.as_view(), name="settings"),
     path("usage/", AccountedUse.as_view(), name="usage"),

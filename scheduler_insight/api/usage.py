@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from scheduler_insight.history.masking import sees
-from scheduler_insight.history.usage import GROUPS, usage_by
+from scheduler_insight.history.usage import GROUPS, day_of, usage_by
 
 from .views import InCluster
 
@@ -32,17 +32,20 @@ class UsedSerializer(serializers.Serializer[Any]):
 class UsedListSerializer(serializers.Serializer[Any]):
     next = serializers.URLField(allow_null=True, help_text="Always null.")
     results = UsedSerializer(many=True)
+    before = serializers.DateField(allow_null=True, help_text="With `at`: only days before this one count, in UTC.")
 
 
 class AccountedUse(InCluster, APIView):
+    gaps_too = True
+
     @extend_schema(operation_id="clusters_usage_list", parameters=[UsageQuestion], responses=UsedListSerializer)
     def get(self, request: Request, name: str) -> Response:
         """Totals of Grid Engine's accounting records, the largest CPU time first."""
         question, cluster = UsageQuestion(data=request.query_params), self.cluster
         question.is_valid(raise_exception=True)
-        if cluster.at:
-            raise serializers.ValidationError({"at": ["These totals are kept by the day; rewind shares/ instead."]})
         by, days = question.validated_data["by"], question.validated_data.get("days")
         rows = usage_by(cluster, by, cluster.now - timedelta(days=days) if days else None)
         shown = [row for row in rows if by != "user" or sees(self.own, row.name)]
-        return Response(UsedListSerializer({"next": None, "results": shown}).data)
+        return Response(
+            UsedListSerializer({"next": None, "results": shown, "before": cluster.at and day_of(cluster.at)}).data
+        )

@@ -34,7 +34,7 @@ class Moment:
 def rewind(cluster: Cluster, at: datetime) -> Moment:
     if cluster.kept_since and at < cluster.kept_since:
         first = cluster.polls.filter(ok=True, at__gte=cluster.kept_since).order_by("at").first()
-        return Moment(_as_of(cluster, at, None, None), at, False, None, _time_of(first))
+        return Moment(_as_of(cluster, at, None, None, False), at, False, None, _time_of(first))
     earlier = cluster.polls.filter(at__lte=at).order_by("-at", "-pk")
     last = earlier.first()
     good = earlier.filter(ok=True).first() if last and not last.ok else last
@@ -45,7 +45,7 @@ def rewind(cluster: Cluster, at: datetime) -> Moment:
         observed = following.gap_since is None
     else:
         observed = not cluster.has_gap_until(at)
-    return Moment(_as_of(cluster, at, good, last), at, observed, _time_of(good), _time_of(following))
+    return Moment(_as_of(cluster, at, good, last, observed), at, observed, _time_of(good), _time_of(following))
 
 
 def observed_clusters(at: datetime | None) -> tuple[list[Cluster], list[Moment]]:
@@ -69,9 +69,9 @@ def _time_of(poll: Poll | None) -> datetime | None:
     return poll.at if poll else None
 
 
-def _as_of(cluster: Cluster, at: datetime, good: Poll | None, last: Poll | None) -> Cluster:
+def _as_of(cluster: Cluster, at: datetime, good: Poll | None, last: Poll | None, observed: bool) -> Cluster:
     past = copy(cluster)
     past.at = at
-    past.latest, past.read_at, past.totals = good, _time_of(good), good.totals if good else {}
+    past.latest, past.read_at, past.totals = good, _time_of(good), good.totals if good and observed else {}
     past.error, past.paused, past.notices = last.error if last else "", False, []
     return past

@@ -12,7 +12,7 @@ from .masking import Own, masked_summary, owned
 from .models import AllocationAttempt, Application, Cluster, Node, Queue, Run, VerdictSpan
 from .past import nodes_of, queues_of, until
 from .stretches import Selection, ended
-from .told import as_told, live_keys, runs_as_told, still_open, with_told
+from .told import as_told, runs_as_told, still_open, unsettled_keys, with_told
 
 LATEST_ENDED = 100
 
@@ -93,7 +93,7 @@ def latest_runs(node: Node, own: Own, most: int) -> list[Run]:
         latest, _ = ended(cluster, Selection(Q(), Q()), None, LATEST_ENDED)
         newest = [
             Run.objects.filter(begun, application__in=keys).aggregate(pk=Max(F("pk") + 0))["pk"] or 0
-            for keys in (live_keys(cluster), latest)
+            for keys in (unsettled_keys(cluster), latest)
         ]
         runs = runs.filter(begun, pk__lte=max(newest))
     runs = runs.select_related("application", "exit").defer("application__ending", "application__diagnostics")

@@ -8,9 +8,10 @@ from django.db.models import F, Q
 from scheduler_insight.schedulers.yarn.pasted import JOB
 
 from .filters import mentioning
-from .masking import Own, owned, sees
+from .masking import Own, owned
 from .models import Application, Cluster, Node, Queue
 from .past import nodes_of, queues_of, until
+from .people import knows_user
 from .queries import find_application
 from .stretches import Selection, among, ended
 from .told import live
@@ -56,12 +57,8 @@ def search(clusters: list[tuple[Cluster, Own]], text: str) -> list[Hits]:
     return found
 
 
-def knows_user(cluster: Cluster, own: Own, user: str) -> bool:
-    return sees(own, user) and cluster.applications.filter(user=user).exists()
-
-
 def _identified(cluster: Cluster, own: Own, text: str) -> Application | None:
-    if named := JOB.search(text):
+    if named := JOB.search(text.lower()):
         return find_application(cluster, f"application_{named[1]}", own)
     if found := find_application(cluster, text, own):
         return found

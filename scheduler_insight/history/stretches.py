@@ -14,7 +14,7 @@ from django.db.models import BooleanField, Case, Q, QuerySet, When
 from scheduler_insight.domain.causes import LIVE_STATES
 
 from .models import Application, Cluster
-from .told import IS_LIVE, live_keys, with_told
+from .told import IS_LIVE, unsettled_keys, with_told
 
 MOST_ENDED = 2_000
 MOST_EXAMINED = 20_000
@@ -79,7 +79,7 @@ def among(cluster: Cluster, keys: Iterable[int], *, with_live: bool = False) -> 
     """By key alone: with the cluster in the condition, a database may walk one of its indexes from end to end."""
     rows = Application.objects.filter(pk__in=list(keys))
     if with_live:
-        rows = Application.objects.filter(pk__in=live_keys(cluster).union(rows.values("pk"), all=True))
+        rows = Application.objects.filter(pk__in=unsettled_keys(cluster).union(rows.values("pk"), all=True))
     return with_told(cluster, rows)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, TypeVar
 
-from django.db.models import F, FloatField, OuterRef, Q, QuerySet, Subquery, Value
-from django.db.models.fields.json import KeyTextTransform, KeyTransform
+from django.db.models import F, FloatField, OuterRef, Q, QuerySet, Subquery, TextField, Value
+from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, Coalesce
 
 from scheduler_insight.domain.causes import LIVE_STATES, Cause
@@ -38,24 +38,34 @@ def with_told(cluster: Cluster, rows: QuerySet[Application]) -> QuerySet[Applica
         "told_cause": F("cause"),
         "told_since": F("since"),
         "told_blocker": F("blocker__key"),
-        "told_facts": KeyTransform("facts", "verdict"),
         "told_memory": F("memory_mb"),
     }
     if at := cluster.at:
         span = _span_at(at)
-        memory = Cast(KeyTextTransform(MEMORY, KeyTransform("used", "amounts")), FloatField())
+        memory = Cast(KT(f"amounts__used__{MEMORY}"), FloatField())
         told = {
             "told_state": Coalesce(Subquery(span.values("state")[:1]), "state"),
             "told_cause": Coalesce(Subquery(span.values("cause")[:1]), "cause"),
             "told_since": Coalesce(Subquery(span.values("started_at")[:1]), "since"),
             "told_blocker": Subquery(span.values("blocker")[:1]),
-            "told_facts": Subquery(span.values("facts")[:1]),
             "told_memory": Coalesce(Subquery(usage_at(at, "application").values_list(memory)[:1]), Value(0.0)),
         }
     return rows.alias(**told)
 
 
-def live_keys(cluster: Cluster) -> QuerySet[Any]:
+def with_facts(cluster: Cluster, rows: QuerySet[Application], *names: str) -> QuerySet[Application]:
+    """Names each of these facts of a live verdict `fact_NAME`: text, and empty where the verdict has none."""
+
+    def fact(name: str) -> Any:
+        if cluster.at:
+            return Subquery(_span_at(cluster.at).values_list(KT(f"facts__{name}"))[:1])
+        return KT(f"verdict__facts__{name}")
+
+    return rows.alias(**{f"fact_{name}": Coalesce(fact(name), Value(""), output_field=TextField()) for name in names})
+
+
+def unsettled_keys(cluster: Cluster) -> QuerySet[Any]:
+    """Of those that are live, or whose ending was taken back later, as when a lost agent returns."""
     if not (at := cluster.at):
         return cluster.applications.filter(state__in=LIVE_STATES).values("pk")
     # Tested in a subquery of its own, so that no plan starts from all of the cluster's applications.
@@ -64,10 +74,16 @@ def live_keys(cluster: Cluster) -> QuerySet[Any]:
     return spans.alias(here=here).filter(here=cluster.pk).values("application")
 
 
-def live(cluster: Cluster) -> QuerySet[Application]:
+def unsettled(cluster: Cluster) -> QuerySet[Application]:
     if cluster.at:
-        return with_told(cluster, Application.objects.filter(pk__in=live_keys(cluster)))
-    return with_told(cluster, cluster.applications.filter(state__in=LIVE_STATES))
+        return with_told(cluster, Application.objects.filter(pk__in=unsettled_keys(cluster)))
+    return live(cluster)
+
+
+def live(cluster: Cluster) -> QuerySet[Application]:
+    keys = unsettled_keys(cluster).filter(state__in=LIVE_STATES)
+    rows = Application.objects.filter(pk__in=keys) if cluster.at else cluster.applications.filter(state__in=LIVE_STATES)
+    return with_told(cluster, rows)
 
 
 def as_told(cluster: Cluster, found: Iterable[Application]) -> list[Application]:
@@ -106,9 +122,9 @@ def _set_back(row: Application, span: VerdictSpan, amounts: dict[str, Any], at: 
         "blocker": span.blocker,
     }
     row.ending = None
+    row.held, row.asking = (amounts.get("used", {}), amounts.get("pending", {})) if row.live else ({}, {})
+    row.memory_mb = row.held.get(MEMORY, 0)
     if row.live:
-        row.held, row.asking = amounts.get("used", {}), amounts.get("pending", {})
-        row.memory_mb = row.held.get(MEMORY, 0)
         row.started_at = row.started_at if row.started_at and row.started_at <= at else None
         row.ended_at, row.final_state, row.diagnostics = None, "", ""
         row.resource_seconds, row.preempted_containers = {}, 0

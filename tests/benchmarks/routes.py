@@ -65,6 +65,7 @@ def routes(cluster):
         "API history of a queue": of("api:queue-history", queue),
         "API attempts of a queue": of("api:queue-attempts", queue),
         "API usage of a node": of("api:node-usage", node),
+        "API user": of("api:user", old.user),
         "API search": ("api:search", (), {"q": old.name}),
     }
     pages |= {f"{label}, rewound": (name, args, {**query, "at": at}) for label, (name, args, query) in pages.items()}

@@ -148,7 +148,7 @@ class VerdictSpan(models.Model):
     catalogue_version = models.CharField(max_length=16)
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
-    # See `history.intervals`. Null for the span of an ending.
+    # See `history.intervals`. Null for an ending that still stands.
     scale = models.SmallIntegerField(null=True)
 
     class Meta:

@@ -190,9 +190,9 @@ def _record_spans(moved: list[tuple[int, Change, Row]], catalogue: Catalogue) ->
     closed = []
     for batch in batches(since):
         spans = VerdictSpan.objects.filter(application__in=batch).filter(ended_at=None)
-        for pk, application, started_at, scale in spans.values_list("pk", "application", "started_at", "scale"):
+        for pk, application, started_at in spans.values_list("pk", "application", "started_at"):
             ended_at = max(since[application], started_at)
-            scale = None if scale is None else scale_of((ended_at - started_at).total_seconds())
+            scale = scale_of((ended_at - started_at).total_seconds())
             closed.append({"id": pk, "ended_at": ended_at, "scale": scale})
     update(VerdictSpan, closed)
     opened = [

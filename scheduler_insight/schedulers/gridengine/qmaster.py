@@ -83,7 +83,8 @@ class Qmaster:
             raise NoAdminHost(said)
         if output.exit and (DOWN.search(said) or not EMPTY.search(said)):
             raise _failure("qconf", said)
-        return "" if output.exit else output.stdout
+        # PostgreSQL stores no NUL.
+        return "" if output.exit else output.stdout.replace("\0", "")
 
     def _output(self, *command: str) -> str:
         output = self._run(*command)

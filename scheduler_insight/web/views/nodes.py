@@ -8,7 +8,7 @@ from scheduler_insight.history import queries
 from scheduler_insight.history.filters import NodeFilter
 from scheduler_insight.history.models import Application, Cluster, Node
 from scheduler_insight.history.past import nodes_of
-from scheduler_insight.history.told import live
+from scheduler_insight.history.told import live, with_facts
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.listing import filtering, paged, sort_of
 from scheduler_insight.web.rewind import in_cluster
@@ -68,8 +68,7 @@ def node(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
 def _waiting_for(subject: Node) -> QuerySet[Application]:
     """Those that lack room in its partition, unless they are pinned to another node."""
     causes = LACK_OF_ROOM if subject.up else (*LACK_OF_ROOM, Cause.NODE_UNAVAILABLE)
-    partition = Q(told_facts__partition=subject.partition) if subject.partition else ~Q(told_facts__has_key="partition")
-    unpinned = ~Q(told_facts__has_key="node") | Q(told_facts__node=subject.host)
-    unpinned &= ~Q(told_facts__has_key="host") | Q(told_facts__host=subject.host)
+    unpinned = Q(fact_node__in=("", subject.host), fact_host__in=("", subject.host))
     served = Q(queue__in=("", *subject.queues)) if subject.queues else Q()
-    return live(subject.cluster).filter(partition, unpinned, served, Q(told_cause__in=causes))
+    waiting = with_facts(subject.cluster, live(subject.cluster), "partition", "node", "host")
+    return waiting.filter(Q(told_cause__in=causes), Q(fact_partition=subject.partition), unpinned, served)

@@ -14,7 +14,7 @@ from scheduler_insight.history.masking import sees
 from scheduler_insight.history.models import Cluster, Queue
 from scheduler_insight.history.models.places import GONE
 from scheduler_insight.history.past import queues_of, settings_of
-from scheduler_insight.history.told import HELD_BACK, live
+from scheduler_insight.history.told import HELD_BACK, live, with_facts
 from scheduler_insight.ledger.balances import QUEUE
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.rewind import in_cluster
@@ -85,10 +85,10 @@ def queue(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
     own, every = own_in(request, cluster), queues_of(cluster)
     subject = found(next((one for one in every if one.path == id_), None), f"a queue with the path {id_}", cluster)
     window = recent(request, cluster)
-    waiting = live(cluster).filter(
-        HELD_BACK, within("queue", subject.path, cluster.kind) | Q(queue="", told_facts__queue=subject.path)
+    waiting = with_facts(cluster, live(cluster), "queue", "setting").filter(
+        HELD_BACK, within("queue", subject.path, cluster.kind) | Q(queue="", fact_queue=subject.path)
     )
-    by_it = waiting.filter(Q(told_cause__in=OWN_CAUSES, told_facts__queue=subject.path, told_facts__has_key="setting"))
+    by_it = waiting.filter(Q(told_cause__in=OWN_CAUSES, fact_queue=subject.path), ~Q(fact_setting=""))
     users = [(user, resources.total(held.values())) for user, held in subject.users.items() if sees(own, user)]
     context = {
         "queue": subject,

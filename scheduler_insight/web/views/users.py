@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from django.db.models import Count, F, Q
+from django.db.models import F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
-from scheduler_insight.domain import resources, wording
+from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import State
 from scheduler_insight.history.masking import sees
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.past import queues_of
-from scheduler_insight.history.search import knows_user
+from scheduler_insight.history.people import activity_of, holdings_of, knows_user
 from scheduler_insight.history.stretches import Selection, among, ended
 from scheduler_insight.history.told import HELD_BACK, live
 from scheduler_insight.ledger.balances import USER
@@ -31,8 +30,7 @@ LATEST_ENDED = 500
 
 
 def _activity(cluster: Cluster, user: str) -> str:
-    counts = live(cluster).filter(user=user).aggregate(all=Count("pk"), held=Count("pk", filter=HELD_BACK))
-    held, running = counts["held"], counts["all"] - counts["held"]
+    held, running = activity_of(cluster, user)
     waits = f"{wording.counted(held, 'application')} {'waits' if held == 1 else 'wait'}" if held else "Nothing waits"
     return f"{waits}, and {f'{running:,}' if running else 'nothing else' if held else 'nothing'} " + (
         "run" if running > 1 else "runs"
@@ -53,11 +51,7 @@ def user(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
         "headline": _activity(cluster, id_),
         "waits": folding.wait_groups(cluster, theirs.filter(HELD_BACK), own),
         "panel": share_panel(request, cluster, USER, id_),
-        "holdings": [
-            (queue, held)
-            for queue in queues_of(cluster)
-            if (held := resources.total(queue.users.get(id_, {}).values()))
-        ],
+        "holdings": holdings_of(cluster, id_),
     }
     for key, rows in (("running", running), ("ended", past)):
         latest = (

@@ -24,7 +24,8 @@ def test_every_page_opens_and_offers_no_what_if(reader, recording, frame):
 def test_a_crash_loop_is_one_row_with_a_count(reader):
     load("crash-loop", 2)
     for page in ("", "applications/"):
-        text = text_of(reader.get(f"/clusters/lab/{page}"))
+        # The overview's problems come first, and may quote the same ending.
+        text = text_of(reader.get(f"/clusters/lab/{page}")).rpartition("Latest failures")[2]
         assert text.count("Its program exited with 1.") == text.count("Its program exited with 2.") == 1
         assert "Tasks of this name: 6 failed" in text
         assert "6 runs under this id" in text

@@ -1,0 +1,84 @@
+import pytest
+
+from scheduler_insight.history import stretches
+from tests.support.recordings import load, numbered
+
+from .support import API, CELL, MASTER, PAGES, text_of
+
+
+def target(reader, text):
+    return reader.get("/search/", {"q": text}).get("Location")
+
+
+def test_any_id_of_a_yarn_application_leads_to_it(reader):
+    load(CELL + "healthy", as_name="cell")
+    app = numbered(load("command-line"), 2)
+    number = app.scheduler_id.removeprefix("application_")
+    typed = [
+        *(app.scheduler_id, f" '{app.scheduler_id}', ", app.scheduler_id.upper(), f"job_{number}"),
+        *(f"appattempt_{number}_000001", f"container_e07_{number}_01_000003", f"attempt_{number}_m_000000_0"),
+        f"http://rm.example.com:8088/proxy/{app.scheduler_id}/",
+    ]
+    assert {text: target(reader, text) for text in typed} == dict.fromkeys(typed, app.get_absolute_url())
+
+
+def test_a_task_is_found_without_its_framework_and_an_array_by_its_number(reader):
+    task = load(MASTER + "healthy").applications.exclude(array="").first()
+    assert target(reader, task.scheduler_id.partition("/")[2]) == task.get_absolute_url()
+    array = load(CELL + "array-mixed", as_name="cell").applications.exclude(array="").first().array
+    assert target(reader, array).startswith(f"/clusters/cell/applications/{array}.")
+
+
+def test_a_whole_name_leads_to_its_user_queue_node_or_job(reader):
+    cluster = load("command-line")
+    assert [target(reader, text) for text in ("alice", "root.etl", "node2.lab", "churn-model")] == [
+        f"{PAGES}/users/alice/",
+        f"{PAGES}/queues/root.etl/",
+        f"{PAGES}/nodes/node2.lab:8041/",
+        cluster.applications.get(name="churn-model").get_absolute_url(),
+    ]
+
+
+def test_what_several_clusters_have_is_listed_for_each(reader, api):
+    for name in ("east", "west"):
+        load(CELL + "healthy", as_name=name)
+    assert [hits.cluster.name for hits in reader.get("/search/", {"q": "ALI"}).context["found"]] == ["east", "west"]
+    results = api.get("/api/v1/search/", {"q": "ALI"}).json()["results"]
+    assert [(hits["users"], {app["user"] for app in hits["applications"]}) for hits in results] == [
+        (["alice"], {"alice"})
+    ] * 2
+
+
+def test_old_jobs_are_found_by_their_whole_name_and_the_page_says_how_far_it_looked(reader, monkeypatch):
+    monkeypatch.setattr(stretches, "MOST_EXAMINED", 1)
+    oldest = load("command-line").applications.exclude(ended_at=None).earliest("since")
+    assert target(reader, oldest.name) == oldest.get_absolute_url()
+    said = text_of(reader.get("/search/", {"q": oldest.name[:-1]}))
+    assert ("Nothing matches" in said, "whole id or name only" in said) == (True, True)
+
+
+@pytest.mark.parametrize(("text", "status"), [("", 200), ("%", 200), ("_", 200), ("x" * 1001, 400)])
+def test_odd_searches_are_answered_and_wildcards_are_plain_text(reader, text, status):
+    load(CELL + "healthy")
+    page = reader.get("/search/", {"q": text})
+    assert (page.status_code, page.context.get("found") or []) == (status, [])
+
+
+@pytest.mark.parametrize(
+    ("recording", "title", "cap"), [("user-limit-factor", "Limit for ", 6144), (CELL + "quota-user", "Quota rule ", 3)]
+)
+def test_a_users_page_shows_their_waits_the_limit_that_is_full_and_their_share(reader, recording, title, cap):
+    waiter = load(recording, 1).applications.filter(cause="user-limit").first()
+    page = reader.get(f"{PAGES}/users/{waiter.user}/").context
+    full = page["limits"][0]
+    assert (full.title.startswith(title), full.blocks, full.cap) == (True, True, cap)
+    assert [group["example"].user for group in page["waits"]] == [waiter.user]
+    assert [line.tenant for line, _ in page["panel"]["rows"]] == [waiter.user]
+    answer = reader.get(f"{API}/users/{waiter.user}/").json()
+    assert (answer["limits"][0]["title"], answer["limits"][0]["cap"]) == (full.title, cap)
+    assert answer["waiting"] == sum(group["count"] for group in page["waits"])
+
+
+def test_a_user_whom_no_poll_has_seen_has_no_page(reader):
+    load("healthy", 0)
+    assert {reader.get(f"{root}/users/nobody/").status_code for root in (PAGES, API)} == {404}
