@@ -7,6 +7,8 @@ OPEN_END = 9_999_999
 
 
 def parse(text: str) -> list[range]:
+    if not text:
+        return []
     found = filter(None, (PART.fullmatch(part.strip()) for part in text.split(",") if part.strip()))
     ranges = (range(int(m[1] or 1), int(m[3] or (OPEN_END if m[2] else m[1] or 0)) + 1, int(m[4] or 1)) for m in found)
     return sorted(filter(None, ranges), key=lambda part: part.start)

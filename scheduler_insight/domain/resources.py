@@ -57,4 +57,8 @@ def lacking(wanted: Resources, room: Resources) -> tuple[str, ...]:
 
 
 def fits(wanted: Resources, room: Resources) -> bool:
-    return all(amount <= 0 or amount <= room.get(name, 0) for name, amount in wanted.items())
+    # This is the innermost loop of a trial, and a generator would treble its time.
+    for name, amount in wanted.items():  # noqa: SIM110
+        if amount > 0 and amount > room.get(name, 0):
+            return False
+    return True

@@ -11,6 +11,8 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from .causes import Cause
 from .resources import Resources
 from .snapshot import Facts
@@ -70,8 +72,7 @@ class Bar:
     lifts_by_itself: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Seat:
+class Seat(Struct, frozen=True, eq=False):
     id: str
     node: str
     queue: str
@@ -83,8 +84,8 @@ class Seat:
 class Seating:
     """All that decides where one request can go, whatever is in use."""
 
-    # In the order that the scheduler tries them.
-    seats: Sequence[Seat]
+    # In the order that the scheduler tries them. Requests of many users may share the list.
+    common: Sequence[Seat]
     # Bars on the request as a whole.
     gates: Sequence[Bar] = ()
     # The counts of units that it would take, from the least.
@@ -93,6 +94,14 @@ class Seating:
     per_node: int | Literal["all"] | None = "all"
     duration_s: float = math.inf
     facts: Facts = field(default_factory=dict)
+    # By queue: the caps that this request draws on as well, in any of its seats.
+    own: Mapping[str, tuple[Draw, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def seats(self) -> Sequence[Seat]:
+        if not self.own:
+            return self.common
+        return [Seat(s.id, s.node, s.queue, s.bars, s.draws + self.own[s.queue]) for s in self.common]
 
     @property
     def units(self) -> int:

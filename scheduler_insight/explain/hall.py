@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from scheduler_insight.domain.board import Account, Board
@@ -38,10 +40,17 @@ class Hall:
         return [gate for gate in self.seating.gates if not gate.holders or not ended.issuperset(gate.holders)]
 
     def remembered(self, work: Callable[["Hall"], T]) -> T:
-        """Requests that differ only in their gates share their seats, and so what is worked out from those."""
-        if (key := (work, id(self.seating.seats))) not in self.board.use_memo:
-            # Holding on to the seats keeps their id from being used again.
-            self.board.use_memo[key] = work(self), self.seating.seats
+        """For work that heeds neither gates nor time. Requests share it where their seats are the same, and their own
+        caps are too or have room for them."""
+        seating, hall = self.seating, self
+        own = {draw for draws in seating.own.values() for draw in draws}
+        if own and all(min(self.cap(pool), self.free(pool)) >= amount * seating.units for pool, amount, _ in own):
+            hall = copy(self)
+            hall.seating = seating = replace(seating, own={})
+        key = (work, id(seating.common), id(seating.own or None), seating.units, seating.per_node)
+        if key not in self.board.use_memo:
+            # Holding on to the seating keeps its ids from being used again.
+            self.board.use_memo[key] = work(hall), seating
         result: T = self.board.use_memo[key][0]
         return result
 
@@ -71,7 +80,10 @@ class Hall:
         least, alone = self.seating.least_on_a_node, self.seating.per_node == "all"
 
         def takes_one(seat: Seat) -> bool:
-            return all(room(pool) + SLACK >= amount for pool, amount, per in seat.draws if alone or per != "request")
+            for pool, amount, per in seat.draws:
+                if (alone or per != "request") and room(pool) + SLACK < amount:
+                    return False
+            return True
 
         usable = list(filter(takes_one, seats))
         if least == 1:
@@ -94,9 +106,10 @@ class Hall:
         found: dict[Pool, Stop] = {}
         for seat in seats:
             for draw in seat.draws:
-                whole = spread or draw.pool.scope == Scope.CLUSTER
-                if room(draw.pool) + SLACK < (self.need(draw) if whole else self.need_on_a_node(draw)):
-                    found.setdefault(draw.pool, Stop(draw, seat))
+                if (pool := draw.pool) not in found:
+                    whole = spread or pool.scope == Scope.CLUSTER
+                    if room(pool) + SLACK < (self.need(draw) if whole else self.need_on_a_node(draw)):
+                        found[pool] = Stop(draw, seat)
         return list(found.values())
 
     def too_few_nodes(self, seats: Iterable[Seat]) -> list[Stop]:
@@ -105,17 +118,18 @@ class Hall:
 
     def supply(self, seats: Sequence[Seat], resource: str, room: Room) -> Supply:
         """`room` is `cap` or `free`. The answer is the same for all who ask about these seats."""
-        if (key := (room.__name__, resource, *(seat.id for seat in seats))) not in self.board.use_memo:
+        if (key := (room.__name__, resource, *[seat.id for seat in seats])) not in self.board.use_memo:
             self.board.use_memo[key] = self._supply(seats, resource, room)
         found: Supply = self.board.use_memo[key]
         return found
 
     def _supply(self, seats: Sequence[Seat], resource: str, room: Room) -> Supply:
         def least(seat: Seat, scope: Scope) -> float:
-            pools = (
-                d.pool for d in seat.draws if (d.pool.resource, d.pool.scope, d.pool.cause) == (resource, scope, None)
-            )
-            return max(min(map(room, pools), default=math.inf), 0)
+            found = math.inf
+            for pool, _, _ in seat.draws:
+                if pool.scope == scope and pool.resource == resource and pool.cause is None:
+                    found = min(found, room(pool))
+            return max(found, 0)
 
         shared = least(seats[0], Scope.CLUSTER) if seats else 0
         nodes = [

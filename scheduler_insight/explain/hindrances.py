@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.resources import SLOTS
@@ -27,13 +28,23 @@ class Hindrance:
     # False where it only narrows the choice, and something else decides.
     decisive: bool = True
 
-    @property
+    @cached_property
     def bars(self) -> list[Bar]:
         return [stop.what for stop in self.stops if isinstance(stop.what, Bar)]
 
-    @property
+    @cached_property
     def draws(self) -> list[Draw]:
         return [stop.what for stop in self.stops if isinstance(stop.what, Draw)]
+
+    @cached_property
+    def shared_draws(self) -> list[Draw]:
+        """Those on a cap, or on what the whole cluster shares."""
+        return [draw for draw in self.draws if draw.pool.cause or draw.pool.scope == Scope.CLUSTER]
+
+    @cached_property
+    def samples(self) -> list[Seat]:
+        """One seat of each queue."""
+        return list({seat.queue: seat for seat in self.seats or [s.seat for s in self.stops if s.seat]}.values())
 
 
 def hindrances(hall: Hall) -> list[Hindrance]:
@@ -64,9 +75,10 @@ def _among_seats(hall: Hall) -> tuple[list[Hindrance], list[Hindrance], list[Hin
 
 def booked(hall: Hall) -> Hindrance | None:
     """For a request that nothing else stops."""
+    if not (bookings := ahead_of(hall)):
+        return None
     seats = [seat for seat in hall.seating.seats if not seat.bars]
-    bookings = ahead_of(hall)
-    if not bookings or hall.fits(seats, room := room_from(hall, 0, bookings)):
+    if hall.fits(seats, room := room_from(hall, 0, bookings)):
         return None
     short = {stop.what.pool.key for stop in hall.short(seats, room) if isinstance(stop.what, Draw)}
     stops = [
@@ -149,7 +161,7 @@ def _kind(pool: Pool) -> tuple[str, str]:
 def _contention(hall: Hall, seats: list[Seat]) -> list[Hindrance]:
     seats = hall.roomy(seats, hall.cap)
     measured = _bars(seats, Cause.NO_NODE_FITS)
-    calm = [seat for seat in seats if not any(bar.cause == Cause.NO_NODE_FITS for bar in seat.bars)]
+    calm = [seat for seat in seats if not (seat.bars and any(b.cause == Cause.NO_NODE_FITS for b in seat.bars))]
     if hall.fits(calm, hall.free):
         return []
     found = [] if hall.fits(calm, hall.cap) else [Hindrance(Cause.NO_NODE_FITS, hall, measured)]
@@ -174,7 +186,7 @@ def _contention(hall: Hall, seats: list[Seat]) -> list[Hindrance]:
 def _no_room(found: Hindrance) -> Hindrance:
     hall, draws, seats = found.hall, found.draws, found.seats
     pool = draws[0].pool
-    elsewhere = [seat for seat in hall.seating.seats if all(bar.cause == Cause.PLACEMENT for bar in seat.bars)]
+    elsewhere = [s for s in hall.seating.seats if not s.bars or all(bar.cause == Cause.PLACEMENT for bar in s.bars)]
     if any(seat.bars for seat in elsewhere) and pool.unit in COMMON_RESOURCES:
         room = only(hall.free, _is_room)
         if hall.fits(elsewhere, room) and not hall.fits([seat for seat in elsewhere if not seat.bars], room):

@@ -8,6 +8,7 @@ returned has passed a trial exactly as it stands.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from typing import Any
 
 from msgspec import structs
 
@@ -84,6 +85,8 @@ class Planner:
         self._effort = effort
         self._always: tuple[tuple[Knob, int], ...] = ()
         self._seats = isinstance(obstacle.stopper, Hindrance)
+        # By its own rank, which is the only one that a plan moves.
+        self._ahead: dict[tuple[Any, ...], list[Application]] = {}
 
     def plans(self) -> Iterator[Plan]:
         if not (jump := self._jump()):
@@ -317,7 +320,10 @@ class Planner:
             # Seats are given out in one strict order, so those behind cannot get in the way.
             own = self._policy.rank(board, self._app)
             self._effort.spend(len(board.pending) // 2)
-            yield from (a for line in board.waiters.values() for a in line if self._policy.rank(board, a) <= own)
+            if own not in self._ahead:
+                waiting = (app for line in board.waiters.values() for app in line)
+                self._ahead[own] = [app for app in waiting if self._policy.rank(board, app) <= own]
+            yield from self._ahead[own]
             return
         reach = {self._app.queue, *(knob.queue for knob, _ in plan.turns)}
         everyone = plan.end or plan.restore or plan.move or "" in reach or (plan.instead and plan.instead.master)

@@ -73,7 +73,10 @@ def find_node(board: Board, policy: Policy, app: Application, request: Request) 
                 return node.id
             promised = True
     board.memo[key] = start
-    return _why_not(board, request, size, found, promised=promised)
+    if (why := ("no room", id(found), request.barred, promised)) not in board.use_memo:
+        board.use_memo[why] = _why_not(board, request, size, found, promised=promised)
+    no_room: NoRoom = board.use_memo[why]
+    return no_room
 
 
 def _why_not(board: Board, request: Request, size: Resources, found: Candidates, *, promised: bool) -> NoRoom:
@@ -87,8 +90,9 @@ def _why_not(board: Board, request: Request, size: Resources, found: Candidates,
     eligible = [node for node in found.large if node.up and node.id not in request.barred]
     if promised:
         return NoRoom(Cause.OUTRANKED, found, eligible)
-    in_sum = resources.lacking(size, resources.total(resources.positive(board.free[node.id]) for node in eligible))
-    nowhere = tuple(name for name in size if all(board.free[node.id].get(name, 0) < size[name] for node in eligible))
+    frees = [board.free[node.id] for node in eligible]
+    in_sum = resources.lacking(size, {n: sum([max(free.get(n, 0), 0) for free in frees]) for n in size})
+    nowhere = tuple(name for name in size if all(free.get(name, 0) < size[name] for free in frees))
     short = in_sum or nowhere or tuple(size)
     if not eligible or any(node.up and resources.fits(size, board.free[node.id]) for node in found.in_partition):
         return NoRoom(Cause.PLACEMENT, found, eligible, short)

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.board import Account
@@ -35,17 +35,15 @@ def describe_hindrance(found: Hindrance) -> Finding:
     return finding
 
 
-def gauges(found: Hindrance) -> tuple[Gauge, ...]:
-    """The caps that apply, and what the whole cluster shares. The binding one comes first."""
+def gauges(found: Hindrance, own: Mapping[str, tuple[Draw, ...]]) -> tuple[Gauge, ...]:
+    """The caps that apply, and what the whole cluster shares. The binding one comes first.
+
+    `own` is of the request's seating, since the hindrance may have been found for another's.
+    """
     hall = found.hall
-    seats = found.seats or [stop.seat for stop in found.stops if stop.seat]
-    every = {d.pool: d for d in (*found.draws, *(d for s in {s.queue: s for s in seats}.values() for d in s.draws))}
-    binding = {draw.pool for draw in found.draws}
-    shown = [
-        draw
-        for pool, draw in every.items()
-        if (pool.scope == Scope.CLUSTER or (pool.cause and pool in binding)) and math.isfinite(hall.cap(pool))
-    ]
+    others = (d for s in found.samples for d in (*s.draws, *own.get(s.queue, ())) if d.pool.scope == Scope.CLUSTER)
+    every = {draw.pool: draw for draw in (*found.shared_draws, *others)}
+    shown = [draw for pool, draw in every.items() if math.isfinite(hall.cap(pool))]
     return tuple(_gauge(hall, draw) for draw in shown[:MOST_GAUGES])
 
 
@@ -104,11 +102,13 @@ def _holders(hall: Hall, pools: Iterable[Pool]) -> dict[str, Resources]:
     """One that draws on a seat's pool and on its node's holds the amount once."""
     by_scope: dict[Scope, dict[str, Resources]] = {}
     if (key := frozenset(pools)) in hall.board.use_memo:
-        return dict(hall.board.use_memo[key])
+        known: dict[str, Resources] = hall.board.use_memo[key]
+        return known
     for pool in sorted(key, key=lambda pool: pool.key):
         held = by_scope.setdefault(pool.scope, {})
         for id_, amount in hall.board.holders(Account(pool.key)).items():
-            held[id_] = resources.add(held.get(id_, {}), {} if pool.when_short else amount)
+            part = {} if pool.when_short else amount
+            held[id_] = resources.add(held[id_], part) if id_ in held else part
     found = {id_: amount for scope in sorted(by_scope) for id_, amount in by_scope[scope].items()}
     hall.board.use_memo[key] = found
     return found

@@ -15,7 +15,7 @@ from scheduler_insight.domain.rules import Catalogue, Match
 from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.snapshot import Application, Fact, Request
 from scheduler_insight.domain.soundness import shortened
-from scheduler_insight.domain.verdict import MOST_HOLDERS, Evidence, Fix, FunnelStep, Further, Holder, Verdict
+from scheduler_insight.domain.verdict import MOST_HOLDERS, Evidence, Fix, FunnelStep, Further, Gauge, Holder, Verdict
 
 from . import hindrances, seat_findings
 from .finding import Finding
@@ -57,12 +57,37 @@ class WaitExplainer:
         self._witness = Witness(catalogue)
         self._standing: dict[tuple[Any, ...], list[Obstacle]] = {}
         self._readings: dict[tuple[Any, ...], Verdict] = {}
+        self._alike: dict[tuple[Any, ...], Verdict] = {}
         # Looking over all nodes is the costly part, and is the same for every queue and user.
         self._of_rooms: dict[tuple[Any, ...], Finding] = {}
         self._funnels: dict[tuple[Any, ...], tuple[FunnelStep, ...]] = {}
         self._holders: dict[str, tuple[Holder, ...]] = {}
 
     def explain(self, app: Application, effort: Effort) -> Verdict:
+        if (key := self._likeness(app, effort)) is None:
+            return self._explain(app, effort)
+        if key not in self._alike:
+            self._alike[key] = self._explain(app, effort)
+        return self._alike[key]
+
+    def _likeness(self, app: Application, effort: Effort) -> tuple[Any, ...] | None:
+        """All that its verdict depends on, for one that only waits, when nothing is said of it and no fix is sought."""
+        if (
+            effort.left > 0
+            or app.statement
+            or app.refusal
+            or app.heard
+            or app.held
+            or app.id not in self._board.pending
+        ):
+            return None
+        # Where nothing stands in the way of its shape, its own place in the line decides.
+        standing = self._standing.get(shape(self._board, app))
+        if not standing or standing[0].cause == Cause.OUTRANKED:
+            return None
+        return id(standing), app.state, app.scheduler_state, *app.facts.items()
+
+    def _explain(self, app: Application, effort: Effort) -> Verdict:
         verdict = self._troubled(app) or self._waiting(app, effort)
         if any(said.at == self._board.snapshot.at for said in verdict.evidence):
             # Left undated, what is said again at each poll is no change to store.
@@ -134,7 +159,9 @@ class WaitExplainer:
         limits = [limit for limit in policy.limits(board, app, binding.request) if limit.cap]
         if isinstance(binding.stopper, Limit):
             limits = [binding.stopper, *(limit for limit in limits if limit.key != binding.stopper.key)]
-        gauges = seat_findings.gauges(binding.stopper) if isinstance(binding.stopper, hindrances.Hindrance) else ()
+        gauges: tuple[Gauge, ...] = ()
+        if isinstance(stopper := binding.stopper, hindrances.Hindrance):
+            gauges = seat_findings.gauges(stopper, stopper.hall.policy.seating(board, app, binding.request).own)
         self._readings[key] = Verdict(
             cause=binding.cause,
             summary=finding.summary,

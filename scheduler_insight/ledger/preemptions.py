@@ -1,6 +1,7 @@
 """Who lost resources to preemption between two polls, and who is likely to have gained them."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from scheduler_insight.domain import resources
@@ -41,35 +42,41 @@ def losses(snapshot: Snapshot, before: Snapshot, verdicts: Mapping[str, Verdict]
             yield Loss(app, 1, old.holding, app.resource_seconds, False)
 
 
-def beneficiaries(
-    victim: Application,
-    snapshot: Snapshot,
-    before: Snapshot,
-    positions: Mapping[str, list[Position]],
-    counted: tuple[str, ...],
-) -> list[Application]:
-    """Applications of other queues, below their guarantee if they have one, that grew or else are next in line."""
-    partitions = {*victim.held, *(earlier(before, victim) or victim).held}
-    grown, waiting = [], []
-    for id_, places in positions.items():
-        for place in places:
-            elsewhere = partitions and place.partition not in partitions
-            if elsewhere or place.queue == victim.queue or not _had_a_claim(before, place, counted):
-                continue
-            app = snapshot.applications[id_]
-            old = earlier(before, app)
-            gain = resources.subtract(place.held, old.held.get(place.partition, {}) if old else {})
-            if resources.positive(resources.only(gain, counted)):
-                grown.append(([-gain.get(name, 0) for name in counted], id_))
-            elif place.asked and place.crowded_out:
-                waiting.append(id_)
-    chosen = dict.fromkeys([id_ for _, id_ in sorted(grown)] or waiting)
-    return [snapshot.applications[id_] for id_ in chosen][:MOST_BENEFICIARIES]
+class Claimants:
+    """Applications below their queue's guarantee, if it has one, that grew or else are next in line."""
+
+    def __init__(
+        self, snapshot: Snapshot, before: Snapshot, positions: Mapping[str, list[Position]], counted: tuple[str, ...]
+    ) -> None:
+        self._before = before
+        grown, self._waiting = [], list[tuple[Application, Position]]()
+        claims = cache(lambda queue, partition: _had_a_claim(before, queue, partition, counted))
+        for id_, places in positions.items():
+            for place in (place for place in places if claims(place.queue, place.partition)):
+                old = earlier(before, app := snapshot.applications[id_])
+                gain = resources.subtract(place.held, old.held.get(place.partition, {}) if old else {})
+                if any(gain.get(name, 0) > 0 for name in counted):
+                    grown.append(([-gain.get(name, 0) for name in counted], id_, app, place))
+                elif place.asked and place.crowded_out:
+                    self._waiting.append((app, place))
+        self._grown = [(app, place) for _, _, app, place in sorted(grown, key=lambda found: found[:2])]
+
+    def beneficiaries(self, victim: Application) -> list[Application]:
+        """Those of other queues in its partitions."""
+        partitions = {*victim.held, *(earlier(self._before, victim) or victim).held}
+        chosen: dict[str, Application] = {}
+        for group in (self._grown, self._waiting):
+            for app, place in () if chosen else group:
+                if place.queue != victim.queue and (not partitions or place.partition in partitions):
+                    chosen[app.id] = app
+                    if len(chosen) == MOST_BENEFICIARIES:
+                        break
+        return list(chosen.values())
 
 
-def _had_a_claim(before: Snapshot, place: Position, counted: tuple[str, ...]) -> bool:
-    queue = before.queues.get(place.queue)
-    if not queue or not (share := queue.shares.get(place.partition)) or not share.guaranteed:
+def _had_a_claim(before: Snapshot, path: str, partition: str, counted: tuple[str, ...]) -> bool:
+    queue = before.queues.get(path)
+    if not queue or not (share := queue.shares.get(partition)) or not share.guaranteed:
         return True
     return bool(
         resources.lacking(resources.only(share.guaranteed, counted), resources.subtract(share.used, share.reserved))

@@ -26,9 +26,11 @@ def check_json(text: str, deepest: int, most_values: int) -> None:
             raise TooInvolved(f"holds more than {most_values:,} values")
 
 
-def check_xml(text: str) -> None:
-    """Counts tags in strides, which is far quicker than parsing. A peak within one stride is too small to harm."""
-    depth = 0
+def check_xml(text: str, depth: int = 0) -> int:
+    """Counts tags in strides, which is far quicker than parsing. A peak within one stride is too small to harm.
+
+    Gives the depth at its end, to go on from with the next part of a document.
+    """
     for start in range(0, len(text), XML_STRIDE):
         end = start + XML_STRIDE
         # A pair of marks belongs to the stride in which it starts.
@@ -36,6 +38,7 @@ def check_xml(text: str) -> None:
         depth += text.count("<", start, end) - 2 * closing - empty - comments - instructions
         if depth > DEEPEST_XML:
             raise TooInvolved(f"is nested more than {DEEPEST_XML} deep")
+    return depth
 
 
 def bounded_line(lines: BufferedIOBase, most_mb: int) -> bytes | None:

@@ -198,12 +198,13 @@ class Cell:
     def _record(self, job):
         habit, seconds = job.habit, (self.now - job.started).total_seconds()
         failed, status = self._random.choices(((0, 0), (0, 1), (100, 137)), (90, 7, 3))[0]
+        cpu, peak = seconds * self._random.random(), self._random.randrange(2**30)
         times = ":".join(str(int(at.timestamp())) for at in (job.submitted, job.started, self.now))
         return (
             f"{job.queue}:{job.host}:users:{job.user}:{habit.program}_{job.number % 1000}:{job.number}:sge:0:{times}:"
             f"{failed}:{status}:{seconds:.0f}:{'0:' * 17}project{int(job.user[4:]) % 40:02}:defaultdepartment:NONE:"
-            f"{habit.slots}:{job.task}:{seconds * self._random.random():.6f}:0:0:-u {job.user} "
-            f"-l h_rt={habit.hours * 3600},h_vmem={habit.gb}G:0.000000:NONE:{self._random.randrange(2**30)}.000000:0:0\n"
+            f"{habit.slots}:{job.task}:{cpu:.6f}:0:0:-u {job.user} "
+            f"-l h_rt={habit.hours * 3600},h_vmem={habit.gb}G:0.000000:NONE:{peak}.000000:0:0\n"
         )
 
     def outputs(self):

@@ -17,6 +17,8 @@ def measure(bench):
         small, large = (_steady(bench, kind, bench.scale / part) for part in (10, 1))
         against = "({seconds:.2f} s, of which CPU {cpu:.2f} s; {bare:.2f} s for {mb:.0f} MB)".format(**large)
         yield at_most(f"{kind} poll", large["seconds"] / large["bare"], 4, "times the bare parse", against)
+        paused = f"{large['seconds'] / large['paused']:.2f} times the bare parse ({large['paused']:.2f} s)"
+        yield Figure(f"{kind} poll, with the baseline's cycle collector paused", paused)
         yield at_most(f"{kind} poll, memory", round(large["peak_mb"]), 1000, "MB")
         tenth = f"({small['seconds']:.2f} s, {small['peak_mb']:.0f} MB)"
         yield at_most(f"{kind} poll, growth", large["seconds"] / small["seconds"], 12, "times that of a tenth", tenth)

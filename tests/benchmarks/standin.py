@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -73,21 +74,24 @@ class Qmaster:
 
 
 def bare_parse(text):
-    if text.startswith("{"):
+    if text.startswith('{"'):
         return json.loads(text)
     return ElementTree.fromstring(text) if text.startswith("<") else [line.split() for line in text.splitlines()]
 
 
 def timed_parse(replies):
-    # The simulation's own objects must not slow the garbage collector.
+    """As it is usually called, and with the cycle collector paused as a poll has it."""
+    # The simulation's own objects must not slow the collector.
     gc.freeze()
-    seconds = 0
+    seconds = Counter()
     for reply in replies:
-        began = time.perf_counter()
-        parsed = bare_parse(reply)
-        seconds += time.perf_counter() - began
-        del parsed
-    return {"seconds": seconds, "mb": sum(map(len, replies)) / 1e6}
+        for way, switch in (("paused", gc.disable), ("bare", gc.enable)):
+            switch()
+            began = time.process_time()
+            parsed = bare_parse(reply)
+            seconds[way] += time.process_time() - began
+            del parsed
+    return {**seconds, "mb": sum(map(len, replies)) / 1e6}
 
 
 @contextmanager

@@ -106,7 +106,7 @@ def test_json_nested_without_end(scheduler, kind):
     ("limit", "text", "says"),
     [
         ("nesting of a reply's XML", "<job_info>" + "<a>" * 3 * MB, "200 deep"),
-        ("entities in XML", f"{LAUGHS}<job_info>&e9;</job_info>", "Entit"),
+        ("entities in XML", f"{LAUGHS}<job_info>&e9;</job_info>", "declares an entity"),
     ],
     ids=["nesting", "entities"],
 )
@@ -137,7 +137,11 @@ def test_a_recording(command, tmp_path, limit, content, holding_mb, says):
 
 @pytest.mark.parametrize(
     ("content", "size", "says"),
-    [("", 1 << 30, "20 MB"), ("<allocations>" + "<queue>" * MB, 0, "200 deep"), (f"{LAUGHS}<a>&e9;</a>", 0, "Entit")],
+    [
+        ("", 1 << 30, "20 MB"),
+        ("<allocations>" + "<queue>" * MB, 0, "200 deep"),
+        (f"{LAUGHS}<a>&e9;</a>", 0, "Entit"),
+    ],
     ids=["size", "nesting", "entities"],
 )
 def test_a_schedulers_xml_file(command, tmp_path, content, size, says):

@@ -174,7 +174,7 @@ def _since(app: seen.Application, old: Stored | None, at: datetime) -> datetime:
 
 def _record_blockers(cluster: Cluster, verdicts: Mapping[str, Verdict]) -> dict[str, int]:
     stored = {key: (pk, digest) for key, pk, digest in cluster.blockers.values_list("key", "pk", "digest")}
-    rows = []
+    rows: list[Row] = []
     for key, verdict in {verdict.blocker: verdict for verdict in verdicts.values() if verdict.blocker}.items():
         holders = msgspec.Raw(msgspec.json.encode(verdict.holders))
         if (digest := digest_of((verdict.holder_count, holders))) != stored.get(key, (0, ""))[1]:

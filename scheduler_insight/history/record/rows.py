@@ -31,7 +31,7 @@ def batches(items: Iterable[T]) -> Iterator[list[T]]:
 
 def among(model: type[M], cluster: Cluster, field: str, values: Iterable[Any]) -> Iterator[QuerySet[M]]:
     """A cluster's rows with these values, in batches. Adding 0 keeps SQLite from going through all of its rows."""
-    own = model._default_manager.alias(owner=F("cluster") + 0).filter(owner=cluster.pk)
+    own: Any = model._default_manager.alias(owner=F("cluster") + 0).filter(owner=cluster.pk)
     return (own.filter(**{f"{field}__in": batch}) for batch in batches(values))
 
 

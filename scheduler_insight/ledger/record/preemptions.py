@@ -1,6 +1,6 @@
 from scheduler_insight.domain.causes import Basis
 from scheduler_insight.ledger.models import Preemption
-from scheduler_insight.ledger.preemptions import Loss, beneficiaries, earlier
+from scheduler_insight.ledger.preemptions import Claimants, Loss, earlier
 from scheduler_insight.ledger.reading import Reading
 
 from .spans import Step, application_rows, key_of
@@ -10,9 +10,10 @@ def record_preemptions(step: Step, reading: Reading) -> None:
     losses = [loss for loss in reading.losses if _is_news(loss, step, reading)]
     rows = application_rows(step.cluster, (loss.victim for loss in losses))
     snapshot, before, found = reading.snapshot, reading.before, []
+    # What grew during a gap says nothing about one moment in it.
+    claimants = Claimants(snapshot, before, {} if step.broken or not losses else reading.positions, reading.counted)
     for victim, containers, released, lost_seconds, reported in losses:
-        # What grew during a gap says nothing about one moment in it.
-        gainers = [] if step.broken else beneficiaries(victim, snapshot, before, reading.positions, reading.counted)
+        gainers = claimants.beneficiaries(victim)
         found.append(
             Preemption(
                 cluster=step.cluster,

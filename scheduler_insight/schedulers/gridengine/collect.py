@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from scheduler_insight.domain import resources, wording
+from scheduler_insight.domain import wording
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.seats import Scope
 from scheduler_insight.domain.snapshot import Application, Booking, Snapshot
@@ -86,16 +86,16 @@ def probe(source: Source) -> list[str]:
 
 def _unaccounted(listing: Listing, pools: Pools, apps: Iterable[Application]) -> dict[str, Resources]:
     """The scheduler's own count of what is left stands, where ours differs from it."""
-    counted: dict[str, Resources] = {}
+    counted: dict[str, list[Resources]] = {}
     for app in apps:
         for key, amount in app.draws.items():
-            counted[key] = resources.add(counted.get(key, {}), amount)
+            counted.setdefault(key, []).append(amount)
     found: dict[str, Resources] = {}
     for listed in listing.instances:
         for name, offer in listed.instance.offers.items() if not listed.reserved else ():
             for pool in pools.capacities(f"{listed.queue}@{listed.host}", name) if offer.origin in SCOPES else ():
                 left = pools.cell.complex(name).amount(offer.value)
-                extra = pool.cap - left - counted.get(pool.key, {}).get(pool.unit, 0)
+                extra = pool.cap - left - sum(amount.get(pool.unit, 0) for amount in counted.get(pool.key, ()))
                 if (
                     pool.scope == SCOPES[offer.origin]
                     and not pool.when_short

@@ -3,15 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from dataclasses import replace as altered
 from datetime import datetime, timedelta
+from typing import Any
 
 from msgspec.structs import replace
 
 from scheduler_insight.domain import ranges, resources
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.resources import Resources
+from scheduler_insight.domain.seats import Draw
 from scheduler_insight.domain.snapshot import Application, Fact, Node, Request, Run, Statement
 
 from .endings.lives import continues, finished_runs, incarnation
@@ -74,12 +76,16 @@ class Jobs:
     holds: Mapping[str, Mapping[str, list[str]]]
     reservations: Mapping[int, Reservation]
     capped_arrays: Collection[str]
+    # What jobs that ask for the same have in common.
+    _wants: dict[tuple[Any, ...], Want] = field(default_factory=dict)
+    _queues: dict[tuple[str, str], str] = field(default_factory=dict)
+    _caps: dict[tuple[Any, ...], tuple[Draw, ...]] = field(default_factory=dict)
 
     def application(self, job: ListedJob, known: Application | None) -> Application:
         details = self.details.jobs.get(job.number, NO_DETAILS)
         submitted = details.submitted or job.submitted
         known = known if known and continues(known, job.user, submitted) else None
-        want = Want(job.user, self._terms(job, details))
+        want = self._want(job, details)
         facts: dict[str, Fact] = (
             {"requested_runtime_s": runtime} if (runtime := want.runtime_s) and runtime < math.inf else {}
         )
@@ -108,20 +114,40 @@ class Jobs:
         consumed, drawn, hosts, once = want.consumed(self.pools.cell), dict[str, Resources](), set(), set()
         for instance, count in slots.items():
             queue, _, host = instance.partition("@")
-            quotas = self.pools.quota_draws(self.pools.consumer(want, environment, queue, host), consumed)
-            found = [*self.pools.room(want, instance, consumed), *quotas, *self.pools.caps(want, environment)]
+            found = (*self.pools.room(want, instance, consumed), *self._caps_on(want, environment, queue, host))
             for pool, amount, per in found:
                 # The listing does not say which instance leads a parallel job, so the first that could is charged.
-                due = {
-                    "unit": count,
-                    "node": host not in hosts,
-                    "request": (pool.title if pool.cause else pool.scope, pool.resource) not in once,
-                }
-                if due[per]:
-                    drawn[pool.key] = resources.add(drawn.get(pool.key, {}), {pool.unit: amount * due[per]})
-            hosts.add(host)
-            once |= {(pool.title if pool.cause else pool.scope, pool.resource) for pool, _, _ in found}
+                if per == "request":
+                    due = int((pool.title if pool.cause else pool.scope, pool.resource) not in once)
+                else:
+                    due = count if per == "unit" else host not in hosts
+                if due:
+                    before = drawn[pool.key][pool.unit] if pool.key in drawn else 0
+                    drawn[pool.key] = {pool.unit: before + amount * due}
+            if len(slots) > 1:
+                hosts.add(host)
+                once |= {(pool.title if pool.cause else pool.scope, pool.resource) for pool, _, _ in found}
         return drawn
+
+    def _caps_on(self, want: Want, environment: str, queue: str, host: str) -> tuple[Draw, ...]:
+        pools = self.pools
+        key = (want.user, environment, queue, host * pools.quotas.go_by_host, *want.terms.items())
+        if (found := self._caps.get(key)) is None:
+            quotas = pools.quota_draws(pools.consumer(want, environment, queue, host), want.consumed(pools.cell))
+            found = self._caps[key] = (*quotas, *pools.caps(want, environment))
+        return found
+
+    def _want(self, job: ListedJob, details: JobDetails) -> Want:
+        terms = self._terms(job, details)
+        if (found := self._wants.get(key := (job.user, *terms.items()))) is None:
+            found = self._wants[key] = Want(job.user, terms)
+        return found
+
+    def _only_queue(self, want: Want) -> str:
+        if (key := (want[wants.QUEUES], want.requests.get("qname", ""))) not in self._queues:
+            queues = [queue for queue in self.queues if wants_queue(want, queue)]
+            self._queues[key] = queues[0] if len(queues) == 1 else ""
+        return self._queues[key]
 
     def _running(self, app: Application, job: ListedJob, want: Want, details: JobDetails) -> Application:
         cell, placements = self.pools.cell, dict[str, Resources]()
@@ -130,7 +156,8 @@ class Jobs:
             placements[host] = resources.add(placements.get(host, {}), want.size(cell, slots, leads=not index))
         queue, _, host = next(iter(job.slots)).partition("@")
         facts = {**app.facts, "host": host} | ({"parallel_environment": job.environment} if job.environment else {})
-        for name, _, on in (instance.partition("@") for instance in job.slots):
+        for instance in job.slots:
+            name, _, on = instance.partition("@")
             if "u" in (state := self.nodes[on].instances[name].state):
                 facts |= {"host": on, "queue_state": state}
         runs = app.runs
@@ -153,7 +180,6 @@ class Jobs:
         )
 
     def _waiting(self, app: Application, job: ListedJob, want: Want, details: JobDetails) -> Application:
-        queues = [queue for queue in self.queues if wants_queue(want, queue)]
         tasks = ranges.parse(job.tasks)
         count = sum(map(len, tasks)) or 1
         request = Request(
@@ -163,7 +189,7 @@ class Jobs:
         asks = "E" not in job.letters and (held or not details.reservation)
         return replace(
             app,
-            queue=queues[0] if len(queues) == 1 else "",
+            queue=self._only_queue(want),
             tasks=ranges.spell(tasks),
             precedence=job.precedence,
             requests=(request,) if asks else (),
@@ -172,6 +198,8 @@ class Jobs:
 
     def _with_past(self, app: Application, details: JobDetails) -> Application:
         """What went wrong in the run before is a fact of any verdict, and may be why it waits."""
+        if "E" not in app.scheduler_state and not finished_runs(app):
+            return app
         error = details.errors.get(int(app.id.partition(".")[2] or 1), "") if "E" in app.scheduler_state else ""
         last = next(iter(finished_runs(app)[-1:]), None)
         if not last or not last.statement or (code := failed_code(last)) not in AGAIN:

@@ -66,8 +66,10 @@ def queues_of(
     nodes: Mapping[str, Node], pools: Pools, jobs: Iterable[ListedJob], apps: Iterable[Application]
 ) -> dict[str, Queue]:
     used: dict[str, dict[str, Resources]] = {}
-    for job in jobs:
-        want = Want(job.user, {f"-l {name}": value for name, value in (job.defaults | job.requests).items()})
+    wants: dict[tuple[tuple[str, str], ...], Want] = {}
+    for job in (job for job in jobs if job.slots):
+        if (want := wants.get(asked := tuple((job.defaults | job.requests).items()))) is None:
+            want = wants[asked] = Want("", {f"-l {name}": value for name, value in asked})
         for index, (instance, slots) in enumerate(job.slots.items()):
             users = used.setdefault(instance.partition("@")[0], {})
             users[job.user] = resources.add(users.get(job.user, {}), want.size(pools.cell, slots, leads=not index))

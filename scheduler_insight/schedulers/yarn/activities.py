@@ -61,7 +61,10 @@ class Listener:
             armed_at = min(filter(None, (moment(reply.get("timestamp")) for reply in armed.values())), default=None)
             for node in nodes:
                 attempts += self._read_node(node, armed_at, set(armed))
-        heard = {app.id: self._with_heard(app, attempts, before) for app in line}
+        own: dict[str, list[Attempt]] = {}
+        for attempt in attempts:
+            own.setdefault(attempt.application, []).append(attempt)
+        heard = {app.id: self._with_heard(app, own.get(app.id, []), before) for app in line}
         return replace(self._snapshot, applications={**apps, **heard}, attempts=tuple(attempts), cursor=self._cursor)
 
     def _arm(self, app: Application) -> Payload | None:
@@ -139,10 +142,9 @@ class Listener:
         for child in children:
             yield from self._walk(child, here)
 
-    def _with_heard(self, app: Application, attempts: list[Attempt], before: Snapshot | None) -> Application:
-        heard = [attempt for attempt in attempts if attempt.application == app.id]
+    def _with_heard(self, app: Application, heard: list[Attempt], before: Snapshot | None) -> Application:
         last = before.applications.get(app.id) if before else None
-        if not heard and last and (last.held, last.asking) == (app.held, app.asking):
+        if not heard and last and last.heard and (last.held, last.asking) == (app.held, app.asking):
             heard = [attempt for attempt in last.heard if self._snapshot.at - attempt.at < HEARD_FOR]
         if not heard:
             return app

@@ -5,8 +5,11 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
+
+import msgspec
 
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES, Resources
 from scheduler_insight.domain.soundness import shortened
@@ -24,6 +27,10 @@ STRING_OR_INF = re.compile(r'"(?:[^"\\]|\\.)*"|-?INF\b')
 
 
 def decode(body: str, *, keep_repeats: bool = False) -> Any:
+    if not keep_repeats:
+        # Twice as fast, and stricter: it refuses NaN and half a surrogate pair.
+        with suppress(ValueError):
+            return msgspec.json.decode(body)
     hook = _with_repeats if keep_repeats else None
     try:
         return json.loads(body, object_pairs_hook=hook)
@@ -73,6 +80,8 @@ def name_of(value: Any) -> str:
 def number(value: Any, default: float = 0) -> float:
     if type(value) is int and abs(value) < 2**63:
         return value
+    if value is None:
+        return default
     try:
         read = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -110,8 +119,9 @@ def resource_map(value: Any) -> Resources:
 
 def paired(report: Payload, memory_key: str, vcores_key: str) -> Resources:
     """Two plain fields as one amount. They are -1 once the scheduler has let go of an application."""
-    amounts = ((MEMORY, number(report.get(memory_key))), (VCORES, number(report.get(vcores_key))))
-    return {name: amount for name, amount in amounts if amount > 0}
+    memory, vcores = number(report.get(memory_key)), number(report.get(vcores_key))
+    found = {MEMORY: memory} if memory > 0 else {}
+    return {**found, VCORES: vcores} if vcores > 0 else found
 
 
 def common_name(own: Any) -> str:

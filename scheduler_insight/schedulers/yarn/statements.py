@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import lru_cache
 
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.snapshot import Fact, Statement
@@ -60,14 +61,19 @@ def declared(text: str) -> Statement:
 def _live(text: str, capacity: bool) -> Statement:
     at = None
     if dated := DATED.match(text):
-        text = text[dated.end() :]
-        try:
-            at = datetime.strptime(dated[1], "%a %b %d %H:%M:%S %z %Y")
-        except ValueError:
-            at = None
+        text, at = text[dated.end() :], _moment(dated[1])
     # The Fair Scheduler says "not yet activated" of every wait, and never takes it back.
     current = capacity and text.startswith(NOT_ACTIVATED)
     return Statement(families=("request", "wait"), text=text[:MOST_TEXT], at=at, current=current)
+
+
+@lru_cache(maxsize=16384)
+def _moment(text: str) -> datetime | None:
+    """A waiting application has the same one at every poll."""
+    try:
+        return datetime.strptime(text, "%a %b %d %H:%M:%S %z %Y")
+    except ValueError:
+        return None
 
 
 def _before_output(text: str) -> str:

@@ -14,7 +14,7 @@ from scheduler_insight.polling.sources import source_of
 from ..standin import standing_in
 from .disk import database_bytes
 
-WARM_UP, MEASURED = 2, 5
+MEASURED = 3
 
 
 def timed_poll(cluster):
@@ -37,12 +37,11 @@ def steady(kind, scale, folder):
     rounds = []
     with standing_in(kind, scale, Path(folder)) as (address, order):
         cluster = Cluster.objects.create(name=kind, **address)
-        for number in range(WARM_UP + MEASURED):
-            if number == WARM_UP:
-                rounds, before = [], _rows_bytes(cluster)
+        timed_poll(cluster)
+        before = _rows_bytes(cluster)
+        for _ in range(MEASURED):
             order("step")
-            took, bare = timed_poll(cluster), order("parse")
-            rounds.append(took | {"bare": bare["seconds"], "mb": bare["mb"]})
+            rounds.append(timed_poll(cluster) | order("parse"))
     return {name: median(each[name] for each in rounds) for name in rounds[0]} | {
         "calls": max(each.call_count for each in cluster.polls.all()),
         "rows": (_rows_bytes(cluster) - before) / MEASURED,

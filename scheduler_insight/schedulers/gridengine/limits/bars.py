@@ -89,6 +89,7 @@ def access(cell: Cell, want: Want, instance: str, environment: str) -> Iterator[
 
 
 def mismatches(pools: Pools, want: Want, node: Node, queue: str, environment: str) -> Iterator[Bar]:
+    """Of the kind of job, and for what it fails to ask for."""
     cell, name, kind = pools.cell, f"{queue}@{node.id}", node.instances[queue].kind
     if want[ENVIRONMENT]:
         if not (environment in cell.listed(cell.queue_setting(name, PE_LIST)) if cell.known else "P" in kind):
@@ -110,10 +111,12 @@ def mismatches(pools: Pools, want: Want, node: Node, queue: str, environment: st
                 f"Only jobs that ask for {forced} may run in {{seats}}",
                 {"resource": forced},
             )
+
+
+def tested_requests(cell: Cell, want: Want) -> dict[str, str]:
+    """What `unmet` is asked about."""
     defaults = {r.name: r.default for r in cell.consumables if r.name in QUEUE_LIMITS and number(r.default)}
-    for resource, asked in (defaults | want.requests).items():
-        if resource not in PLACES:
-            yield from _unmet(cell, cell.complex(resource), asked, node, queue)
+    return {resource: asked for resource, asked in (defaults | want.requests).items() if resource not in PLACES}
 
 
 def over_quota(pools: Pools, want: Want, consumer: Consumer, node: Node) -> Iterator[Bar]:
@@ -133,7 +136,7 @@ def over_quota(pools: Pools, want: Want, consumer: Consumer, node: Node) -> Iter
                 )
 
 
-def _unmet(cell: Cell, resource: Complex, asked: str, node: Node, queue: str) -> Iterator[Bar]:
+def unmet(cell: Cell, resource: Complex, asked: str, node: Node, queue: str) -> Iterator[Bar]:
     name, instance = resource.name, node.instances[queue]
     if name in QUEUE_LIMITS:
         setting = cell.queue_setting(f"{queue}@{node.id}", name)

@@ -1,7 +1,8 @@
 """Puts together where one job could go."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any, Literal
 
@@ -19,26 +20,23 @@ from .states import outages
 from .wants import (
     AFTER,
     AFTER_TASKS,
-    ARRAY,
     ENVIRONMENT,
-    GROUP,
     HOLDS,
     NOT_BEFORE,
     PRIORITY,
-    PROJECT,
     QUEUES,
     RESERVES,
+    RESOURCE,
     SLOT_RANGE,
     SOFT,
-    TASK_CAP,
     Want,
 )
 
 # Of a range of slot counts, this many are tried.
 MOST_SIZES = 64
 UNEVEN = "uneven"
-WHO_ASKS = (GROUP, PROJECT, ARRAY, TASK_CAP)
 NOT_ABOUT_SEATS = (HOLDS, AFTER, AFTER_TASKS, NOT_BEFORE, PRIORITY, RESERVES)
+Instance = tuple[Node, str]
 
 
 class Seater:
@@ -53,6 +51,10 @@ class Seater:
         names = (f"{queue}@{node.id}" for node, queue in self._instances)
         self._restricted = {name for name in names if bars.restricted(self.cell, name)}
         self._shared: dict[tuple[Any, ...], list[Seat]] = {}
+        self._wanted: dict[tuple[str, ...], list[Instance]] = {}
+        self._bars: dict[tuple[Any, ...], dict[int, tuple[Bar, ...]]] = {}
+        # By the id of a shared list: one seat for each queue, and all that have access lists.
+        self._telling: dict[int, list[Seat]] = {}
         self._outages = {(n.id, q): tuple(outages(self.cell, n, q, n.id in drained)) for n, q in self._instances}
 
     def seatings(self, want: Want) -> list[Seating]:
@@ -64,14 +66,13 @@ class Seater:
         ) not in self._made:
             names = [name for name in self.cell.environments if matches(pattern, name)] if pattern else []
             self._made[key] = [self._seating(want, name) for name in names or [pattern]]
-            self.seats_made += sum(len(seating.seats) for seating in self._made[key])
         return [replace(seating, gates=[*seating.gates, *holds]) if holds else seating for seating in self._made[key]]
 
     def _seating(self, want: Want, environment: str) -> Seating:
         per_node = self._per_node(environment)
         counts = islice(chain.from_iterable(want.slot_counts), MOST_SIZES)
         sizes = [count for count in counts if not isinstance(per_node, int) or count % per_node == 0]
-        seats, gates = list(self._seats(want, environment)), []
+        (seats, own), gates = self._seats(want, environment), []
         if not sizes:
             text = f"{environment} puts exactly {per_node} slots on each host, which cannot make {want[SLOT_RANGE]}"
             gates.append(Bar(Cause.NEVER_FITS, UNEVEN, f"The parallel environment {text}"))
@@ -81,52 +82,84 @@ class Seater:
             text = f"No queue instance matches its request for {asked}" if asked else "There is no queue instance"
             gates.append(Bar(Cause.NEVER_FITS if asked else Cause.NODE_UNAVAILABLE, bars.PINNED, text))
         facts: dict[str, Fact] = {"parallel_environment": environment} if environment else {}
-        return Seating(
-            seats, gates, sizes or [want.slots], per_node if sizes else None, want.planned_s(self.cell), facts
-        )
+        duration_s = want.planned_s(self.cell)
+        return Seating(seats, gates, sizes or [want.slots], per_node if sizes else None, duration_s, facts, own)
 
-    def _seats(self, want: Want, environment: str) -> Iterator[Seat]:
-        cell, pools = self.cell, self._pools
+    def _seats(self, want: Want, environment: str) -> tuple[list[Seat], dict[str, tuple[Draw, ...]]]:
+        """Anyone's seats and this user's caps by queue, where that is all the difference. Else seats of its own."""
+        cell, pools, common = self.cell, self._pools, self._anyones_seats(want, environment)
         consumed, caps = want.consumed(cell), pools.caps(want, environment)
         everywhere = tuple(bars.access(cell, want, "@", environment))
         quotas: dict[Consumer, tuple[tuple[Bar, ...], tuple[Draw, ...]]] = {}
-        for seat in self._anyones_seats(want, environment):
+
+        def own(seat: Seat) -> tuple[tuple[Bar, ...], tuple[Draw, ...]]:
             if (consumer := pools.consumer(want, environment, seat.queue, seat.node)) not in quotas:
                 over = bars.over_quota(pools, want, consumer, self._nodes[seat.node])
                 quotas[consumer] = tuple(over), (*pools.quota_draws(consumer, consumed), *caps)
             closed = tuple(bars.access(cell, want, seat.id, environment)) if seat.id in self._restricted else everywhere
-            own_bars, own_draws = quotas[consumer]
-            yield Seat(seat.id, seat.node, seat.queue, closed + own_bars + seat.bars, seat.draws + own_draws)
+            return closed + quotas[consumer][0], quotas[consumer][1]
+
+        if not pools.quotas.go_by_host:
+            telling = [(seat.queue, *own(seat)) for seat in self._telling[id(common)]]
+            if not any(own_bars for _, own_bars, _ in telling):
+                return common, {queue: draws for queue, _, draws in telling}
+        self.seats_made += len(common)
+        pairs = zip(common, map(own, common), strict=True)
+        return [Seat(s.id, s.node, s.queue, own_bars + s.bars, s.draws + draws) for s, (own_bars, draws) in pairs], {}
 
     def _anyones_seats(self, want: Want, environment: str) -> list[Seat]:
-        """Without what depends on who asks, which is the costly part and is shared by many."""
-        key = (environment, *(item for item in want.terms.items() if item[0] not in (*NOT_ABOUT_SEATS, *WHO_ASKS)))
-        if key in self._shared:
-            return self._shared[key]
+        """Without what depends on who asks. Requests that meet the same bars and consume the same get one list."""
         cell, pools, consumed = self.cell, self._pools, want.consumed(self.cell)
-        soft = [request.partition("=") for request in want.listed(SOFT)]
+        if (where := (want[QUEUES], want.requests.get("qname", ""), want[SOFT])) not in self._wanted:
+            self._wanted[where] = self._wanted_instances(want)
+        instances = self._wanted[where]
+        kind = (bool(want[ENVIRONMENT]), environment, *(name in want.requests for name in cell.forced))
+        tests: dict[tuple[Any, ...], Callable[[Node, str], Iterable[Bar]]] = {
+            ("host", want.requests.get("hostname")): lambda node, queue: bars.pins(cell, want, queue, node.id),
+            kind: lambda node, queue: bars.mismatches(pools, want, node, queue, environment),
+            **{
+                (RESOURCE, name, asked): partial(bars.unmet, cell, cell.complex(name), asked)
+                for name, asked in bars.tested_requests(cell, want).items()
+            },
+        }
+        for what, test in tests.items():
+            if (where, what) not in self._bars:
+                found = ((place, tuple(test(*instance))) for place, instance in enumerate(instances))
+                self._bars[where, what] = {place: some for place, some in found if some}
+        barring = [(where, what) for what in tests if self._bars[where, what]]
+        key = (
+            where,
+            environment,
+            *((name, amount, name in want.requests) for name, amount in consumed.items()),
+            *barring,
+        )
+        if key not in self._shared:
+            seats = self._shared[key] = []
+            for place, (node, queue) in enumerate(instances):
+                name, met = f"{queue}@{node.id}", [bar for each in barring for bar in self._bars[each].get(place, ())]
+                draws = tuple(pools.room(want, name, consumed))
+                seats.append(Seat(name, node.id, queue, (*met, *self._outages[node.id, queue]), draws))
+            unlike = {seat.id if seat.id in self._restricted else seat.queue: seat for seat in seats}
+            self._telling[id(seats)] = list(unlike.values())
+            self.seats_made += len(seats)
+        return self._shared[key]
 
-        def unmet_wishes(instance: tuple[Node, str]) -> int:
+    def _wanted_instances(self, want: Want) -> list[Instance]:
+        cell, soft = self.cell, [request.partition("=") for request in want.listed(SOFT)]
+
+        def unmet_wishes(instance: Instance) -> int:
             offers = {**instance[0].offers, **instance[0].instances[instance[1]].offers}
             return sum(n not in offers or not cell.complex(n).satisfied(v, offers[n].value) for n, _, v in soft)
 
-        seats, wanted = [], {queue for queue in self._queues if bars.wants_queue(want, queue)}
-        for node, queue in sorted(self._instances, key=unmet_wishes) if soft else self._instances:
-            if queue in wanted:
-                name = f"{queue}@{node.id}"
-                found = (
-                    *bars.pins(cell, want, queue, node.id),
-                    *bars.mismatches(pools, want, node, queue, environment),
-                    *self._outages[node.id, queue],
-                )
-                seats.append(Seat(name, node.id, queue, found, tuple(pools.room(want, name, consumed))))
-        return self._shared.setdefault(key, seats)
+        wanted = {queue for queue in self._queues if bars.wants_queue(want, queue)}
+        instances = [instance for instance in self._instances if instance[1] in wanted]
+        return sorted(instances, key=unmet_wishes) if soft else instances
 
     def _per_node(self, environment: str) -> int | Literal["all"] | None:
         rule = self.cell.settings.get(f"pe.{environment}.allocation_rule", "")
         return "all" if not environment or rule == "$pe_slots" else whole(rule) or None
 
-    def _order(self, instance: tuple[Node, str]) -> tuple[float, float]:
+    def _order(self, instance: Instance) -> tuple[float, float]:
         node, queue = instance
         load = number(offer.value) or 0 if (offer := node.offers.get("np_load_avg")) else 0
         sequence = whole(self.cell.of_queue(f"{queue}@{node.id}", "seq_no"))

@@ -16,6 +16,7 @@ HOLDS, AFTER, AFTER_TASKS, NOT_BEFORE = "-h", "-hold_jid", "-hold_jid_ad", "-a"
 RESERVES, ARRAY, TASK_CAP, SOFT = "-R", "array", "-tc", "-soft"
 PRIORITY = "-p"
 DURATION_OFFSET_S = 60
+Asked = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -41,27 +42,44 @@ class Want:
     def slots(self) -> int:
         return self.slot_counts[0][0]
 
-    @property
+    @cached_property
     def runtime_s(self) -> float | None:
         return min(filter(None, (number(self.requests.get(name, "")) for name in ("h_rt", "s_rt"))), default=None)
 
     def planned_s(self, cell: Cell) -> float:
         """How long the scheduler expects it to keep its room."""
-        params = cell.settings.get("scheduler.params", "").upper().partition("DURATION_OFFSET=")[2]
-        offset = number(params.replace(",", " ").partition(" ")[0])
-        runtime = self.runtime_s or number(cell.settings.get("scheduler.default_duration", "")) or math.inf
-        return runtime + (DURATION_OFFSET_S if offset is None else offset)
+        return cell.remembered(_planned_s, self.runtime_s)
 
-    def consumed(self, cell: Cell) -> dict[str, float]:
+    def consumed(self, cell: Cell) -> Mapping[str, float]:
         """For one slot, host or job, as each consumable is defined. One that is not asked for takes its default."""
-        amounts = {r.name: r.amount(self.requests.get(r.name, r.default)) for r in cell.consumables}
-        return {name: amount for name, amount in amounts.items() if amount > 0}
+        return cell.remembered(_consumed, self._asked)
 
-    def size(self, cell: Cell, slots: int, *, leads: bool = True) -> dict[str, float]:
+    def size(self, cell: Cell, slots: int, *, leads: bool = True) -> Mapping[str, float]:
         """For so many slots, by our own names. What is charged once for a job goes with the part that leads it."""
-        times = {"YES": slots, "JOB": int(leads)}
-        return {
-            cell.shown_as[name]: amount * count
-            for name, amount in self.consumed(cell).items()
-            if name in cell.shown_as and (count := times.get(cell.complex(name).consumable, 1))
-        }
+        return cell.remembered(_size, self._asked, slots, leads)
+
+    @cached_property
+    def _asked(self) -> Asked:
+        return tuple(self.requests.items())
+
+
+def _planned_s(cell: Cell, runtime_s: float | None) -> float:
+    params = cell.settings.get("scheduler.params", "").upper().partition("DURATION_OFFSET=")[2]
+    offset = number(params.replace(",", " ").partition(" ")[0])
+    runtime = runtime_s or number(cell.settings.get("scheduler.default_duration", "")) or math.inf
+    return runtime + (DURATION_OFFSET_S if offset is None else offset)
+
+
+def _consumed(cell: Cell, asked: Asked) -> Mapping[str, float]:
+    requests = dict(asked)
+    amounts = {r.name: r.amount(requests.get(r.name, r.default)) for r in cell.consumables}
+    return {name: amount for name, amount in amounts.items() if amount > 0}
+
+
+def _size(cell: Cell, asked: Asked, slots: int, leads: bool) -> Mapping[str, float]:
+    times = {"YES": slots, "JOB": int(leads)}
+    return {
+        cell.shown_as[name]: amount * count
+        for name, amount in _consumed(cell, asked).items()
+        if name in cell.shown_as and (count := times.get(cell.complex(name).consumable, 1))
+    }

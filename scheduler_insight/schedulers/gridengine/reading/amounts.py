@@ -14,6 +14,7 @@ WORDS = {"infinity": math.inf, "true": 1.0, "false": 0.0}
 MOST_SECONDS = 1e11
 # Anything larger stands for no limit, and would fit no column.
 ENDLESS = 2**62
+EXACT_DIGITS = 16
 
 
 @lru_cache(maxsize=65536)
@@ -32,6 +33,8 @@ def _spelt(text: str) -> float | None:
 
 
 def whole(text: str | None) -> int:
+    if text and text.isdecimal() and len(text) < EXACT_DIGITS:
+        return int(text)
     value = number(text or "")
     return int(value) if value is not None and math.isfinite(value) else 0
 

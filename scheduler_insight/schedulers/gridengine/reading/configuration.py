@@ -49,9 +49,9 @@ def pairs(value: str) -> dict[str, str]:
 
 
 def _lines(text: str) -> Iterator[tuple[str, str]]:
-    for line in FOLD.sub(" ", text).splitlines():
+    for line in (FOLD.sub(" ", text) if "\\\n" in text else text).splitlines():
         if (words := line.split(None, 1)) and not words[0].startswith("#"):
-            yield words[0], "".join(words[1:]).strip()
+            yield words[0], words[1].rstrip() if len(words) > 1 else ""
 
 
 def _objects(text: str) -> list[tuple[str, dict[str, str]]]:
@@ -75,11 +75,15 @@ def _flat(owner: str, attribute: str, value: str) -> dict[str, str]:
 def _queues(of_queues: str, of_instances: str) -> dict[str, str]:
     """An attribute with overrides for some hosts is kept for each instance, and any other once for the queue."""
     queues, settings = dict(_objects(of_queues)), dict[str, str]()
+    told: set[tuple[str, str, str]] = set()
     for queue, attributes in _objects(of_instances):
         host = attributes.pop("hostname", "")
         for attribute, value in attributes.items():
-            uniform = "[" not in queues.get(queue, {}).get(attribute, "[")
-            settings |= _flat(f"queue.{queue}" if uniform else f"queue.{queue}@{host}", attribute, value)
+            if "[" in queues.get(queue, {}).get(attribute, "["):
+                settings |= _flat(f"queue.{queue}@{host}", attribute, value)
+            elif (queue, attribute, value) not in told:
+                told.add((queue, attribute, value))
+                settings |= _flat(f"queue.{queue}", attribute, value)
     return settings
 
 

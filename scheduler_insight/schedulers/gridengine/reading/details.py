@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from xml.etree.ElementTree import Element, tostring
 
+from msgspec import Struct
+
 from .amounts import moment, whole
-from .documents import parse, text_of, texts_of
+from .documents import parse, pieces, text_of, texts_of
 
 ROOTS = ("detailed_job_info", "unknown_jobs")
 # All that is read of a job, and so all that a recording keeps.
@@ -16,8 +18,7 @@ FIELDS = {
 TURNED_OFF = "(Collecting of scheduler job information is turned off"
 
 
-@dataclass(frozen=True)
-class JobDetails:
+class JobDetails(Struct, frozen=True):
     submitted: datetime | None = None
     not_before: datetime | None = None
     group: str = ""
@@ -25,7 +26,7 @@ class JobDetails:
     reservation: int = 0
     task_cap: int = 0
     # By task number.
-    errors: dict[int, str] = field(default_factory=dict)
+    errors: dict[int, str] = {}
     # As name=value.
     soft_requests: tuple[str, ...] = ()
 
@@ -38,12 +39,13 @@ class Details:
 
 
 def read_details(text: str) -> Details:
-    root = parse(text, "qstat -j", *ROOTS)
-    details = Details({text_of(job, "JB_job_number"): _job(job) for job in _having(root, "JB_job_number")})
-    for message in _having(root, "MES_message"):
-        if not (said := text_of(message, "MES_message")).startswith(TURNED_OFF):
-            for number in texts_of(message, ".//ULNG_value") or ("",):
-                details.messages.setdefault(number, []).append(said)
+    details = Details()
+    for piece in pieces(text, "qstat -j", *ROOTS):
+        details.jobs.update((text_of(job, "JB_job_number"), _job(job)) for job in _having(piece, "JB_job_number"))
+        for message in _having(piece, "MES_message"):
+            if not (said := text_of(message, "MES_message")).startswith(TURNED_OFF):
+                for number in texts_of(message, ".//ULNG_value") or ("",):
+                    details.messages.setdefault(number, []).append(said)
     return details
 
 
@@ -56,12 +58,25 @@ def without_secrets(text: str) -> str:
 
 def _having(root: Element, tag: str) -> list[Element]:
     """List items have arbitrary names, and in Univa's output no element at all."""
-    return root.findall(f".//{tag}/..")
+    found, stack = [], [root] * _holds(root, tag)
+    while stack:
+        if (element := stack.pop()).find(tag) is None:
+            stack += reversed(element)
+        else:
+            found.append(element)
+    return found
+
+
+def _holds(element: Element, tag: str) -> bool:
+    return next(element.iter(tag), None) is not None
 
 
 def _job(job: Element) -> JobDetails:
-    tasks = [(task, texts_of(task, ".//QIM_message")) for task in _having(job, "JAT_task_number")]
-    soft = (texts_of(job, f"JB_soft_resource_list//{tag}") for tag in ("CE_name", "CE_stringval"))
+    started = job.find("JB_ja_tasks")
+    troubled = _having(started, "JAT_task_number") if started is not None and _holds(started, "QIM_message") else ()
+    tasks = [(task, texts_of(task, ".//QIM_message")) for task in troubled]
+    wishes = job.find("JB_soft_resource_list")
+    soft = [] if wishes is None else [texts_of(wishes, f".//{tag}") for tag in ("CE_name", "CE_stringval")]
     return JobDetails(
         submitted=moment(text_of(job, "JB_submission_time")),
         not_before=moment(text_of(job, "JB_execution_time")),

@@ -1,40 +1,87 @@
 """Grid Engine's XML, which is not always well-formed."""
 
 import re
-from xml.etree.ElementTree import Element, ParseError
-
-from defusedxml import DefusedXmlException, ElementTree
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from scheduler_insight.sources.base import SourceError, Trouble
 from scheduler_insight.sources.nesting import TooInvolved, check_xml
 
+# Each pattern starts with a fixed text or one set of characters, which is far quicker to search for than a choice.
 # These hold whatever a user put there, secrets included, so they go before anything else looks at the text.
-PRIVATE = re.compile(r"<(JB_env_list|JB_context|JB_job_args|JB_submission_command_line)>.*?</\1>", re.DOTALL)
-NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&(?!(?:amp|lt|gt|quot|apos);)")
-# A default namespace would rename every tag, and 6.2 writes tags without a name.
-NOISE = re.compile(r"""\sxmlns=(?:"[^"]*"|'[^']*')|</?>""")
+PRIVATE = re.compile(r"<JB_(env_list|context|job_args|submission_command_line)>.*?</JB_\1>", re.DOTALL)
+# A default namespace would rename every tag.
+NAMESPACE = re.compile(r"""xmlns=(?<=\sxmlns=)(?:"[^"]*"|'[^']*')""")
+BARE_AMPERSAND = re.compile("&(?!(?:amp|lt|gt|quot|apos);)")
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+PIECE = 1 << 18
 
 
 def parse(text: str, command: str, *roots: str) -> Element:
-    cleaned = NOT_XML.sub(lambda m: "&amp;" if m[0] == "&" else "\ufffd", NOISE.sub("", PRIVATE.sub("", text)))
+    return next(pieces(text, command, *roots, whole=True))
+
+
+def pieces(text: str, command: str, *roots: str, whole: bool = False) -> Iterator[Element]:
+    """Documents of the same form that share out the items of its lists. A whole tree takes many times its text."""
+    builder, depth, fed = TreeBuilder(), 0, 0
+    above, parser = builder.start("", {}), XMLParser(target=builder)
     try:
-        check_xml(cleaned)
-        root: Element = ElementTree.fromstring(cleaned.lstrip())
+        for part in map(_mended, _public_parts(text)):
+            depth = check_xml(part, depth)
+            if "<!ENTITY" in part:
+                raise ParseError("it declares an entity")
+            if fed > PIECE and not whole and len(above) and above[0].tag in roots:
+                fed = 0
+                yield _finished_items(above[0])
+            parser.feed(part if len(above) else part.lstrip())
+            fed += len(part)
+        parser.close()
     except TooInvolved as error:
         message = f"The XML of {command} {error}; check that it is Grid Engine's, and --bin."
         raise SourceError(Trouble.UNREADABLE, message) from error
-    except (ParseError, DefusedXmlException) as error:
+    except ParseError as error:
         message = f"{command} did not print whole XML ({error}); check that it is Grid Engine's, and --bin."
         raise SourceError(Trouble.UNREADABLE, message) from error
-    if root.tag not in roots:
+    if (root := above[0]).tag not in roots:
         said = root.findtext(".//AN_text") or f"its answer is <{root.tag}>"
         raise SourceError(Trouble.UNREADABLE, f"{command} gave no report ({said}); check the qmaster.")
-    return root
+    yield root
 
 
-def text_of(element: Element, path: str = ".") -> str:
-    return (element.findtext(path) or "").strip().replace("%lt;", "<")
+def _public_parts(text: str) -> Iterator[str]:
+    """Cut only before a tag. The text can be hundreds of megabytes, and is never copied whole."""
+    at = 0
+    for stop, resume in [*(found.span() for found in PRIVATE.finditer(text)), (len(text), 0)]:
+        while at < stop:
+            end = cut if (cut := text.find("<", at + PIECE, stop)) > 0 else stop
+            yield text[at:end]
+            at = end
+        at = resume
+
+
+def _mended(part: str) -> str:
+    # 6.2 writes tags without a name.
+    part = NAMESPACE.sub("", part).replace("<>", "").replace("</>", "")
+    return NOT_XML.sub("\ufffd", BARE_AMPERSAND.sub("&amp;", part))
+
+
+def _finished_items(root: Element) -> Element:
+    """Takes them out of each list below the root. Only the very last may still be open."""
+    piece = Element(root.tag)
+    for section in root:
+        if len({item.tag for item in section}) == 1:
+            end = len(section) - (section is root[-1])
+            piece.append(moved := Element(section.tag))
+            moved.extend(section[:end])
+            del section[:end]
+    return piece
+
+
+def text_of(element: Element, path: str = "") -> str:
+    text = element.findtext(path) if path else element.text
+    return text.strip().replace("%lt;", "<") if text else ""
 
 
 def texts_of(element: Element, path: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(text_of, element.iterfind(path))))
+    found = element.findall(path)
+    return tuple(filter(None, map(text_of, found))) if found else ()

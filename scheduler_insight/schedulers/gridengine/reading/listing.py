@@ -9,7 +9,7 @@ from scheduler_insight.domain.snapshot import Instance, Offer
 from scheduler_insight.sources.base import SourceError, Trouble
 
 from .amounts import moment, number, whole
-from .documents import parse, text_of, texts_of
+from .documents import pieces, text_of, texts_of
 
 JOB_NUMBER = re.compile(r"[0-9]{1,20}")
 INSTANCE_LETTERS = frozenset("aAuEdDsCScoP")
@@ -26,7 +26,7 @@ class ListedInstance:
     instance: Instance
 
 
-@dataclass
+@dataclass(slots=True)
 class ListedJob:
     number: str
     tasks: str
@@ -57,16 +57,18 @@ class Listing:
 
 
 def read_listing(text: str) -> Listing:
-    root = parse(text, "qstat", "job_info")
-    instances, running = [], dict[tuple[str, str], ListedJob]()
-    for element in root.iter("Queue-List"):
-        instances.append(_instance(element))
-        for entry in element.iter("job_list"):
-            # A parallel job is listed once for each of its instances.
-            job = running.setdefault((text_of(entry, "JB_job_number"), text_of(entry, "tasks")), _job(entry))
+    instances, running, waiting = [], dict[tuple[str, str], ListedJob](), list[ListedJob]()
+    for piece in pieces(text, "qstat", "job_info"):
+        for element in piece.iter("Queue-List"):
+            instances.append(_instance(element))
             name = text_of(element, "name")
-            job.slots[name] = job.slots.get(name, 0) + whole(entry.findtext("slots"))
-    return Listing(instances, [*running.values(), *map(_job, root.iterfind("job_info/job_list"))])
+            for entry in element.iter("job_list"):
+                # A parallel job is listed once for each of its instances.
+                job = _job(entry)
+                job = running.setdefault((job.number, job.tasks), job)
+                job.slots[name] = job.slots.get(name, 0) + whole(entry.findtext("slots"))
+        waiting += map(_job, piece.iterfind("job_info/job_list"))
+    return Listing(instances, [*running.values(), *waiting])
 
 
 def _instance(element: Element) -> ListedInstance:
@@ -77,7 +79,7 @@ def _instance(element: Element) -> ListedInstance:
         kind=text_of(element, "qtype"),
         slots_used=whole(element.findtext("slots_used")),
         reasons=tuple(" ".join(reason.split()) for tag in REASONS for reason in texts_of(element, tag)),
-        offers={r.get("name", ""): Offer(r.get("type", ""), text_of(r)) for r in element.iterfind("resource")},
+        offers={r.get("name", ""): Offer(r.get("type", ""), text_of(r)) for r in element.findall("resource")},
     )
     return ListedInstance(
         queue, host, whole(element.findtext("slots_total")), whole(element.findtext("slots_resv")), instance
@@ -86,7 +88,7 @@ def _instance(element: Element) -> ListedInstance:
 
 def _job(entry: Element) -> ListedJob:
     def named(tag: str) -> dict[str, str]:
-        return {element.get("name", ""): text_of(element) for element in entry.iterfind(tag)}
+        return {element.get("name", ""): text_of(element) for element in entry.findall(tag)}
 
     if not JOB_NUMBER.fullmatch(job_number := text_of(entry, "JB_job_number")):
         message = f"qstat lists a job with the number {job_number[:40]!r}; check that it is Grid Engine's, and --bin."

@@ -25,8 +25,9 @@ class Calculator:
 
     def size(self, board: Board, partition: str | None, amounts: Resources) -> list[float]:
         """Amounts compare by their largest share of the partition, or of the whole cluster, then by the next."""
-        if len(self.counted) == 1 and partition is None:
-            return [amounts.get(MEMORY, 0)]
+        if len(self.counted) == 1:
+            whole = 1 if partition is None else board.total(partition).get(MEMORY) or 1
+            return [amounts.get(MEMORY, 0) / whole]
         total = resources.total(board.totals.values()) if partition is None else board.total(partition)
         return sorted((amounts.get(name, 0) / (total.get(name) or 1) for name in self.counted), reverse=True)
 
@@ -40,22 +41,26 @@ class Calculator:
 
     def headroom(self, board: Board, path: str, partition: str) -> Resources:
         """What a queue may still take before it, an ancestor or the partition is full."""
-        room: Resources = dict.fromkeys(self.counted, math.inf)
-        for above in board.lineage(path):
-            cap = self.rounded(shares.maximum(board, above, partition), math.floor)
-            room = resources.least(room, resources.subtract(cap, board.used(Account(HELD, above, "", partition))))
+        room: Resources | None = board.use_memo.get(key := ("headroom", path, partition))
+        if room is None:
+            room = dict.fromkeys(self.counted, math.inf)
+            if lineage := board.lineage(path):
+                cap = self.rounded(shares.maximum(board, path, partition), math.floor)
+                own = resources.subtract(cap, board.used(Account(HELD, path, "", partition)))
+                room = resources.least(self.headroom(board, lineage[1], partition) if lineage[1:] else room, own)
+            board.use_memo[key] = room
         return room
 
     def exact_headroom(self, board: Board, path: str, partition: str) -> Resources:
         """With the part of a step that no container can use. A blocked queue withholds that from its siblings too."""
-        room: Resources = {}
-        for queue in reversed(board.lineage(path)):
-            used = board.used(Account(HELD, queue, "", partition))
-            most = shares.maximum(board, queue, partition)
+        room: Resources | None = board.use_memo.get(key := ("exact headroom", path, partition))
+        if room is None:
+            used, most = board.used(Account(HELD, path, "", partition)), shares.maximum(board, path, partition)
             cap: Resources = {name: most.get(name, 0) for name in self.counted}
-            if room:
-                cap = resources.least(cap, self.rounded(resources.add(room, used), math.floor))
-            room = {name: cap[name] - used.get(name, 0) for name in self.counted}
+            for parent in board.lineage(path)[1:2]:
+                reach = resources.add(self.exact_headroom(board, parent, partition), used)
+                cap = resources.least(cap, self.rounded(reach, math.floor))
+            room = board.use_memo[key] = {name: cap[name] - used.get(name, 0) for name in self.counted}
         return room
 
 

@@ -17,9 +17,11 @@ from .users import user_limit
 
 
 def fullness(calc: Calculator, board: Board, path: str, partition: str) -> tuple[float, float, str]:
-    guaranteed = calc.size(board, partition, shares.guarantee(board, path, partition))[0]
-    used = calc.size(board, partition, board.used(Account(HELD, path, "", partition)))[0]
-    return used / guaranteed if guaranteed else math.inf, -guaranteed, path
+    if (found := board.use_memo.get(key := ("fullness", path, partition))) is None:
+        guaranteed = calc.size(board, partition, shares.guarantee(board, path, partition))[0]
+        used = calc.size(board, partition, board.used(Account(HELD, path, "", partition)))[0]
+        found = board.use_memo[key] = used / guaranteed if guaranteed else math.inf, -guaranteed, path
+    return found
 
 
 def place_in_line(board: Board, app: Application) -> tuple[Any, ...]:
@@ -79,14 +81,20 @@ def _stuck_head(calc: Calculator, board: Board, leaf: str, partition: str) -> Ap
         return None
     stuck = [
         app
-        for app in board.waiting_in(leaf)
+        for app in board.waiters[leaf]
         if app.id in board.activated
+        and (requests := board.pending.get(app.id))
+        and _exceeds(requests[0].size, room)
+        and requests[0].partition == partition
         and app.id not in board.reserved
-        and (first := board.pending[app.id][0]).partition == partition
-        and not resources.fits(resources.only(first.size, calc.counted), room)
     ]
     stuck.sort(key=lambda app: place_in_line(board, app))
     return next((app for app in stuck if not user_limit(calc, board, app, board.pending[app.id][0]).short), None)
 
 
-# Arithmetic
+def _exceeds(size: Resources, room: Resources) -> bool:
+    """Only what the room names counts, and it has some of each."""
+    for name, most in room.items():  # noqa: SIM110
+        if size.get(name, 0) > most:
+            return True
+    return False
