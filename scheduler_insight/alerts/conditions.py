@@ -105,8 +105,8 @@ def _of_problem(found: Sighting) -> Words:
     ]
     if picture.users:
         lines.append(f"Affects {wording.listing(list(ranked(picture.users)))}.")
-    if holders := list(dict.fromkeys(holder.user for holder in picture.holders if holder.user)):
-        lines.append(f"Held by {wording.listing(holders)}.")
+    if picture.held_by:
+        lines.append(f"Held by {wording.listing(picture.held_by)}.")
     if picture.fix:
         # A message is reworded for its service, so the command is left to the page.
         lines.append(f"Next: {picture.fix.summary}")

@@ -12,19 +12,30 @@ from scheduler_insight.domain.causes import Cause, Fault, State
 from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Fix, Verdict
 
+from .holdings import held_by, holdings
 from .models import Kind
 from .picture import MOST_LISTED, Group, Job, Picture, tally
 
 NO_ROOM = (Cause.CLUSTER_FULL, Cause.NO_NODE_FITS)
 # Only a person can end these.
-FOR_GOOD = (Cause.NEVER_FITS, Cause.ACCESS_DENIED, Cause.INVALID_REQUEST, Cause.REJECTED, Cause.LAUNCH_FAILURE)
+FOR_GOOD = (
+    Cause.NEVER_FITS,
+    Cause.ACCESS_DENIED,
+    Cause.INVALID_REQUEST,
+    Cause.REJECTED,
+    Cause.LAUNCH_FAILURE,
+    Cause.APPLICATION_ERROR,
+)
+CAPS = (Cause.APP_COUNT_LIMIT, Cause.USER_LIMIT, Cause.QUEUE_LIMIT)
 OWN_CAP = "-tc"
 OF_THE_CLUSTER = {"setting", "node", "end"}
 # A blocker ends in the count or the digest of the nodes that would serve, which moves as nodes come and go.
 NODE_SET = re.compile(r"\|(\d+|[0-9a-f]{8})$")
 TITLES = {
     Cause.OUTRANKED: "Room is kept for others",
-    Cause.NODE_UNAVAILABLE: "Nodes out of service",
+    Cause.NODE_UNAVAILABLE: "No node is available",
+    Cause.PLACEMENT: "Held back by placement",
+    Cause.NOT_ASKING: "Not asking for resources",
     Cause.AWAITING_RESOURCES: "Waits with no known cause",
     Cause.LAUNCHING: "Slow to start",
     Cause.PREEMPTED: "Suspended",
@@ -90,6 +101,8 @@ def picture_of(waiters: Sequence[Waiter]) -> Picture:
         ),
         holders=verdict.holders[:MOST_LISTED],
         holder_count=verdict.holder_count,
+        holdings=holdings(verdict.holders),
+        held_by=held_by(verdict.holders),
         users=users,
         queues=queues,
         subjects=_subjects(verdict),
@@ -125,6 +138,10 @@ def _title(verdict: Verdict, users: Sequence[str], queues: Sequence[str]) -> str
         if node := facts.get("host") or facts.get("node"):
             return f"{node} is out of service" if cause == Cause.NODE_UNAVAILABLE else f"{what} on {node}"
         return f"{what} in partition {facts['partition']}" if facts.get("partition") else what
-    whom = f" for {users[0]}" if len(users) == 1 and cause in (Cause.USER_LIMIT, *FOR_GOOD) else ""
+    personal = cause in (Cause.USER_LIMIT, *FOR_GOOD) or "user" in facts
+    whom = f" for {users[0]}" if len(users) == 1 and personal else ""
+    if cause in CAPS and "rule" in facts:
+        # Such a rule can span queues, or cover a project.
+        return f"Limit {facts['rule']} is reached{whom}"
     where = facts.get("queue") or (queues[0] if len(queues) == 1 else "")
     return f"{what}{whom}{f' in {where}' if where else ''}"

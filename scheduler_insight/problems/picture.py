@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec import field
 
 from scheduler_insight.domain.causes import Basis, Cause, Fault
+from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Record
 from scheduler_insight.domain.verdict import Fix, Holder
 
@@ -28,6 +29,17 @@ class Group(Record, frozen=True, kw_only=True):
     blocker: str = ""
     queue: str = ""
     count: int
+
+
+class Holding(Record, frozen=True, kw_only=True):
+    """The holders that have one user and name, such as the tasks of an array. `id` is the largest of them."""
+
+    id: str
+    user: str
+    name: str
+    count: int
+    resources: Resources
+    since: datetime | None = None
 
 
 class Shared(Record, frozen=True, kw_only=True):
@@ -68,6 +80,9 @@ class Picture(Record, frozen=True, kw_only=True):
     groups: tuple[Group, ...] = ()
     holders: tuple[Holder, ...] = ()
     holder_count: int = 0
+    # Both are summed over all the holders that the verdict lists, the largest first.
+    holdings: tuple[Holding, ...] = ()
+    held_by: tuple[str, ...] = ()
 
     # Counts, the largest first. Of failures, they cover the latest `sample`.
     users: Mapping[str, int] = field(default_factory=dict)
@@ -76,6 +91,8 @@ class Picture(Record, frozen=True, kw_only=True):
     sample: int = 0
     shared: tuple[Shared, ...] = ()
     comparison: Comparison | None = None
+    # Of a storm: the problem of the suspect node that its failures share.
+    suspect: int | None = None
     # The settings, queues and nodes that it turns on, by which a change is known to be related.
     subjects: tuple[str, ...] = ()
 

@@ -104,6 +104,12 @@ class ProblemSerializer(Plain):
     groups = WaitGroupSerializer(source="picture.groups", many=True, help_text="Filters that list all the waiters.")
     holders = HoldersField(source="picture.holders")
     holder_count = serializers.IntegerField(source="picture.holder_count")
+    held_by = serializers.ListField(
+        source="picture.held_by", child=serializers.CharField(), help_text="Users, by how much they hold in all."
+    )
+    suspect = serializers.IntegerField(
+        source="picture.suspect", allow_null=True, help_text="The problem of the suspect node behind these failures."
+    )
     comparison = ComparisonSerializer(source="picture.comparison", allow_null=True)
     acknowledgement = AcknowledgementSerializer(allow_null=True)
 

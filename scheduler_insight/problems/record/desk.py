@@ -79,6 +79,14 @@ class Desk:
         expires_at = self.at + KEPT_FOR[Poll.Tier.NONE] if old and old.active else None
         self._write(Reading(problem=problem, at=self.at, active=True, lost_s=lost_s, expires_at=expires_at, **values))
 
+    def redraw(self, problem: Problem, picture: Picture) -> None:
+        """Another picture of the same failures."""
+        old = self._current[problem.pk]
+        if old.pk is None:
+            old.details, old.digest, old.picture = msgspec.to_builtins(picture), digest(picture, old.count), picture
+        else:
+            self.read(problem, picture, old.count)
+
     def close(self, problem: Problem) -> None:
         """Its last picture stays, so that it can still be read."""
         old = self._current[problem.pk]

@@ -45,14 +45,17 @@ def new_endings(
         for app, run in _ended(before, snapshot)
         if (at := min(run.ended or app.ended or snapshot.at, snapshot.at)) > snapshot.at - NEWS_FOR
     ]
-    known, exits = _stored(cluster, {app.id for app, run, _ in ended if run.state == State.FAILED})
+    known, exits = _stored(cluster, {app.id for app, run, _ in ended if run.state != State.SUCCEEDED})
     found = Endings([], [])
     for app, run, at in ended:
         if run.state == State.SUCCEEDED and run.node:
             found.outcomes.append(Outcome(at.timestamp(), run.node, app.user, ""))
-        if run.state != State.FAILED or (key := (app.id, app.incarnation, run.number)) in known:
+        # A scheduler may report a job that outlived its limit as killed, though nobody chose that.
+        timed_out = app.state == State.KILLED and verdicts[app.id].cause == Cause.TIME_LIMIT
+        decides = (app.state == State.FAILED or timed_out) and (not run.number or run is app.runs[-1])
+        failed = run.state == State.FAILED or (timed_out and decides)
+        if not failed or (key := (app.id, app.incarnation, run.number)) in known:
             continue
-        decides = app.state == State.FAILED and (not run.number or run is app.runs[-1])
         verdict = verdicts[app.id] if decides or key not in exits else _of_earlier_run(cluster, *exits[key])
         statement = (app.statement if decides else None) or run.statement
         code = statement.exit_code if statement else None

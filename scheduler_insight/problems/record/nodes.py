@@ -9,7 +9,7 @@ from django.db.models import Count, Max, Sum
 from msgspec.structs import replace
 
 from scheduler_insight.domain import wording
-from scheduler_insight.domain.causes import Cause, Fault, State
+from scheduler_insight.domain.causes import Basis, Cause, Fault, State
 from scheduler_insight.domain.snapshot import Node, Snapshot
 from scheduler_insight.domain.verdict import Fix
 from scheduler_insight.history.models import Run
@@ -57,6 +57,8 @@ def record_suspects(desk: Desk, snapshot: Snapshot, outcomes: Sequence[Outcome])
         if desk.at - (problem.last_failure_at or desk.at) > (QUIET if works or not node.up else IDLE):
             desk.close(problem)
             trails[id_] = []
+        else:
+            _lay_storms_to(desk, problem, trails.get(id_, []), _fix(snapshot, node))
 
     changed = {node: votes for node, votes in trails.items() if votes != old.get(node, [])}
     rows = [
@@ -71,6 +73,16 @@ def record_suspects(desk: Desk, snapshot: Snapshot, outcomes: Sequence[Outcome])
         stored.filter(node__in=batch).delete()
 
 
+def _lay_storms_to(desk: Desk, suspect: Problem, votes: Sequence[Vote], fix: Fix) -> None:
+    """A rule's advice would send each user to look for a fault in their own job."""
+    storms = desk.open_problems(Kind.FAILURE)
+    for signature in {vote.signature for vote in votes} & storms.keys():
+        reading = desk.reading(storms[signature])
+        if reading and any((each.aspect, each.value) == ("node", suspect.key) for each in reading.picture.shared):
+            laid = replace(reading.picture, fix=fix, fault=Fault.CLUSTER, basis=Basis.INFERRED, suspect=suspect.pk)
+            desk.redraw(storms[signature], laid)
+
+
 def _fix(snapshot: Snapshot, node: Node) -> Fix:
     return drain(snapshot, node) if node.up else Fix(f"{node.host} is out of service. Mend it before it comes back.")
 
@@ -78,7 +90,8 @@ def _fix(snapshot: Snapshot, node: Node) -> Fix:
 def _successes(problem: Problem) -> int:
     """The cluster is compared afterwards, so that the database starts from the node's runs."""
     runs = Run.objects.filter(node=problem.key, state=State.SUCCEEDED, ended_at__gte=problem.started_at)
-    return dict(runs.values_list("application__cluster").annotate(Count("pk")).order_by()).get(problem.cluster_id, 0)
+    counts: dict[int, int] = dict(runs.values_list("application__cluster").annotate(Count("pk")).order_by())
+    return counts.get(problem.cluster_id, 0)
 
 
 def _read(desk: Desk, problem: Problem, snapshot: Snapshot, node: Node, peers: Peers) -> None:

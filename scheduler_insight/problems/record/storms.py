@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.verdict import Fix
 from scheduler_insight.history.record.rows import BATCH
 from scheduler_insight.problems.models import Failure, Kind, Problem
@@ -66,7 +67,8 @@ def _add(desk: Desk, problem: Problem, burst: Sequence[Failed]) -> None:
     where = next(
         (f" on {shared.value.partition(':')[0]}" for shared in common["shared"] if shared.aspect == "node"), ""
     )
-    what = verdict.cause.label if verdict.rule else "Unexplained failure"
+    known = "Failure" if verdict.cause == Cause.OTHER else verdict.cause.label
+    what = known if verdict.rule else "Unexplained failure"
     # Where the scheduler ended the run, the code is its own and says no more than the cause.
     telling = code and (not verdict.rule or (code > 0 and verdict.cause in MAY_BE_THE_NODE))
     picture = Picture(

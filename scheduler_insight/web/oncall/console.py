@@ -17,7 +17,7 @@ from scheduler_insight.alerts.queries import undelivered
 from scheduler_insight.domain import wording
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.moments import rewind
-from scheduler_insight.problems.console import LEAST_STORM, Sighting, by_rank, sightings, upto
+from scheduler_insight.problems.console import LEAST_STORM, Sighting, Trend, by_rank, sightings, upto
 from scheduler_insight.problems.filters import OPEN, ProblemQuestion
 from scheduler_insight.problems.forms import ThresholdsForm
 from scheduler_insight.problems.models import Kind, Thresholds
@@ -30,6 +30,7 @@ from .rows import rows_of
 
 MOST_PROBLEMS = 10
 MOST_OTHERS = 5
+LARGE_STORM = 20
 PAGE_SIZE = 30
 RANKED = (Kind.WAIT, Kind.FAILURE)
 
@@ -63,11 +64,18 @@ def _line(request: HttpRequest, cluster: Cluster) -> Line:
     return Line(cluster, "", [found for found in sightings(cluster) if found.matters], discrepancies)
 
 
+def _rages(found: Sighting) -> bool:
+    heeded = found.acknowledgement or found.trend == Trend.QUIET
+    return found.counts_failures and found.reading.count >= LARGE_STORM and not heeded
+
+
 def sections(found: Sequence[Sighting], most: int) -> dict[str, Any]:
     ranked = [each for each in found if each.problem.kind in RANKED]
+    # Jobs that fail at once lose no time, however many they are.
+    storms = [each for each in ranked[most:] if most and _rages(each)][:MOST_OTHERS]
     never, suspects = ([each for each in found if each.problem.kind == kind] for kind in (Kind.NEVER, Kind.NODE))
     return {
-        "problems": rows_of(ranked[:most]),
+        "problems": rows_of(ranked[:most] + storms),
         "problem_count": len(ranked),
         "suspects": rows_of(suspects[:MOST_OTHERS]),
         "suspect_count": len(suspects),
@@ -92,7 +100,8 @@ def console(request: HttpRequest) -> HttpResponse:
     lines = [_line(request, cluster) for cluster in Cluster.objects.all()]
     found = by_rank(each for line in lines for each in line.found)
     parts = sections(found, MOST_PROBLEMS)
-    beyond = Counter(each.cluster.name for each in [e for e in found if e.problem.kind in RANKED][MOST_PROBLEMS:])
+    beyond = Counter(each.cluster.name for each in found if each.problem.kind in RANKED)
+    beyond -= Counter(row.found.cluster.name for row in parts["problems"])
     context = {
         "lines": lines,
         "summary": _summary(parts),

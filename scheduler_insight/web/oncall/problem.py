@@ -6,12 +6,12 @@ from typing import Any
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
-from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.domain.verdict import MOST_HOLDERS, Fix
 from scheduler_insight.explain.verdicts import explain_one
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.snapshots import latest_snapshot
@@ -21,7 +21,7 @@ from scheduler_insight.problems.console import Sighting, upto
 from scheduler_insight.problems.forms import LONGEST_NOTE, NoteForm
 from scheduler_insight.problems.leads import JUST_BEFORE, leads
 from scheduler_insight.problems.limits import best_fix
-from scheduler_insight.problems.models import Kind
+from scheduler_insight.problems.models import Problem
 from scheduler_insight.problems.picture import MOST_LISTED, ranked
 from scheduler_insight.web import charts
 from scheduler_insight.web.guards import needs
@@ -37,12 +37,14 @@ LONGEST_CHART = timedelta(days=7)
 
 
 def _sighting(cluster: Cluster, pk: int) -> Sighting:
-    return found(console.sighting(cluster, pk), f"problem {pk} of {cluster.name}{' by then' if cluster.at else ''}")
+    return found(console.sighting(cluster, pk), f"problem {pk} of {cluster.name}")
 
 
 @needs(Role.VIEWER)
 @in_cluster()
 def problem(request: HttpRequest, cluster: Cluster, pk: int) -> HttpResponse:
+    if cluster.at and (later := Problem.objects.filter(cluster=cluster, pk=pk, opened_at__gt=cluster.at).first()):
+        return render(request, "oncall/not_yet.html", {"cluster": cluster, "problem": later}, status=404)
     seen = _sighting(cluster, pk)
     picture, every_lead = seen.picture, leads(seen)
     before = cluster.polls.filter(ok=True, at__lt=seen.problem.started_at).order_by("-at").values_list("at", flat=True)
@@ -54,10 +56,10 @@ def problem(request: HttpRequest, cluster: Cluster, pk: int) -> HttpResponse:
         "fix": _fix(seen),
         "leads": every_lead[:MOST_LEADS],
         "more_leads": len(every_lead[MOST_LEADS:]),
-        "just_before_s": JUST_BEFORE.total_seconds(),
+        "just_before_s": _watched_before(seen).total_seconds(),
         "before": before.first(),
         "chart": _chart(seen),
-        "suspect": _suspect_behind(seen),
+        "most_holders": MOST_HOLDERS,
         "may_operate": sight_of(request.user).may_operate and not cluster.at,
         "longest_note": LONGEST_NOTE,
         **{name: list(ranked(values, MOST_LISTED).items()) for name, values in counts.items()},
@@ -78,17 +80,16 @@ def _fix(seen: Sighting) -> Fix | None:
     return best_fix(verdict, seen.reading.count) if verdict.cause == picture.cause else None
 
 
-def _suspect_behind(seen: Sighting) -> Sighting | None:
-    nodes = [shared.value for shared in seen.picture.shared if shared.aspect == "node"]
-    if seen.problem.kind != Kind.FAILURE or not nodes:
-        return None
-    suspects = (each for each in console.sightings(seen.cluster) if each.problem.kind == Kind.NODE)
-    return next((each for each in suspects if each.problem.key in nodes), None)
+def _watched_before(seen: Sighting) -> timedelta:
+    first = seen.cluster.polls.filter(ok=True).order_by("at").values_list("at", flat=True).first()
+    return min(seen.problem.started_at - (first or seen.problem.started_at), JUST_BEFORE)
 
 
 def _chart(seen: Sighting) -> dict[str, Any]:
     end = seen.closed_at or seen.cluster.now
-    start = max(seen.problem.started_at, end - LONGEST_CHART)
+    began = seen.problem.started_at
+    run_up = timedelta() if seen.problem.start_unseen else min((end - began) / 8, _watched_before(seen))
+    start = max(began - max(run_up, timedelta()), end - LONGEST_CHART)
     readings = seen.problem.readings.filter(at__lte=upto(seen.cluster)).order_by("at", "pk")
     measure = "count" if seen.counts_failures else "rate"
     rows = [

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scheduler_insight.problems.console import Sighting, with_pictures
+from scheduler_insight.problems.console import Sighting, Trend, with_pictures
 from scheduler_insight.problems.leads import Lead, leads
 from scheduler_insight.problems.models import Kind
 from scheduler_insight.problems.picture import ranked
@@ -22,16 +22,14 @@ class Row:
     def tone(self) -> str:
         if not self.found.is_open or self.found.acknowledgement:
             return "calm"
+        if self.found.problem.kind == Kind.FAILURE and self.found.trend == Trend.QUIET:
+            return "warn"
         usual = tone(self.found.reading.cause)
         return "bad" if self.found.problem.kind != Kind.WAIT else "warn" if usual == "calm" else usual
 
     @property
     def users(self) -> list[str]:
         return list(ranked(self.found.picture.users))
-
-    @property
-    def holders(self) -> list[str]:
-        return list(dict.fromkeys(holder.user or holder.name for holder in self.found.picture.holders))
 
 
 def rows_of(found: Sequence[Sighting]) -> list[Row]:

@@ -20,11 +20,6 @@ ARROWS = {"growing": "↑ ", "easing": "↓ "}
 
 
 @register.filter
-def few(names: Sequence[str]) -> str:
-    return wording.listing(names, 3)
-
-
-@register.filter
 def trend(found: Sighting) -> str:
     return ARROWS.get(found.trend, "") + found.trend.capitalize()
 
