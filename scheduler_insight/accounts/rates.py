@@ -13,7 +13,7 @@ ROUTES: dict[str, tuple[str | None, str | None]] = {
     "oidc-callback": ("sign-in", None),
     "paste": (None, "paste"),
     "api:explain": (None, "paste"),
-    **dict.fromkeys(("what-if", "shares-export", "inbox"), ("costly", "costly")),
+    **dict.fromkeys(("what-if", "shares-export", "loans-export", "inbox"), ("costly", "costly")),
     **dict.fromkeys(("api:what-if", "api:rule-inbox", "api:rule-export", "api:schema"), ("costly", "costly")),
     **dict.fromkeys(("search", "api:search", "api:usage"), ("costly", None)),
     **dict.fromkeys(("test-destination", "api:test-destination"), (None, "costly")),

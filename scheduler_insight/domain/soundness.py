@@ -28,9 +28,7 @@ def check(snapshot: Snapshot) -> None:
             raise Unsound(f"names {what} with more than {LONGEST_KEY} characters ({longest[:40]}…)")
     for queue in snapshot.queues.values():
         if len(queue.parent) >= len(queue.path) and not _has_a_root(snapshot, queue.path):
-            raise Unsound(
-                f"has a queue below itself ({queue.path})" if queue.path else "has a nameless queue"
-            )
+            raise Unsound(f"has a queue below itself ({queue.path})" if queue.path else "has a nameless queue")
 
 
 def _keys(snapshot: Snapshot) -> Iterator[tuple[str, list[str]]]:

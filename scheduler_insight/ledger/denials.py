@@ -34,11 +34,13 @@ class Denial:
         return max(round(self.hours - sum(self.held_by.values()), 9), 0)
 
 
-def denials(period: Period, tenant: Tenant, resource: str) -> list[Denial]:
+def denials(period: Period, tenant: Tenant, resource: str, excesses: list[Excess] | None = None) -> list[Denial]:
     """Oldest first. What was taken is divided among the borrowers by how far each was above its entitlement."""
     own = tenant.standings(period).filter(denied__has_key=resource)
     spans = sorted(rows_of(own, amount("denied", resource), amount("taken", resource)))
-    coming = _excesses(period, tenant, resource) if any(taken for *_, taken in spans) else []
+    if excesses is None and any(taken for *_, taken in spans):
+        excesses = excesses_of(period, tenant.by, tenant.partition, resource)
+    coming = [excess for excess in excesses or () if excess[2] not in tenant.members]
     current: list[Excess] = []
     found: list[Denial] = []
     for since, until, denied, taken in (span for span in spans if span[1] > span[0]):
@@ -67,14 +69,10 @@ def together(period: Period, parts: Iterable[Denial]) -> Denial:
     return whole
 
 
-def _excesses(period: Period, tenant: Tenant, resource: str) -> list[Excess]:
-    """Of the other tenants, the latest first."""
-    spans = during(
-        Standing, period, partition=tenant.partition, by=tenant.by, subtree=False, borrowed__has_key=resource
-    )
-    return sorted(
-        rows_of(spans.exclude(tenant__in=tenant.members), "tenant", amount("borrowed", resource)), reverse=True
-    )
+def excesses_of(period: Period, by: str, partition: str, resource: str) -> list[Excess]:
+    """Of all tenants, the latest first."""
+    spans = during(Standing, period, partition=partition, by=by, subtree=False, borrowed__has_key=resource)
+    return sorted(rows_of(spans, "tenant", amount("borrowed", resource)), reverse=True)
 
 
 def _blame(denial: Denial, taken: float, excesses: list[Excess]) -> None:

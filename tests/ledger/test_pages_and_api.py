@@ -25,6 +25,13 @@ def test_the_api_gives_hours_standing_and_gaps(api, quarrel):
     assert (past["status"], past["order"], past["denied_hours"]) == ("owed", 1, {"slots": 15})
 
 
+def test_the_export_of_loans_says_who_borrowed_from_whom(reader, quarrel):
+    rows = csv.DictReader(io.StringIO(reader.get(f"{PAGES}/shares/loans/").text))
+    assert [(row["borrower"], row["lender"], row["resource"], float(row["hours"])) for row in rows] == [
+        ("a", "b", "slots", 50)
+    ]
+
+
 def test_the_api_drills_down(api, quarrel):
     first = api.get(f"{API}/shares/applications/?tenant=a&measure=borrowed&limit=1").json()
     rows = first["results"] + api.get(first["next"]).json()["results"]

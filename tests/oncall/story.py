@@ -51,13 +51,14 @@ class Story:
         Thresholds.objects.create(cluster=self.cluster, wait_s=60, alert_lost_s=600, alert_failures=5)
         self.live = {}
 
-    def poll(self, seconds, *apps, share=0.01, nodes=(16,) * 4, down=(), **fields):
+    def poll(self, seconds, *apps, share=0.01, nodes=(16,) * 4, down=(), with_fixes=True, **fields):
         snapshot = clusters.cluster(nodes, {"etl": {"maximum-am-resource-percent": share}}, apps, down)
         # A collector reports each ending once.
         gone = {id_: Application(id=id_, state=State.KILLED, ended=at(seconds)) for id_ in self.live}
         self.snapshot = replace(snapshot, at=at(seconds), applications=gone | snapshot.applications, **fields)
         self.live = [app.id for app in apps if app.live]
-        result = poll(self.cluster, ReplaySource(Frame(at=at(seconds)), self.cluster.scheduler.stand_in))
+        source = ReplaySource(Frame(at=at(seconds)), self.cluster.scheduler.stand_in)
+        result = poll(self.cluster, source, with_fixes=with_fixes)
         assert result.ok, result.error
 
     def problems(self, seconds=None, kind=None):

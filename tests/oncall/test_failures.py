@@ -58,8 +58,10 @@ def test_a_rewound_storm_has_only_the_failures_seen_by_then(story):
     assert [row.application for row in story.the_problem(30).failures] == ["application_1_0001"]
 
 
-@pytest.mark.parametrize(("recording", "failures"), [("unknown-queue", 1), ("bad-node", 6), ("killed-by-user", 0)])
-def test_refusals_and_earlier_attempts_count_and_kills_do_not(recording, failures):
+@pytest.mark.parametrize(
+    ("recording", "failures"), [("unknown-queue", 1), ("bad-node", 6), ("lifetime-exceeded", 1), ("killed-by-user", 0)]
+)
+def test_refusals_earlier_attempts_and_timeouts_count_and_kills_do_not(recording, failures):
     load(recording)
     assert Failure.objects.count() == failures
 
@@ -71,6 +73,9 @@ def test_the_bad_host_of_the_recording_is_caught_with_the_jobs_that_it_took():
     assert found.picture.fix.command == "qmod -d '*@node02'"
     truth = {case["id"] for case in cells.expected("bad-host") if case["state"] == "failed"}
     assert {row.application for row in found.failures} == truth
+    (storm,) = [each for each in sightings(cluster) if each.problem.kind == Kind.FAILURE]
+    assert (storm.picture.suspect, storm.picture.fix) == (found.problem.pk, found.picture.fix)
+    assert storm.picture.fault == "cluster"
 
 
 @pytest.mark.parametrize(

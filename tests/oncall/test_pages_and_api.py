@@ -67,12 +67,21 @@ def test_pages_and_routes_show_a_moment_as_it_was(troubled, as_role):
         shown = ["AM limit in root.etl" in client.get(path, query).text for query in (before, then, {})]
         assert shown == [False, True, False], path
     assert [AM_SHARE in client.get("/clusters/lab/changes/", query).text for query in (before, then)] == [False, True]
-    assert client.get(wait.get_absolute_url(), before).status_code == 404
+    early = client.get(wait.get_absolute_url(), before)
+    assert (early.status_code, "not yet a problem" in early.text) == (404, True)
     assert "Closed" in client.get(wait.get_absolute_url()).text
     assert [found["id"] for found in results(client, f"{API}/problems/", state="closed")] == [wait.pk]
     unobserved = client.get("/", {"at": "2020-01-01"}).text
     assert "was not observed on lab" in unobserved
     assert "No problems" not in unobserved
+
+
+def test_a_large_storm_that_loses_no_time_is_on_the_first_page(story, reader):
+    costly = [ended(10 * code + n, 5, code=code) for code in range(1, 13) for n in range(3)]
+    story.poll(10, *costly, *(ended(1000 + n, 5, code=77, ran=0) for n in range(20)))
+    text = reader.get("/").text
+    assert "(exit 77)" in text
+    assert "2 more on lab" in text
 
 
 def test_the_first_page_does_not_call_an_unread_cluster_fine(reader):

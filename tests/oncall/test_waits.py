@@ -113,7 +113,7 @@ def test_a_lowered_setting_is_the_first_lead(story):
 
 def test_readings_are_thinned_to_those_of_kept_snapshots_and_expire_with_age(story):
     for n in range(25):
-        story.poll(300 * n, HOLDER, *(waiter(k + 2, -100) for k in range(n + 1)))
+        story.poll(300 * n, HOLDER, *(waiter(k + 2, -100) for k in range(n + 1)), with_fixes=False)
     early = Reading.objects.filter(at__lt=at(3000)).order_by("at")
     assert [reading.at for reading in early] == [at(600 * n) for n in range(5)]
     assert story.the_problem(1200).lost_s == 300 * (1 + 2 + 3 + 4)
@@ -139,6 +139,23 @@ def test_a_busy_cell_sets_aside_holds_own_caps_and_what_cannot_start():
     assert lost == sorted(lost, reverse=True)
     disabled = next(found for found in sightings(cluster) if found.reading.cause == "node-unavailable")
     assert "qmod -e long.q@cn04" in disabled.picture.fix.command
+    wide = next(found.picture for found in sightings(cluster) if found.picture.example.id == "57566")
+    assert (wide.holders[0].user, wide.held_by[:2]) == ("chen", ("amara", "chen"))
+    assert (wide.holdings[0].count, wide.holdings[0].resources["slots"]) == (20, 20)
+
+
+@pytest.mark.parametrize(
+    ("recording", "kind", "title"),
+    [
+        ("exit-100", Kind.NEVER, "Application error for alice in all.q"),
+        ("quota-project", Kind.WAIT, "Limit per_project/1 is reached"),
+        ("quota-user", Kind.WAIT, "Limit per_user/1 is reached for alice"),
+    ],
+)
+def test_a_title_names_what_binds(monkeypatch, recording, kind, title):
+    monkeypatch.setattr(Thresholds, "of", lambda cluster: Thresholds(wait_s=0))
+    found = sightings(load(cells.named(recording)), closed_within=timedelta(days=1))
+    assert [(each.problem.kind, each.picture.title) for each in found if not each.counts_failures] == [(kind, title)]
 
 
 def test_the_time_in_a_hold_does_not_count_towards_the_threshold():

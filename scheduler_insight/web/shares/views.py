@@ -11,7 +11,7 @@ from scheduler_insight.history.told import still_open
 from scheduler_insight.ledger import drilldown
 from scheduler_insight.ledger.balances import QUEUE, groupings_of
 from scheduler_insight.ledger.denials import denials, together
-from scheduler_insight.ledger.export import as_csv
+from scheduler_insight.ledger.export import as_csv, loans_as_csv
 from scheduler_insight.ledger.filters import (
     DiscrepancyFilter,
     discrepancies_of,
@@ -165,8 +165,22 @@ def export(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     if not (period := context.get("period")):
         return page(request, "shares/shares.html", cluster, context)
     lines = (line for partition in context["partitions"] for line in statement(period, context["by"], partition))
-    disposition = content_disposition_header(True, f"{cluster.name}-shares-by-{context['by']}.csv")
-    return HttpResponse(as_csv(period, lines), "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
+    return _download(as_csv(period, lines), f"{cluster.name}-shares-by-{context['by']}.csv")
+
+
+@in_cluster(gaps_too=True)
+def export_loans(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    """Of the partition and the resource that the page shows."""
+    context = _asked(request, cluster)
+    if not (period := context.get("period")):
+        return page(request, "shares/shares.html", cluster, context)
+    text = loans_as_csv(period, context["by"], context["partition"], context["resource"])
+    return _download(text, f"{cluster.name}-loans-by-{context['by']}.csv")
+
+
+def _download(text: str, name: str) -> HttpResponse:
+    disposition = content_disposition_header(True, name)
+    return HttpResponse(text, "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
 
 
 @needs(Role.VIEWER)
