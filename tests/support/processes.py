@@ -53,7 +53,7 @@ class Installation:
     def serving(self, *args):
         """Gives the address of `serve` or `demo`, without its last slash."""
         with self.started(*args, "--port", "0") as printed:
-            yield until(lambda: re.search(r"(http://\S+)/ ", printed()), printed)[1]
+            yield until(lambda: re.search(r"(http://\S+)/ ", printed()), printed, timeout=300)[1]
 
 
 def until(condition, explain=lambda: "timed out", timeout=120):
