@@ -22,7 +22,7 @@ LEAST = {
     (ANYONE, ANYONE): "login logout oidc-start oidc-callback",
     (USER, USER): """
         console clusters mine search account paste admin/ overview applications application queues queue nodes node user
-        what-if shares share shares-export
+        what-if shares share shares-export loans-export
         api:me api:schema api:docs api:explain api:search api:clusters api:cluster api:what-if api:usage api:user
         api:applications api:application api:application-history api:application-attempts api:application-usage
         api:queues api:queue api:queue-history api:queue-attempts api:queue-usage
