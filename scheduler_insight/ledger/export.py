@@ -15,8 +15,8 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_csv(period: Period, lines: Iterable[Line]) -> str:
-    rows = (
-        (line.partition, line.by, line.tenant, name, *(hours.get(name, 0) for hours in figures))
+    rows: Iterable[list[str | float]] = (
+        [line.partition, line.by, line.tenant, name, *(hours.get(name, 0) for hours in figures)]
         for line in lines
         for figures in [(line.used_hours, line.borrowed_hours, line.denied_hours)]
         for name in resources_of(period.book, line.partition)

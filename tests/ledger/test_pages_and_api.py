@@ -26,7 +26,7 @@ def test_the_api_gives_hours_standing_and_gaps(api, quarrel):
 
 
 def test_the_export_of_loans_says_who_borrowed_from_whom(reader, quarrel):
-    rows = csv.DictReader(io.StringIO(reader.get(f"{PAGES}/shares/loans/").text))
+    rows = csv.DictReader(io.StringIO(reader.get(f"{PAGES}/shares/loans/?from=2026-03-01").text))
     assert [(row["borrower"], row["lender"], row["resource"], float(row["hours"])) for row in rows] == [
         ("a", "b", "slots", 50)
     ]
