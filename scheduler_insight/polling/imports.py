@@ -72,15 +72,23 @@ def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable
     """`advance` is told how many more of the file's bytes have been read."""
     snapshot, catalogue, tally, done = latest_snapshot(cluster), catalogue_for(cluster), Tally(), 0
     history = accounting.history(snapshot.settings if snapshot else {})
+
+    # As a function, so that the batch is gone before the search for cycles is back.
+    @without_cycle_collection()
+    def store_a_batch(receipts: Iterator[Receipt]) -> bool:
+        if not (batch := list(islice(receipts, BATCH))):
+            return False
+        with transaction.atomic():
+            # A poll takes the same lock, so the two never store one record at once.
+            locked = Cluster.objects.select_for_update().get(pk=cluster.pk)
+            new, by_id = record_receipts(locked, batch)
+            charge_ended(locked, *rebuild_applications(locked, by_id, history, catalogue))
+        tally.new, tally.known = tally.new + len(new), tally.known + len(batch) - len(new)
+        return True
+
     with _opened(path) as (raw, lines):
         receipts = filter(None, _receipts(lines, accounting, tally))
-        while batch := list(islice(receipts, BATCH)):
-            with without_cycle_collection(), transaction.atomic():
-                # A poll takes the same lock, so the two never store one record at once.
-                locked = Cluster.objects.select_for_update().get(pk=cluster.pk)
-                new, by_id = record_receipts(locked, batch)
-                charge_ended(locked, *rebuild_applications(locked, by_id, history, catalogue))
-            tally.new, tally.known = tally.new + len(new), tally.known + len(batch) - len(new)
+        while store_a_batch(receipts):
             advance(raw.tell() - done)
             done = raw.tell()
     return tally

@@ -89,7 +89,8 @@ def write_applications(
     keys = save(Application, rows, [change.old.pk if change.old else None for change in changes])
     written = list(zip(keys, changes, rows, strict=True))
     _record_spans([(pk, change, row) for pk, change, row in written if not _same_span(change)], catalogue)
-    record_runs([(pk, change.app) for pk, change, _ in written], [c.old.pk for c in changes if c.old], catalogue)
+    earlier = [change.old.pk for change in changes if change.old]
+    record_runs([(pk, change.app, change.verdict) for pk, change, _ in written], earlier, catalogue)
     resized = [
         {
             "application_id": pk,

@@ -21,6 +21,7 @@ Row = Mapping[str, Any]
 
 # Below SQLite's cap on the variables of one statement.
 BATCH = 900
+EMPTY = {None: "NULL", 0: "0", "": "''", "{}": "'{}'"}
 _in_order = msgspec.json.Encoder(order="deterministic").encode
 
 
@@ -45,9 +46,11 @@ def insert(model: type[Model], rows: Sequence[Row]) -> Sequence[int]:
     into = f"INSERT INTO {_table(model)} ({', '.join(map(_column, [*given, *rest]))})"
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
-            marks = ", ".join(["%s"] * (len(given) + len(rest)))
             columns = [*_columns(given, rows), *([default] * len(rows) for default in defaults)]
-            cursor.executemany(f"{into} VALUES ({marks})", list(zip(*columns, strict=True)))
+            # Half the columns are empty in every row, and binding a value costs more than storing it.
+            marks = ["%s", *(_literal(column) or "%s" for column in columns[1:])]
+            bound = [column for column, mark in zip(columns, marks, strict=True) if mark == "%s"]
+            cursor.executemany(f"{into} VALUES ({', '.join(marks)})", list(zip(*bound, strict=True)))
             # There is one writer at a time, so its keys follow each other.
             last = cursor.execute("SELECT last_insert_rowid()").fetchone()[0]
             return range(last - len(rows) + 1, last + 1)
@@ -126,8 +129,12 @@ def _columns(fields: Sequence[Field[Any, Any]], rows: Sequence[Row]) -> Iterator
         yield [None if value is None else spell(value) for value in values] if spell else list(values)
 
 
+def _literal(column: list[Any]) -> str | None:
+    return EMPTY.get(column[0]) if column.count(column[0]) == len(column) else None
+
+
 def _json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()
+    return "{}" if value == {} else msgspec.json.encode(value).decode()
 
 
 @lru_cache(maxsize=16384)

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from scheduler_insight.domain import snapshot as seen
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.endings import explain_run
 from scheduler_insight.history.models import ExitState, Run
 
 from .rows import Row, batches, insert, save
 
 
-def record_runs(apps: Sequence[tuple[int, seen.Application]], earlier: Sequence[int], catalogue: Catalogue) -> None:
+def record_runs(
+    apps: Sequence[tuple[int, seen.Application, Verdict]], earlier: Sequence[int], catalogue: Catalogue
+) -> None:
     """`earlier` has the keys of those applications that were stored before."""
     stored = {
         (application, number): (pk, state)
@@ -20,7 +23,8 @@ def record_runs(apps: Sequence[tuple[int, seen.Application]], earlier: Sequence[
         .order_by()
         .values_list("application", "number", "pk", "state")
     }
-    runs = [(pk, app, run) for pk, app in apps for run in app.runs]
+    verdicts = {pk: verdict for pk, _, verdict in apps}
+    runs = [(pk, app, run) for pk, app, _ in apps for run in app.runs]
     olds = [stored.get((pk, run.number)) for pk, _, run in runs]
     rows = [
         {
@@ -39,13 +43,13 @@ def record_runs(apps: Sequence[tuple[int, seen.Application]], earlier: Sequence[
     # An ending may be told again in other words, or be taken back.
     for batch in batches(old[0] for old in olds if old and old[1] != State.RUNNING):
         ExitState.objects.filter(run__in=batch).delete()
-    ended = ((key, app, run) for key, (_, app, run) in zip(keys, runs, strict=True) if run.state != State.RUNNING)
-    insert(ExitState, [_exit_state(key, app, run, catalogue) for key, app, run in ended])
+    ended = ((key, *each) for key, each in zip(keys, runs, strict=True) if each[2].state != State.RUNNING)
+    insert(ExitState, [_exit_state(key, app, verdicts[pk], run, catalogue) for key, pk, app, run in ended])
 
 
-def _exit_state(key: int, app: seen.Application, run: seen.Run, catalogue: Catalogue) -> Row:
-    verdict = explain_run(run, catalogue)
+def _exit_state(key: int, app: seen.Application, of_app: Verdict, run: seen.Run, catalogue: Catalogue) -> Row:
     repeated = run.state == app.state == State.SUCCEEDED and run.statement == app.statement
+    verdict = of_app if repeated else explain_run(run, catalogue)
     return {
         "run_id": key,
         "exit_code": run.statement.exit_code if run.statement else None,

@@ -139,7 +139,11 @@ def _from_json(text: str) -> tuple[Sequence[str], Sequence[Any]]:
 
 
 def _amounts(numbers: Sequence[Any]) -> list[float]:
-    amounts: list[float] = []
+    with suppress(ValueError, TypeError, OverflowError):
+        if sum(map(abs, amounts := list(map(float, numbers)))) < LARGEST:
+            return amounts
+    # One by one, to name the field.
+    amounts = []
     with suppress(ValueError, TypeError, OverflowError):
         for number in numbers:
             if not -LARGEST < (amount := float(number)) < LARGEST:

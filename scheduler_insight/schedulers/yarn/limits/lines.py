@@ -77,14 +77,14 @@ def _stuck_head(calc: Calculator, board: Board, leaf: str, partition: str) -> Ap
     if leaf not in board.snapshot.queues:
         return None
     room = calc.exact_headroom(board, leaf, partition)
-    if min(room.values()) <= 0:
+    if min(room.values()) <= 0 or resources.fits(_largest_asked(calc, board, leaf), room):
         return None
     stuck = [
         app
         for app in board.waiters[leaf]
         if app.id in board.activated
         and (requests := board.pending.get(app.id))
-        and _exceeds(requests[0].size, room)
+        and not resources.fits(resources.only(requests[0].size, calc.counted), room)
         and requests[0].partition == partition
         and app.id not in board.reserved
     ]
@@ -92,9 +92,9 @@ def _stuck_head(calc: Calculator, board: Board, leaf: str, partition: str) -> Ap
     return next((app for app in stuck if not user_limit(calc, board, app, board.pending[app.id][0]).short), None)
 
 
-def _exceeds(size: Resources, room: Resources) -> bool:
-    """Only what the room names counts, and it has some of each."""
-    for name, most in room.items():  # noqa: SIM110
-        if size.get(name, 0) > most:
-            return True
-    return False
+def _largest_asked(calc: Calculator, board: Board, leaf: str) -> Resources:
+    """At least as large as any request in the leaf, for the life of the board: a grant only takes requests away."""
+    if (found := board.memo.get(key := ("largest asked", leaf))) is None:
+        sizes = [request.size for app in board.waiters[leaf] for request in board.pending.get(app.id, ())]
+        found = board.memo[key] = {name: max((size.get(name, 0) for size in sizes), default=0) for name in calc.counted}
+    return found
