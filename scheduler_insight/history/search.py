@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 
 from scheduler_insight.schedulers.yarn.pasted import JOB
 
@@ -76,7 +77,9 @@ def _add_applications(hits: Hits, own: Own, text: str) -> None:
     keys, older = ended(cluster, Selection(matching, owned(own)), None, MOST_OF_A_KIND)
     if older and len(keys) < MOST_OF_A_KIND:
         hits.searched_back_to = older.since
-        named = until(cluster, cluster.applications.filter(owned(own), name=text), "since")
+        # No index serves this expression, so the database goes by the name.
+        named = cluster.applications.filter(owned(own), name=text).alias(end=Coalesce("ended_at", "since"))
+        named = until(cluster, named, "end")
         keys += named.order_by("-pk").values_list("pk", flat=True)[:MOST_OF_A_KIND]
     rows = among(cluster, keys, with_live=True).filter(matching)
     whole_name_first = Q(name=text) | Q(scheduler_id=text)

@@ -16,7 +16,7 @@ from scheduler_insight.domain.causes import LIVE_STATES
 from .models import Application, Cluster
 from .told import IS_LIVE, unsettled_keys, with_told
 
-MOST_ENDED = 2_000
+MOST_ENDED = 1_000
 MOST_EXAMINED = 20_000
 EPOCH = datetime.fromtimestamp(0, UTC)
 TICK = timedelta(microseconds=1)
@@ -65,9 +65,11 @@ def ended(cluster: Cluster, selection: Selection, after: Mark | None, most: int)
     # The condition is selected and not filtered by, so that it can neither change the index nor prolong the scan.
     matches = Case(When(selection.condition & ~IS_LIVE, True), default=False, output_field=BooleanField())
     tested = with_told(cluster, rows).order_by("-since", "-pk").values_list("pk", matches)
-    examined = list(tested[: most + 1])
-    if len(examined) > most and not all(match for _, match in examined):
-        examined += tested[most + 1 : MOST_EXAMINED + 1]
+    examined: list[tuple[int, bool]] = []
+    for reach in (most + 1, max(3 * most, MOST_EXAMINED // 10), MOST_EXAMINED + 1):
+        examined += tested[len(examined) : min(reach, MOST_EXAMINED + 1)]
+        if len(examined) < reach or sum(match for _, match in examined) > most:
+            break
     keys = [key for key, match in examined[:MOST_EXAMINED] if match]
     if len(keys) <= most and len(examined) <= MOST_EXAMINED:
         return keys, None

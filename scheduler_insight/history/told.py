@@ -75,15 +75,13 @@ def unsettled_keys(cluster: Cluster) -> QuerySet[Any]:
 
 
 def unsettled(cluster: Cluster) -> QuerySet[Application]:
-    if cluster.at:
-        return with_told(cluster, Application.objects.filter(pk__in=unsettled_keys(cluster)))
-    return live(cluster)
+    return with_told(cluster, Application.objects.filter(pk__in=unsettled_keys(cluster)))
 
 
 def live(cluster: Cluster) -> QuerySet[Application]:
+    """By key alone, so that a further filter or grouping cannot lead the database along an index of all history."""
     keys = unsettled_keys(cluster).filter(state__in=LIVE_STATES)
-    rows = Application.objects.filter(pk__in=keys) if cluster.at else cluster.applications.filter(state__in=LIVE_STATES)
-    return with_told(cluster, rows)
+    return with_told(cluster, Application.objects.filter(pk__in=keys))
 
 
 def as_told(cluster: Cluster, found: Iterable[Application]) -> list[Application]:
