@@ -81,7 +81,7 @@ def among(cluster: Cluster, keys: Iterable[int], *, with_live: bool = False) -> 
     """By key alone: with the cluster in the condition, a database may walk one of its indexes from end to end."""
     rows = Application.objects.filter(pk__in=list(keys))
     if with_live:
-        rows = Application.objects.filter(pk__in=unsettled_keys(cluster).union(rows.values("pk"), all=True))
+        rows = Application.objects.filter(pk__among=unsettled_keys(cluster).union(rows.values("pk"), all=True))
     return with_told(cluster, rows)
 
 

@@ -75,13 +75,13 @@ def unsettled_keys(cluster: Cluster) -> QuerySet[Any]:
 
 
 def unsettled(cluster: Cluster) -> QuerySet[Application]:
-    return with_told(cluster, Application.objects.filter(pk__in=unsettled_keys(cluster)))
+    return with_told(cluster, Application.objects.filter(pk__among=unsettled_keys(cluster)))
 
 
 def live(cluster: Cluster) -> QuerySet[Application]:
     """By key alone, so that a further filter or grouping cannot lead the database along an index of all history."""
     keys = unsettled_keys(cluster).filter(state__in=LIVE_STATES)
-    return with_told(cluster, Application.objects.filter(pk__in=keys))
+    return with_told(cluster, Application.objects.filter(pk__among=keys))
 
 
 def as_told(cluster: Cluster, found: Iterable[Application]) -> list[Application]:
