@@ -17,7 +17,12 @@ MOST_DAYS = 36_500
 
 class UsageQuestion(serializers.Serializer[Any]):
     by = serializers.ChoiceField(GROUPS, default=GROUPS[0])
-    days = serializers.IntegerField(min_value=1, max_value=MOST_DAYS, required=False, help_text="Default: all.")
+    days = serializers.IntegerField(
+        min_value=1,
+        max_value=MOST_DAYS,
+        required=False,
+        help_text="From the start of the day, in UTC, so many days ago. Default: all.",
+    )
 
 
 class UsedSerializer(serializers.Serializer[Any]):

@@ -40,6 +40,17 @@ def test_a_reply_reads_the_same_in_pieces_as_whole(frame, monkeypatch, command, 
     assert len(whole.jobs) > 300
 
 
+def test_a_quota_on_each_host_binds_although_users_share_their_seats(frame):
+    per_host = "{\n name per_host\n enabled TRUE\n limit hosts {*} to slots=1\n}\n"
+    snapshot = cells.collect(cells.printing(frame, "qconf -srqs", per_host))
+    board, policy = Board(snapshot), GRID_ENGINE.policy(snapshot)
+    verdicts = explain(snapshot, policy, cells.CATALOGUE, with_fixes=False)
+    waiting = [app for app in board.waiters["short.q"] if app.scheduler_state == "qw"]
+    assert {verdicts[app.id].facts.get("rule") for app in waiting} == {"per_host/1"}
+    seats = {id(policy.seating(board, app, app.requests[0]).common) for app in waiting}
+    assert len(seats) < len({(app.user, *app.requests[0].terms.items()) for app in waiting})
+
+
 def test_a_verdict_that_jobs_share_is_the_one_that_each_gets_alone(frame, monkeypatch):
     snapshot = cells.collect(frame)
     together = explain(snapshot, GRID_ENGINE.policy(snapshot), cells.CATALOGUE, with_fixes=False)

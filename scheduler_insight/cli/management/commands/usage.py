@@ -14,7 +14,9 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", help="the cluster")
         parser.add_argument("--by", choices=GROUPS, default="user", help="default: %(default)s")
-        parser.add_argument("--days", type=base.between(1, 36500), help="only runs that ended in the last so many days")
+        parser.add_argument(
+            "--days", type=base.between(1, 36500), help="from the start of the day, in UTC, so many days ago"
+        )
         parser.add_argument("--json", action="store_true", dest="as_json", help="one line for each")
 
     def handle(self, *args: Any, name: str, by: str, days: int | None, as_json: bool, **options: Any) -> None:

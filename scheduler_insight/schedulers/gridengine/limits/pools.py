@@ -23,9 +23,9 @@ FACT_NAMES = {"users": "user", "projects": "project", "pes": "parallel_environme
 
 
 class Pools:
-    def __init__(self, cell: Cell, nodes: Mapping[str, Node]) -> None:
+    def __init__(self, cell: Cell, nodes: Mapping[str, Node], quotas: Quotas | None = None) -> None:
         self.cell = cell
-        self.quotas = Quotas(cell)
+        self.quotas = quotas or Quotas(cell)
         self._nodes = nodes
         self._made: dict[tuple[str, str], list[Pool]] = {}
         self._shared: dict[str, Pool] = {}

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -43,12 +43,22 @@ class QuotaRule:
         }
 
 
+def caps_hosts_for_all(rules: list[QuotaRule]) -> bool:
+    """Such as `limit hosts {*} to slots=$num_proc`."""
+    return _goes_by_host(rules) and not any("users" in rule.filters or "projects" in rule.filters for rule in rules)
+
+
+def _goes_by_host(rules: list[QuotaRule]) -> bool:
+    return any("hosts" in rule.filters or "$" in "".join(rule.limits.values()) for rule in rules)
+
+
 class Quotas:
-    def __init__(self, cell: Cell) -> None:
+    def __init__(self, cell: Cell, only: Callable[[list[QuotaRule]], bool] = bool) -> None:
+        """`only` chooses among the sets."""
         self._cell = cell
         self._sets: dict[str, list[QuotaRule]] = {}
         for setting, text in cell.settings.items():
-            if found := re.fullmatch(r"quota\.((.+)/.+)\.filter", setting):
+            if setting.startswith("quota.") and (found := re.fullmatch(r"quota\.((.+)/.+)\.filter", setting)):
                 words = text.split()
                 filters = {
                     kind: Filter(tuple(names.strip("{}").split(",")), names.startswith("{"))
@@ -56,8 +66,9 @@ class Quotas:
                 }
                 rule = QuotaRule(found[1], filters, cell.itemised(f"quota.{found[1]}", "limit"))
                 self._sets.setdefault(found[2], []).append(rule)
-        rules = (rule for rules in self._sets.values() for rule in rules)
-        self.go_by_host = any("hosts" in rule.filters or "$" in "".join(rule.limits.values()) for rule in rules)
+        self._sets = {name: rules for name, rules in self._sets.items() if only(rules)}
+        self.go_by_host = any(map(_goes_by_host, self._sets.values()))
+        self.limited = {name for rules in self._sets.values() for rule in rules for name in rule.limits}
 
     def applying(self, consumer: Consumer) -> Iterator[QuotaRule]:
         """The first rule of each set that matches."""

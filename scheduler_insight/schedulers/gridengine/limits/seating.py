@@ -15,7 +15,7 @@ from . import bars
 from .cell import Cell
 from .patterns import matches
 from .pools import Pools
-from .quotas import Consumer
+from .quotas import Consumer, Quotas, caps_hosts_for_all
 from .states import outages
 from .wants import (
     AFTER,
@@ -42,7 +42,9 @@ Instance = tuple[Node, str]
 class Seater:
     def __init__(self, settings: Mapping[str, str], nodes: Mapping[str, Node], drained: Collection[str]) -> None:
         self.cell = Cell(settings)
-        self._pools = Pools(self.cell, nodes)
+        self._pools = Pools(self.cell, nodes, Quotas(self.cell, lambda rules: not caps_hosts_for_all(rules)))
+        # These are part of the seats that users share.
+        self._host_caps = Pools(self.cell, nodes, Quotas(self.cell, caps_hosts_for_all))
         self._made: dict[tuple[Any, ...], list[Seating]] = {}
         self.seats_made = 0
         self._instances = sorted(((n, queue) for n in nodes.values() for queue in n.instances), key=self._order)
@@ -114,7 +116,14 @@ class Seater:
             self._wanted[where] = self._wanted_instances(want)
         instances = self._wanted[where]
         kind = (bool(want[ENVIRONMENT]), environment, *(name in want.requests for name in cell.forced))
+        caps = self._host_caps
+
+        def anyone(node: Node, queue: str) -> Consumer:
+            return Consumer("", "", "", environment, queue, node.id)
+
+        limited = (environment, *(item for item in want.requests.items() if item[0] in caps.quotas.limited))
         tests: dict[tuple[Any, ...], Callable[[Node, str], Iterable[Bar]]] = {
+            ("quota", limited): lambda node, queue: bars.over_quota(caps, want, anyone(node, queue), node),
             ("host", want.requests.get("hostname")): lambda node, queue: bars.pins(cell, want, queue, node.id),
             kind: lambda node, queue: bars.mismatches(pools, want, node, queue, environment),
             **{
@@ -137,7 +146,7 @@ class Seater:
             seats = self._shared[key] = []
             for place, (node, queue) in enumerate(instances):
                 name, met = f"{queue}@{node.id}", [bar for each in barring for bar in self._bars[each].get(place, ())]
-                draws = tuple(pools.room(want, name, consumed))
+                draws = (*pools.room(want, name, consumed), *caps.quota_draws(anyone(node, queue), consumed))
                 seats.append(Seat(name, node.id, queue, (*met, *self._outages[node.id, queue]), draws))
             unlike = {seat.id if seat.id in self._restricted else seat.queue: seat for seat in seats}
             self._telling[id(seats)] = list(unlike.values())
