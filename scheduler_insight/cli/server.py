@@ -10,10 +10,14 @@ MOST_HEADER_BYTES = 64 << 10
 # An open page keeps its connection. This stays below the usual limit of 1,024 open files.
 MOST_CONNECTIONS = 800
 IDLE_S = 60
+DATABASE_CONNECTION_S = 300
 
 
 def listen(host: str, port: int, threads: int = THREADS) -> tuple[Any, str]:
     """A server that is bound and not yet running, and its address."""
+    if (database := settings.DATABASES["default"])["ENGINE"].endswith("postgresql"):
+        # Connecting takes longer than most answers do, so each thread keeps its connection.
+        database |= {"CONN_MAX_AGE": DATABASE_CONNECTION_S, "CONN_HEALTH_CHECKS": True}
     try:
         server = create_server(
             get_wsgi_application(),
