@@ -97,12 +97,14 @@ def _staleness(cluster: Cluster, now: datetime) -> Words | None:
 
 def _of_problem(found: Sighting) -> Words:
     picture, count = found.picture, found.reading.count
-    what = f"{wording.counted(count, 'run')} failed" if found.counts_failures else wording.counted(count, "application")
+    noun, state = ("run", "failed") if found.counts_failures else ("application", "waiting")
     start = f"{'before ' * found.problem.start_unseen}{spoken(found.problem.started_at)}"
     lines = [
         f"{picture.example.name or picture.example.id}: {picture.summary}" if picture.example else picture.summary,
-        f"{what} since {start}; {wording.duration(found.lost_s)} lost.",
+        f"{wording.counted(count, noun)} {state} since {start}; {wording.duration(found.lost_s)} lost.",
     ]
+    if compared := picture.comparison:
+        lines.append(f"Other nodes failed {compared.peers_failed:,} of their latest {compared.peers_runs:,}.")
     if picture.users:
         lines.append(f"Affects {wording.listing(list(ranked(picture.users)))}.")
     if picture.held_by:

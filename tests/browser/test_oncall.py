@@ -7,6 +7,12 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from scheduler_insight.accounts.users import add_user
+from scheduler_insight.alerts.dispatch import dispatch
+from tests.oncall.webhook import Webhook
+from tests.support import cells
+from tests.support.recordings import load
+
 BAD_HOST_JOBS = {"38511", "38513", "38514", "38515", "38516", "38518", "38520", "38521"}
 BAD_NODE = "node02 failed 8 of its last 8 runs, for 4 users"
 CELL = "/clusters/gridengine-busy-day"
@@ -24,6 +30,11 @@ def click(page, name):
 
 def problems(page, demo):
     return page.request.get(f"{demo}/api/v1/problems/").json()["results"]
+
+
+def serious_faults(page):
+    found = Axe().run(page).response["violations"]
+    return [each["id"] for each in found if each["impact"] in ("serious", "critical")]
 
 
 def test_name_the_worst_problem_and_its_fix(first_page, demo):
@@ -91,5 +102,28 @@ def test_the_consoles_pages_fit_and_axe_finds_nothing_serious(page, demo, width,
     ):
         assert page.goto(demo + path).ok, path
         assert page.evaluate("document.documentElement.scrollWidth") == width, path
-        found = Axe().run(page).response["violations"]
-        assert [each["id"] for each in found if each["impact"] in ("serious", "critical")] == [], path
+        assert serious_faults(page) == [], path
+
+
+def test_an_admin_adds_a_destination_and_sees_a_message_fail_and_then_arrive(page, live_server, sign_in):
+    load(cells.named("bad-host"))
+    sign_in(add_user("ada", "admin", None))
+    with Webhook() as webhook:
+        page.goto(f"{live_server.url}/alerts/destinations/new/")
+        page.get_by_label("Name").fill("pager")
+        page.get_by_label("Address").fill(webhook.address)
+        page.get_by_label("Cluster:").select_option("lab")
+        page.get_by_role("button", name="Save").click()
+        page.get_by_role("button", name="Send a test").click()
+        expect(page.get_by_text("pager accepted the test")).to_be_visible()
+        webhook.status = 503
+        dispatch()
+        page.reload()
+        expect(page.locator("#undelivered")).to_contain_text("It answered HTTP 503")
+        assert serious_faults(page) == []
+        webhook.status = 200
+        page.get_by_role("button", name="Try now").click()
+        expect(page.get_by_text("It will be tried again")).to_be_visible()
+        dispatch()
+    assert webhook.titles == ["Test from Scheduler Insight", f"lab: {BAD_NODE}"]
+    assert "Other nodes failed 0 of their latest 4." in webhook.messages[1]["message"]

@@ -84,6 +84,12 @@ def test_a_large_storm_that_loses_no_time_is_on_the_first_page(story, reader):
     assert "2 more on lab" in text
 
 
+def test_a_cluster_that_was_never_read_is_not_said_to_have_no_problems(reader):
+    Cluster.objects.create(name="new", kind="yarn")
+    text = reader.get("/clusters/new/problems/").text
+    assert ("No problems" in text, "Nothing is known" in text) == (False, True)
+
+
 def test_the_first_page_does_not_call_an_unread_cluster_fine(reader):
     assert "No cluster has been added" in reader.get("/").text
     Cluster.objects.create(name="lab", kind="yarn", error="rm.example.com refused the connection.")
