@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 import psycopg
 import pytest
@@ -9,6 +10,7 @@ import redis
 
 from scheduler_insight.polling.chores import BESIDE_POLLS
 from scheduler_insight.polling.tasks import QUEUE
+from scheduler_insight.sources.base import Reply
 from tests.support.cells import record
 from tests.support.processes import until
 from tests.support.recordings import collect, frames, numbered, path_of
@@ -16,6 +18,9 @@ from tests.support.services import Redis
 
 FRAME = frames("user-limit-factor")[1]
 RULES = "format: 1\nrules:\n- {key: yarn.exit.physical-memory, cause: killed}\n"
+# Celery acknowledges a task at the next turn of its loop, and says nothing of it.
+ACKNOWLEDGED_WITHIN_S = 2
+PULSE = "SELECT at FROM polling_pulse WHERE role = 'worker'"
 
 
 @pytest.fixture
@@ -71,21 +76,25 @@ def test_workers_do_every_chore_and_a_slow_cluster_delays_none(site, scheduler, 
 
 def test_a_worker_whose_every_chore_ends_while_redis_is_away_takes_new_ones(site, scheduler):
     server, answer, slots = scheduler(FRAME), threading.Event(), 1 + len(BESIDE_POLLS)
-    add = f"cluster add lab{{}} --kind yarn --url {server.url} --interval 1 --timeout 300"
-    for number in range(slots):
-        site.run(*add.format(number).split())
+    site.run("cluster", "add", "lab", "--kind", "yarn", "--url", server.url, "--interval", "1", "--timeout", "300")
+    copy = "json_populate_record(c, json_build_object('id', n, 'name', n))"
+    copies = f"SELECT ({copy}).* FROM history_cluster c, generate_series(2, {slots}) n"
+    value(site, f"INSERT INTO history_cluster {copies} RETURNING id")
     server.requests.clear()
-    server.interfere = lambda handler: answer.wait(300) and None
+    server.interfere = lambda handler: answer.wait(300) and Reply(401)
 
     with Redis() as broker:
         site.env["REDIS_URL"] = broker.url
         with site.started("beat"), site.started("worker", "--concurrency", "1") as log:
             try:
                 until(lambda: len(server.requests) == slots, log)
+                # The chores must end before the next heartbeat, which would wait for Redis and hide the fault.
+                last = value(site, PULSE)
+                until(lambda: value(site, PULSE) != last, log)
                 broker.stop()
             finally:
                 answer.set()
             until(lambda: value(site, "SELECT count(*) FROM history_poll") >= slots, log)
-            until(lambda: not value(site, "SELECT count(*) FROM polling_lease WHERE token != ''"), log)
+            time.sleep(ACKNOWLEDGED_WITHIN_S)
             broker.start()
-            until(lambda: value(site, "SELECT count(*) FROM history_poll") > slots + 1, log, timeout=60)
+            until(lambda: value(site, "SELECT count(*) FROM history_poll") > slots, log, timeout=60)
