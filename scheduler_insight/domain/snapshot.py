@@ -310,7 +310,9 @@ class Snapshot(Record, frozen=True, kw_only=True):
     cursor: Mapping[str, Any] = field(default_factory=dict)
 
     def lineage(self, path: str) -> Iterator[Queue]:
-        """The queue, and then its ancestors."""
-        while queue := self.queues.get(path):
+        """The queue, and then its ancestors. It ends even if a damaged reply has put a queue below itself."""
+        for _ in self.queues:
+            if not (queue := self.queues.get(path)):
+                return
             yield queue
             path = queue.parent

@@ -41,4 +41,5 @@ def _keys(snapshot: Snapshot) -> Iterator[tuple[str, list[str]]]:
 
 
 def _has_a_root(snapshot: Snapshot, path: str) -> bool:
-    return all(depth < len(snapshot.queues) for depth, _ in enumerate(snapshot.lineage(path)))
+    *_, top = snapshot.lineage(path)
+    return top.parent not in snapshot.queues

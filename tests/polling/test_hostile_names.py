@@ -42,6 +42,7 @@ def test_a_long_name_that_a_user_chose_is_shortened_alike_everywhere(db, recordi
     ("recording", "old", "new", "said"),
     [
         (YARN, "node1.lab", LONG, "names a node with more than 600 characters"),
+        ("yarn/3.4.3/fair-am-share", "root.adhoc", "root", "has a queue below itself (root)"),
         (CELL, "alice", LONG, "names a user with more than 600 characters"),
         (CELL, "all.q", "", "has a nameless queue"),
         (CELL, "<JB_job_number>", "<JB_job_number>a.", "lists a job with the number 'a."),
