@@ -57,6 +57,8 @@ class Trial:
         self.board = board
         self._policy = policy
         self._effort = effort
+        # By application. Granting a container makes the scheduler look at no gate again.
+        self._not_activated: dict[str, Limit] = {}
 
     def run(self, contenders: Iterable[Application], until_served: str = "") -> None:
         """Grants containers in the scheduler's order, until none can be or the one application has all of its own."""
@@ -89,6 +91,8 @@ class Trial:
             return seat(hall) or Hindrance(Cause.AWAITING_RESOURCES, hall)
         if limit := next((limit for limit in self._policy.limits(self.board, app, request) if limit.short), None):
             return limit
+        if app.id in self._not_activated:
+            return self._not_activated[app.id]
         node = find_node(self.board, self._policy, app, request)
         if isinstance(node, NoRoom):
             self._effort.spend(len(node.eligible))
@@ -98,20 +102,32 @@ class Trial:
 
     def _open_gates(self, waiting: list[Application]) -> None:
         """Admission and activation go by arrival, and come before any container is placed."""
-        board, shut = self.board, set()
+        board = self.board
+        shut: dict[tuple[Any, ...], Limit] = {}
         for app in waiting:
             request = board.pending[app.id][0]
-            if not request.master or app.id in board.activated or shape(board, app) in shut:
+            if not request.master or app.id in board.activated:
                 continue
-            self._effort.spend()
-            limits = self._policy.limits(board, app, request)
-            first_shut = min((limit.gate for limit in limits if limit.short), default=Gate.ALLOCATION)
-            if first_shut == Gate.ADMISSION or (first_shut == Gate.ACTIVATION and app.id in board.admitted):
-                shut.add(shape(board, app))
+            alike = shape(board, app)
+            if not (gate := shut.get(alike) or self._pass_gates(app, request)):
                 continue
-            board.admit(app)
-            if first_shut > Gate.ACTIVATION and any(limit.gate == Gate.ACTIVATION for limit in limits):
-                board.activate(app, request)
+            # One that was only now admitted has another shape, and the next of its old one must be admitted too.
+            if alike == shape(board, app):
+                shut[alike] = gate
+            if gate.gate == Gate.ACTIVATION:
+                self._not_activated[app.id] = gate
+
+    def _pass_gates(self, app: Application, request: Request) -> Limit | None:
+        """Takes the application as far as it gets, and gives the limit that stops it."""
+        self._effort.spend()
+        limits = self._policy.limits(self.board, app, request)
+        short = (limit for limit in limits if limit.short and limit.gate <= Gate.ACTIVATION)
+        shut = min(short, key=lambda limit: limit.gate, default=None)
+        if not shut or shut.gate > Gate.ADMISSION:
+            self.board.admit(app)
+        if not shut and any(limit.gate == Gate.ACTIVATION for limit in limits):
+            self.board.activate(app, request)
+        return shut
 
     def _round(self, waiting: list[Application], until_served: str) -> bool:
         board, granted = self.board, False

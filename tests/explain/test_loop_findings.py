@@ -77,3 +77,8 @@ def test_a_blocked_queue_withholds_even_the_part_of_a_step_from_its_sibling():
     # Its maximum of 4,042 MB leaves 3,018 MB, of which containers could use 2,048.
     verdict = verdicts_of(case("sibling-withholds-part-of-a-step"))[2]
     assert (verdict.cause, first_fix(verdict)) == ("outranked", ["[memory=11264,vcores=11]"])
+
+
+def test_a_users_am_share_must_do_while_all_who_now_wait_still_share_it():
+    # 16.8 would do for two users, but nothing is activated anew once the third has been served.
+    assert first_fix(verdicts_of(case("activation-is-not-tried-again"))[3]) == ["1", "25.1"]

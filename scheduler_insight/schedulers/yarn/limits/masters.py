@@ -77,7 +77,9 @@ def _user_master_cap(
     if told and not _recalculated(board) and not board.changes.end:
         return resources.least(queue_cap, {MEMORY: int(told[1]), VCORES: int(told[2])})
     factor = queue_number(board, path, names.USER_FACTOR)
-    users = len({waiter.user for waiter in board.waiting_in(path) if waiter.id in board.admitted} | {app.user})
+    # Users are counted when containers are placed, so those whom a refresh admits do not count within it.
+    admitted = (waiter for waiter in board.waiting_in(path) if waiter.id in board.admitted)
+    users = len({waiter.user for waiter in admitted if waiter.admitted or board.changes.end} | {app.user})
     part = max(queue_number(board, path, names.USER_PERCENT) / 100, 1 / users)
     times = 1 if factor == -1 else factor * min(part * user_weight(board, path, app.user), 1)
     cap = resources.scale(shares.guarantee(board, path, partition), _am_percent(board, path, partition) * times)
