@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-NO_DRIVER = "PostgreSQL needs an extra; install it with: pip install 'scheduler-insight[postgres]'"
+NO_DRIVER = "PostgreSQL needs an extra; in the clone, run: pip install '.[postgres]'"
 # Any number that nothing else in the database locks.
 MIGRATION_LOCK = 0x5C4ED
 

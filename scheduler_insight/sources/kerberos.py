@@ -22,7 +22,7 @@ def negotiate(keytab: str, principal: str, host: str) -> str:
         from requests_gssapi import HTTPSPNEGOAuth
         from requests_gssapi.exceptions import SPNEGOExchangeError
     except ImportError as error:
-        message = "Kerberos needs an extra; install it with: pip install 'scheduler-insight[kerberos]'"
+        message = "Kerberos needs an extra; in the clone, run: pip install '.[kerberos]'"
         raise SourceError(Trouble.NOT_AUTHORISED, message) from error
     try:
         with Path(keytab).open("rb") as file:
