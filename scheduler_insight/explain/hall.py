@@ -40,17 +40,22 @@ class Hall:
         return [gate for gate in self.seating.gates if not gate.holders or not ended.issuperset(gate.holders)]
 
     def remembered(self, work: Callable[["Hall"], T]) -> T:
-        """For work that heeds neither gates nor time. Requests share it where their seats are the same, and their own
-        caps are too or have room for them."""
-        seating, hall = self.seating, self
-        own = {draw for draws in seating.own.values() for draw in draws}
-        if own and all(min(self.cap(pool), self.free(pool)) >= amount * seating.units for pool, amount, _ in own):
+        """For work that heeds neither gates nor time. Requests with the same seats and binding caps share it."""
+        seating = self.seating
+        # A cap with room for the whole request cannot be in its way.
+        binding = {
+            (pool, amount, per)
+            for pool, amount, per in {draw for draws in seating.own.values() for draw in draws}
+            if min(self.cap(pool), self.free(pool)) < amount * seating.units
+        }
+        own = {q: tuple(filter(binding.__contains__, draws)) for q, draws in seating.own.items()} if binding else {}
+        if (
+            key := (work, id(seating.common), seating.units, seating.per_node, *own.items())
+        ) not in self.board.use_memo:
             hall = copy(self)
-            hall.seating = seating = replace(seating, own={})
-        key = (work, id(seating.common), id(seating.own or None), seating.units, seating.per_node)
-        if key not in self.board.use_memo:
-            # Holding on to the seating keeps its ids from being used again.
-            self.board.use_memo[key] = work(hall), seating
+            hall.seating = replace(seating, own=own)
+            # Holding on to the seats keeps their id from being used again.
+            self.board.use_memo[key] = work(hall), seating.common
         result: T = self.board.use_memo[key][0]
         return result
 

@@ -41,7 +41,13 @@ def gauges(found: Hindrance, own: Mapping[str, tuple[Draw, ...]]) -> tuple[Gauge
     `own` is of the request's seating, since the hindrance may have been found for another's.
     """
     hall = found.hall
-    others = (d for s in found.samples for d in (*s.draws, *own.get(s.queue, ())) if d.pool.scope == Scope.CLUSTER)
+    others = (
+        draw
+        for seat in found.samples
+        for caps in [own.get(seat.queue, ())]
+        for draw in (*(draw for draw in seat.draws if draw not in caps), *caps)
+        if draw.pool.scope == Scope.CLUSTER
+    )
     every = {draw.pool: draw for draw in (*found.shared_draws, *others)}
     shown = [draw for pool, draw in every.items() if math.isfinite(hall.cap(pool))]
     return tuple(_gauge(hall, draw) for draw in shown[:MOST_GAUGES])

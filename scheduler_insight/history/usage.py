@@ -3,7 +3,7 @@
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
-from django.db.models import Sum
+from django.db.models import F, Sum
 
 from .models import Cluster
 
@@ -32,5 +32,5 @@ def usage_by(cluster: Cluster, group: str, since: datetime | None = None) -> lis
         days = days.filter(day__gte=day_of(since))
     if cluster.at:
         days = days.filter(day__lt=day_of(cluster.at))
-    sums = days.values_list("name").annotate(*map(Sum, SUMS))
-    return [Used(*row) for row in sums.order_by("-cpu_s__sum", "name")]
+    sums = days.values_list("name").annotate(**{f"total_{name}": Sum(name) for name in SUMS})
+    return [Used(*row) for row in sums.order_by(F("total_cpu_s").desc(), "name")]

@@ -24,7 +24,7 @@ from scheduler_insight.explain.verdicts import explain_one
 from scheduler_insight.explain.waits import WaitExplainer
 from scheduler_insight.history.masking import Own, masked
 from scheduler_insight.history.models import Application, Cluster
-from scheduler_insight.history.past import last_snapshot, last_stored, stored_snapshot, unpacked
+from scheduler_insight.history.past import last_stored, stored_snapshot, unpacked
 from scheduler_insight.history.told import as_told, covering
 from scheduler_insight.history.verdicts import DatedVerdict, dated, verdict_of
 from scheduler_insight.schedulers import SCHEDULERS
@@ -45,6 +45,8 @@ class Scene:
         self._policy = SCHEDULERS[self.snapshot.kind].policy(self.snapshot)
         self._lock = threading.Lock()
         self._explainers: dict[str, WaitExplainer] = {}
+        self._searching = threading.Lock()
+        self._with_fixes: dict[tuple[str, str], Verdict] = {}
 
     @cached_property
     def _board(self) -> Board:
@@ -61,6 +63,14 @@ class Scene:
             if catalogue.version not in self._explainers:
                 self._explainers = {catalogue.version: WaitExplainer(self._board, self._policy, catalogue)}
             return self._explainers[catalogue.version].explain(app, Effort(0))
+
+    def with_fixes(self, id_: str, catalogue: Catalogue) -> Verdict:
+        """The search can take seconds, so all who look at one application share it."""
+        with self._searching:
+            if (key := (id_, catalogue.version)) not in self._with_fixes:
+                policy = SCHEDULERS[self.snapshot.kind].policy(self.snapshot)
+                self._with_fixes[key] = explain_one(self.snapshot, policy, catalogue, id_)
+            return self._with_fixes[key]
 
     def limits(self, user: str) -> list[Gauge]:
         """Those that one more small job of that user would have to pass, the fullest first."""
@@ -100,10 +110,10 @@ def full_verdict(row: Application) -> DatedVerdict:
     verdict, cluster = verdict_of(row), row.cluster
     if cluster.at:
         return _retold(row, verdict) if row.live else verdict
-    snapshot = last_snapshot(cluster) if verdict.fixes_deferred else None
-    if not snapshot or not (app := snapshot.applications.get(row.scheduler_id)) or not app.live:
+    scene = scene_of(cluster) if verdict.fixes_deferred else None
+    if not scene or not (app := scene.snapshot.applications.get(row.scheduler_id)) or not app.live:
         return verdict
-    return dated(explain_one(snapshot, cluster.scheduler.policy(snapshot), catalogue_for(cluster), app.id), row)
+    return dated(scene.with_fixes(app.id, catalogue_for(cluster)), row)
 
 
 def with_verdicts(

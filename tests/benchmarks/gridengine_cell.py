@@ -267,4 +267,6 @@ class Cell:
         for listing, showing in (("-spl", "-sp"), ("-sul", "-su"), ("-shgrpl", "-shgrp"), ("-sprjl", "-sprj")):
             shown = " ".join(["qconf", *(f"{showing} {name}" for name in said[f"qconf {listing}"].split())])
             found |= {command: said[command] for command in (f"qconf {listing}", shown)}
-        return found
+        environments = next(command for command in found if command.startswith("qconf -sp "))
+        text = re.sub(r"(?m)^(slots +)\d+", rf"\g<1>{len(self.hosts) * SLOTS}", found[environments])
+        return found | {environments: text}

@@ -88,7 +88,7 @@ class Pools:
             title, facts = f"Parallel environment {environment}", {"parallel_environment": environment}
             cap = whole(settings[setting])
             pool = Pool(title, SLOTS, SLOTS, cap, Scope.CLUSTER, title, setting, Cause.PLACEMENT, "in all", facts)
-            draws.append(Draw(pool, 1))
+            draws.append(Draw(self._once(pool), 1))
         return draws
 
     def _lacks(self, instance: str, name: str) -> bool:
