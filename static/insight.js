@@ -3,6 +3,7 @@
   const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
   const clock = new Intl.DateTimeFormat(undefined, CLOCK);
   const dated = new Intl.DateTimeFormat(undefined, { ...CLOCK, day: "numeric", month: "short" });
+  const withYear = new Intl.DateTimeFormat(undefined, { ...CLOCK, day: "numeric", month: "short", year: "numeric" });
   const full = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "long" });
   const FOCUSABLE = "a, button, summary, input";
   const live = () => document.getElementById("live");
@@ -10,11 +11,11 @@
   let place = null;
 
   function localise() {
-    const today = new Date().toDateString();
+    const now = new Date();
     for (const time of document.querySelectorAll("time")) {
       const moment = new Date(time.dateTime);
-      const plain = moment.toDateString() === today && !time.classList.contains("dated");
-      time.textContent = (plain ? clock : dated).format(moment);
+      const plain = moment.toDateString() === now.toDateString() && !time.classList.contains("dated");
+      time.textContent = (plain ? clock : moment.getFullYear() === now.getFullYear() ? dated : withYear).format(moment);
       time.title = full.format(moment);
     }
   }
@@ -138,6 +139,10 @@
   document.addEventListener("toggle", (event) => event.target.open && event.target.querySelector(".rewind [name=at]")?.select(), true);
 
   for (const zone of document.querySelectorAll("[data-zone]")) zone.textContent = clock.resolvedOptions().timeZone;
+  for (const tab of document.querySelectorAll(".top nav [aria-current]")) {
+    const row = tab.parentElement;
+    row.scrollLeft = tab.offsetLeft - row.offsetLeft - (row.clientWidth - tab.offsetWidth) / 2;
+  }
   localise();
   setInterval(age, 1000);
   if (live()?.dataset.refresh) {

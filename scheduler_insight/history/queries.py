@@ -97,4 +97,5 @@ def latest_runs(node: Node, own: Own, most: int) -> list[Run]:
         ]
         runs = runs.filter(begun, pk__lte=max(newest))
     runs = runs.select_related("application", "exit").defer("application__ending", "application__diagnostics")
-    return runs_as_told(cluster, runs.order_by("-pk")[:most])
+    latest_seen = runs_as_told(cluster, runs.order_by("-pk")[:most])
+    return sorted(latest_seen, key=lambda run: run.ended_at or run.started_at or cluster.now, reverse=True)

@@ -67,7 +67,7 @@ class Export(CatalogueView):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         return super().perform_content_negotiation(request, force=True)
 
-    @extend_schema(parameters=[ExportOptions], responses={(200, YAML): OpenApiTypes.STR})
+    @extend_schema(parameters=[ExportOptions], responses={(200, YAML): OpenApiTypes.OBJECT})
     def get(self, request: Request) -> HttpResponse:
         """The local edits, as a file that an import takes."""
         text = transfer.export(store.stored_edits(), whole=self.options_from(ExportOptions)["whole"])

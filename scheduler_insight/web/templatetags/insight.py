@@ -8,10 +8,12 @@ from django.utils.html import format_html
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.resources import JOBS, Resources
+from scheduler_insight.domain.resources import JOBS, MEMORY, VCORES, Resources
 from scheduler_insight.domain.verdict import Gauge
 from scheduler_insight.web import tones
 from scheduler_insight.web.rewind import address
+
+FIRST_RESOURCES = {"slots": 0, "cpus": 0, MEMORY: 1, VCORES: 2}
 
 register = template.Library()
 register.filter("tone", tones.tone)
@@ -31,7 +33,9 @@ def cause_badge(cause: str) -> str:
 
 @register.filter
 def amounts(resources: Resources | None) -> str:
-    return ", ".join(wording.amount(name, value) for name, value in (resources or {}).items() if value)
+    """In one order, whichever a database has kept them in."""
+    named = sorted((resources or {}).items(), key=lambda item: (FIRST_RESOURCES.get(item[0], 3), item[0]))
+    return ", ".join(wording.amount(name, value) for name, value in named if value)
 
 
 @register.filter

@@ -54,7 +54,7 @@ def headline(cluster: Cluster) -> str:
 def overview(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     own = own_in(request, cluster)
     waiting_chart, memory_chart = charts.cluster_charts(recent(request, cluster))
-    leaves = [row for row in queue_rows(cluster, queues_of(cluster), "") if row.queue.leaf]
+    rows = [row for row in queue_rows(cluster, queues_of(cluster), "") if row.queue.leaf or row.has_own]
     failing = Selection(Q(told_state__in=(State.FAILED, State.UNKNOWN)), owned(own) or UNSUCCESSFUL)
     failed = among(cluster, ended(cluster, failing, None, FOLDED_FAILURES)[0])
     latest = folding.one_row_per_array(failed).defer("diagnostics").order_by("-since", "-pk")[:RECENT_FAILURES]
@@ -65,7 +65,7 @@ def overview(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "waits": folding.wait_groups(cluster, live(cluster).filter(HELD_BACK), own),
         "waiting_chart": waiting_chart,
         "memory_chart": memory_chart,
-        "queues": sorted(leaves, key=lambda row: (-row.used, -row.waiting))[:BUSIEST_QUEUES],
+        "queues": sorted(rows, key=lambda row: (-row.used, -row.waiting))[:BUSIEST_QUEUES],
         "shares": largest_shares(cluster),
         "open_discrepancies": standing_discrepancies(cluster).count() if own is None else 0,
         "failures": failures,

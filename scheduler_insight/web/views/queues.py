@@ -37,6 +37,8 @@ class QueueRow:
     scale: float
     live: int
     waiting: int
+    # A Mesos role can have frameworks of its own, and roles below it too.
+    has_own: bool
 
     @property
     def used(self) -> float:
@@ -56,8 +58,9 @@ def queue_rows(cluster: Cluster, every: list[Queue], partition: str) -> list[Que
     queues = {queue.path: queue for queue in every if queue.state != GONE}
     running: Counter[str] = Counter()
     waiting: Counter[str] = Counter()
-    by_leaf = live(cluster).values_list("queue")
-    for path, all_live, held in by_leaf.annotate(Count("pk"), held_back=Count("pk", filter=~Q(told_cause=Cause.NONE))):
+    counts = live(cluster).values_list("queue").annotate(Count("pk"), held_back=Count("pk", filter=HELD_BACK))
+    used = {path for path, _, _ in counts}
+    for path, all_live, held in counts:
         while path in queues:
             running[path] += all_live
             waiting[path] += held
@@ -66,7 +69,7 @@ def queue_rows(cluster: Cluster, every: list[Queue], partition: str) -> list[Que
     leading = cluster.scheduler.leading_resource
     scale = max((max(s.maximum.get(leading, 0), s.used.get(leading, 0)) for s in shares.values()), default=0)
     return [
-        QueueRow(queues[p], shares[p], leading, scale, running[p], waiting[p])
+        QueueRow(queues[p], shares[p], leading, scale, running[p], waiting[p], p in used)
         for p in sorted(queues, key=lambda p: p.split(cluster.scheduler.separator))
     ]
 

@@ -63,3 +63,11 @@ def test_a_lost_task_that_comes_back_has_no_exit_state(db):
     tasks = load("agent-lost").applications.filter(kind="task")
     assert set(tasks.values_list("runs__state", "runs__exit")) == {("running", None)}
     assert tasks.filter(spans__cause="node-lost").count() == 2
+
+
+def test_the_busiest_queues_have_whole_names_and_include_a_parent_with_frameworks_of_its_own(reader):
+    cluster = load("quota-sub-role", 1)
+    own = set(cluster.applications.filter(ended_at=None).values_list("queue", flat=True))
+    assert cluster.queues.filter(path__in=own, leaf=False)
+    listed = text_of(reader.get("/clusters/lab/")).partition("Busiest queues")[2].partition("Dominant share")[0]
+    assert own <= set(listed.split())
