@@ -6,8 +6,6 @@ from datetime import datetime
 from django.db.models import F, Q
 from django.db.models.functions import Coalesce
 
-from scheduler_insight.schedulers.yarn.pasted import JOB
-
 from .filters import mentioning
 from .masking import Own, owned
 from .models import Application, Cluster, Node, Queue
@@ -59,16 +57,12 @@ def search(clusters: list[tuple[Cluster, Own]], text: str) -> list[Hits]:
 
 
 def _identified(cluster: Cluster, own: Own, text: str) -> Application | None:
-    if named := JOB.search(text.lower()):
-        return find_application(cluster, f"application_{named[1]}", own)
     if found := find_application(cluster, text, own):
         return found
-    if cluster.scheduler.has_what_if:
-        return None
-    # A Mesos task is stored under its framework, and is asked for without it.
-    frameworks = live(cluster).filter(array="").values_list("scheduler_id", flat=True)[:MOST_PROJECTS]
-    tasks = cluster.applications.filter(owned(own), scheduler_id__in=[f"{one}/{text}" for one in frameworks])
-    ids = set(tasks.values_list("scheduler_id", flat=True))
+    # Not read unless the scheduler asks for them.
+    current = live(cluster).filter(array="").values_list("scheduler_id", flat=True)[:MOST_PROJECTS]
+    meant = cluster.applications.filter(owned(own), scheduler_id__in=cluster.scheduler.ids_meant(text, current))
+    ids = set(meant.values_list("scheduler_id", flat=True))
     return find_application(cluster, ids.pop(), own) if len(ids) == 1 else None
 
 

@@ -66,6 +66,8 @@ class Scheduler:
     accounting: Accounting | None = None
     # Takes a node out of service and lets its work finish. It is given only hosts with a plain name.
     drain: Callable[[Snapshot, Node], Fix | None] = lambda snapshot, node: None
+    # The ids of the applications that a searched text may stand for, given those of the live ones that are in no array.
+    ids_meant: Callable[[str, Iterable[str]], list[str]] = lambda text, live: []
     # The letters of an instance's state that come and go with load, and so are no change.
     passing_states: frozenset[str] = frozenset()
     # For pages: the resource that says how full something is, and the word for what runs on a node.

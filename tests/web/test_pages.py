@@ -138,3 +138,9 @@ def test_what_if_puts_a_message_at_the_field(reader, query, field):
     load("healthy")
     response = reader.get("/clusters/lab/what-if/", query)
     assert (response.status_code, list(response.context["form"].errors)) == (400, [field])
+
+
+def test_the_overviews_grid_marks_a_suspect_node(reader):
+    load("gridengine/8.1.9/bad-host")
+    page = reader.get("/clusters/lab/").text
+    assert (page.count('class="suspect"'), 'class="suspect" aria-label="node02"' in page) == (1, True)

@@ -18,6 +18,8 @@ MESOS = Scheduler(
     recognises=recorded.recognises,
     redact=Redaction(reply=recorded.redact),
     drain=drain,
+    # A task is stored under its framework, and is asked for without it.
+    ids_meant=lambda text, frameworks: [f"{framework}/{text}" for framework in frameworks],
     leading_resource=CPUS,
     unit="task",
     separator="/",

@@ -1,5 +1,7 @@
 """Hadoop YARN, through the ResourceManager's REST API."""
 
+from collections.abc import Iterable
+
 from scheduler_insight.domain.limits import Policy
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.schedulers.base import Scheduler
@@ -10,12 +12,18 @@ from .drain import drain
 from .limits.capacity import CapacityPolicy
 from .limits.common import YarnPolicy
 from .limits.fair import FairPolicy
+from .pasted import JOB
 
 POLICIES: dict[str, type[YarnPolicy]] = {"capacity": CapacityPolicy, "fair": FairPolicy}
 
 
 def policy(snapshot: Snapshot) -> Policy:
     return POLICIES.get(snapshot.flavour, YarnPolicy)(snapshot)
+
+
+def ids_meant(text: str, live: Iterable[str]) -> list[str]:
+    """The ids of jobs, attempts and containers hold their application's number."""
+    return [f"application_{named[1]}"] if (named := JOB.search(text.lower())) else []
 
 
 YARN = Scheduler(
@@ -31,4 +39,5 @@ YARN = Scheduler(
     stand_in=recorded.stand_in,
     redact=Redaction(reply=recorded.redact),
     drain=drain,
+    ids_meant=ids_meant,
 )

@@ -30,8 +30,17 @@ def short_node(node_id: str) -> str:
 
 
 def _seen(context: Context, cluster: Cluster) -> list[Sighting]:
-    may_see = sight_of(context["request"].user).sees_all
-    return [found for found in sightings(cluster) if found.matters] if may_see else []
+    """Read once for a page, which is about one cluster."""
+    request = context["request"]
+    if "sightings" not in vars(request):
+        every = sightings(cluster) if sight_of(request.user).sees_all else []
+        request.sightings = [found for found in every if found.matters]
+    return list(request.sightings)
+
+
+@register.simple_tag(takes_context=True)
+def suspect_nodes(context: Context, cluster: Cluster) -> set[str]:
+    return {each.problem.key for each in _seen(context, cluster) if each.problem.kind == Kind.NODE}
 
 
 def _card(context: Context, found: Sequence[Sighting], **more: Any) -> str:
