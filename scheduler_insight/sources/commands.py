@@ -1,5 +1,6 @@
 """Read-only commands and files, here or over ssh, with a deadline and a size cap."""
 
+import codecs
 import os
 import selectors
 import shlex
@@ -16,6 +17,9 @@ from msgspec import Struct
 from .base import JSON, Output, Piece, Reply, SourceError, Trouble
 
 CHUNK_BYTES = 1 << 20
+UNDECODED_BYTES = 16 << 20
+# It gives back every byte as it was.
+RAW = "latin-1"
 SSH = ("ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "LogLevel=ERROR", "--")
 SSH_FAILED, NOT_EXECUTABLE, NO_COMMAND, NO_FILE, NO_PERMISSION = 255, 126, 127, 66, 77
 SSH_REFUSALS = ("Permission denied", "Host key verification failed", "Too many authentication failures")
@@ -50,19 +54,19 @@ class CommandSource:
         if status in (NO_COMMAND, NOT_EXECUTABLE):
             message = f"Cannot run {program} on {self.endpoints[0]} ({complaint}); name its folder with --bin."
             raise SourceError(Trouble.NOT_FOUND, message)
-        return Output(status, printed.decode(errors="replace"), complaint)
+        return Output(status, printed, complaint)
 
     def read(self, name: str, start: int, most: int) -> Piece:
         path = self._locate(name)
         status, printed, complaint = self._execute(
-            f"Reading {path}", ["sh", "-c", READ, "sh", path, str(start), str(most)]
+            f"Reading {path}", ["sh", "-c", READ, "sh", path, str(start), str(most)], RAW
         )
         if status == NO_FILE:
             raise SourceError(Trouble.NOT_FOUND, f"There is no file {path} on {self.endpoints[0]}.")
         if status:
             reason = "permission denied" if status == NO_PERMISSION else complaint
             raise SourceError(Trouble.NOT_AUTHORISED, f"Cannot read {path} on {self.endpoints[0]} ({reason}).")
-        first, _, data = printed.partition(b"\n")
+        first, _, data = printed.encode(RAW).partition(b"\n")
         size, begins = map(int, first.split())
         return Piece(begins, data, size)
 
@@ -82,12 +86,12 @@ class CommandSource:
         if not self._options.ssh:
             return None
         printed = self._execute("date", ["date", "+%s"])[1].strip()
-        return int(printed) - time.time() if printed.isdigit() else None
+        return int(printed) - time.time() if printed.isdecimal() else None
 
     def close(self) -> None:
         """Nothing stays open between calls."""
 
-    def _execute(self, title: str, command: Sequence[str]) -> tuple[int, bytes, str]:
+    def _execute(self, title: str, command: Sequence[str], encoding: str = "utf-8") -> tuple[int, str, str]:
         host = self._options.ssh
         if host:
             # The login shell may be csh, which cannot quote a line break.
@@ -100,7 +104,7 @@ class CommandSource:
             raise SourceError(Trouble.NOT_FOUND, f"Cannot run {command[0]} ({error.strerror}); install it.") from error
         with process:
             try:
-                printed, errors = self._drain(title, process)
+                printed, errors = self._drain(title, process, encoding)
             except BaseException:
                 with suppress(OSError):
                     os.killpg(process.pid, signal.SIGKILL)
@@ -108,10 +112,12 @@ class CommandSource:
         complaint = " ".join(errors.decode(errors="replace").split())[-500:]
         if host and process.returncode == SSH_FAILED:
             raise _ssh_failure(host, complaint)
-        return process.returncode, printed.partition(f"{MARK}\n".encode())[2] if host else printed, complaint
+        return process.returncode, printed.partition(f"{MARK}\n")[2] if host else printed, complaint
 
-    def _drain(self, title: str, process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+    def _drain(self, title: str, process: "subprocess.Popen[bytes]", encoding: str) -> tuple[str, bytes]:
+        """Decodes as it goes, so that a reply of hundreds of megabytes is not held twice."""
         options, printed, errors = self._options, bytearray(), bytearray()
+        text, size, decoder = "", 0, codecs.getincrementaldecoder(encoding)("replace")
         deadline = time.monotonic() + options.timeout_s
         with selectors.DefaultSelector() as selector, suppress(subprocess.TimeoutExpired):
             for pipe, buffer in ((process.stdout, printed), (process.stderr, errors)):
@@ -120,9 +126,13 @@ class CommandSource:
             while selector.get_map() and (left := deadline - time.monotonic()) > 0:
                 for key, _ in selector.select(left):
                     key.data.extend(chunk := os.read(key.fd, CHUNK_BYTES))
+                    size += len(chunk)
                     if not chunk:
                         selector.unregister(key.fileobj)
-                if len(printed) + len(errors) > options.max_reply_mb * 2**20:
+                if len(printed) > UNDECODED_BYTES:
+                    text += decoder.decode(printed)
+                    printed.clear()
+                if size > options.max_reply_mb * 2**20:
                     raise SourceError(
                         Trouble.TOO_LARGE,
                         f"{title} passed the cap of {options.max_reply_mb:g} MB; "
@@ -130,7 +140,8 @@ class CommandSource:
                     )
             if not selector.get_map():
                 process.wait(max(deadline - time.monotonic(), 0.1))
-                return bytes(printed), bytes(errors)
+                text += decoder.decode(printed, final=True)
+                return text, bytes(errors)
         raise SourceError(
             Trouble.TOO_SLOW,
             f"{title} did not finish within {options.timeout_s:g} s on {self.endpoints[0]}; "

@@ -76,6 +76,8 @@ class Cell:
             self._submit()
             self._start(self.size)
         self._submit()
+        # Each task that has started is one more than was submitted.
+        del self.waiting[self.size - len(self.running) :]
 
     def step(self, now):
         self.now, count = now, round(self.size * TURNOVER)

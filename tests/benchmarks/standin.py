@@ -59,7 +59,9 @@ class Qmaster:
             (folder / name).chmod(0o700)
         files = {name: str(folder / name) for name in ("accounting", "messages")}
         (folder / "messages").touch()
-        self.address = {"kind": "gridengine", "options": {"bin": str(folder), "max_reply_mb": 512, **files}}
+        options = {"bin": str(folder), "max_reply_mb": 512, **files}
+        # At full size, parsing the replies alone takes longer than the usual interval.
+        self.address = {"kind": "gridengine", "options": options, "interval_s": max(round(60 * scale), 15)}
 
     def step(self):
         self._cell.step(datetime.now(UTC))

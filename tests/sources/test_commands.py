@@ -90,3 +90,9 @@ def test_the_cell_of_the_shell_that_adds_it_is_kept_for_the_process_that_polls(c
         command("cluster", "add", "cell", "--kind", "gridengine")
     with pytest.raises(CommandError, match="cell west, ports 6444 6445"):
         command("poll", "cell")
+
+
+def test_a_character_that_straddles_two_reads_stays_whole(monkeypatch):
+    monkeypatch.setattr("scheduler_insight.sources.commands.CHUNK_BYTES", 1)
+    monkeypatch.setattr("scheduler_insight.sources.commands.UNDECODED_BYTES", 0)
+    assert CommandSource(CommandOptions(), {}, str).run("printf", "größe €").stdout == "größe €"
