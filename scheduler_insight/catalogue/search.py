@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from django import forms
+from msgspec.structs import replace
 
+from scheduler_insight.accounts.sight import Sight
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.schedulers.texts import TEXTS
@@ -17,6 +19,16 @@ SHOWN = {"codes": "Exit codes", "local": "Local", "edited": "Edited", "disabled"
 
 def visible(edits: Edits, cluster: Cluster | None) -> dict[str, Entry]:
     return layers.entries(cluster.kind, edits, cluster.name) if cluster else layers.all_entries(edits)
+
+
+def seen_with(sight: Sight, edits: Edits) -> Edits:
+    """Local examples quote anybody's diagnostics, so they go before a plain user reads or searches."""
+    if sight.sees_all:
+        return edits
+    return {
+        place: replace(edit, fields={name: value for name, value in edit.fields.items() if name != "examples"})
+        for place, edit in edits.items()
+    }
 
 
 def is_shown(entry: Entry, show: str) -> bool:

@@ -1,5 +1,7 @@
 import pytest
 
+from scheduler_insight.accounts.models import Role
+from scheduler_insight.accounts.users import add_user
 from scheduler_insight.catalogue.store import stored_edits
 from tests.support.catalogue import RULE, catch_up, save
 from tests.support.recordings import numbered
@@ -70,3 +72,18 @@ def test_nobody_may_read_without_signing_in(client, db):
     paths = ("", "export/", "changes/", "inbox/", "reclassification/", "yarn.exit.code/")
     assert {client.get(RULES + path).status_code for path in paths} == {401}
     assert client.post("/api/v1/explain/", {"text": ""}, JSON).status_code == 401
+
+
+def test_a_plain_user_browses_and_searches_rules_without_their_local_examples(lab, operator):
+    operator.post(RULES, {**RULE, "examples": [f"{RULE['examples'][0]} of zebedee"]}, JSON)
+    one = (f"{RULES}site.scratch/", "/catalogue/rules/site.scratch/")
+
+    def found(words):
+        pages = (f"{RULES}?q={words}", f"/catalogue/?q={words}")
+        return {"site.scratch" in operator.get(page).text for page in pages}
+
+    assert ({"zebedee" in operator.get(page).text for page in one}, found("zebedee")) == ({True}, {True})
+    operator.force_login(add_user("una", Role.USER, None))
+    assert {operator.get(page).status_code for page in one} == {200}
+    assert ({"zebedee" in operator.get(page).text for page in one}, found("zebedee")) == ({False}, {False})
+    assert found("scratch") == {True}

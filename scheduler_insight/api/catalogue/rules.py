@@ -8,11 +8,14 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from scheduler_insight.accounts.models import Role
+from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.api.guards import needs
 from scheduler_insight.api.rewind import AT, asked_at
 from scheduler_insight.catalogue import proposals
 from scheduler_insight.catalogue.layers import Edits, Entry
 from scheduler_insight.catalogue.past import edits_at
-from scheduler_insight.catalogue.search import RuleSearch, visible
+from scheduler_insight.catalogue.search import RuleSearch, seen_with, visible
 from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.domain.causes import Cause, Fault
 from scheduler_insight.schedulers.texts import TEXTS
@@ -63,6 +66,11 @@ class RuleListSerializer(serializers.Serializer[Any]):
 
 
 class RuleView(CatalogueView):
+    permission_classes = (needs(Role.USER, to_write=Role.OPERATOR),)
+
+    def edits(self, at: datetime | None) -> Edits:
+        return seen_with(sight_of(self.request.user), edits_at(at))
+
     def search(self) -> RuleSearch:
         search = RuleSearch(self.request.query_params)
         if not search.is_valid():
@@ -83,7 +91,7 @@ class Rules(RuleView):
     @extend_schema(operation_id="rules_list", parameters=[CLUSTER, AT, *FILTERS], responses=RuleListSerializer)
     def get(self, request: Request) -> Response:
         """Each scheduler's rules, in the order that they are tried."""
-        edits = edits_at(asked_at(request))
+        edits = self.edits(asked_at(request))
         return Response({"next": None, "results": [self.shown(entry, edits) for entry in self.search().found(edits)]})
 
     @extend_schema(request=RuleSerializer, parameters=[CLUSTER, DRY_RUN], responses={201: OUTCOME[200], **OUTCOME})
@@ -95,7 +103,7 @@ class Rules(RuleView):
 
 class OneRule(RuleView):
     def find(self, key: str, at: datetime | None = None) -> tuple[Entry, str, Edits]:
-        edits, cluster = edits_at(at), self.search().cleaned_data["cluster"]
+        edits, cluster = self.edits(at), self.search().cleaned_data["cluster"]
         if not (entry := visible(edits, cluster).get(key)):
             raise NotFound("There is no such rule. For a rule of one cluster, add ?cluster=NAME.")
         return entry, cluster.name if cluster else "", edits

@@ -1,4 +1,4 @@
-"""The catalogue's pages for reading. Local rules may quote any user's diagnostics, so they are for viewers."""
+"""The catalogue's pages for reading. Changes may quote any user's diagnostics, so they are for viewers."""
 
 from typing import Any
 
@@ -8,12 +8,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from scheduler_insight.accounts.models import Role
+from scheduler_insight.accounts.sight import sight_of
 from scheduler_insight.catalogue import store
 from scheduler_insight.catalogue.layers import EVERYWHERE, Edits, Entry
 from scheduler_insight.catalogue.models import Change
 from scheduler_insight.catalogue.past import changes_until, edits_at
 from scheduler_insight.catalogue.reclassify import progress
-from scheduler_insight.catalogue.search import SHOWN, RuleSearch, visible
+from scheduler_insight.catalogue.search import SHOWN, RuleSearch, seen_with, visible
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.schedulers.texts import TEXTS
 from scheduler_insight.web.guards import needs
@@ -24,10 +25,10 @@ from scheduler_insight.web.views.common import cluster_named
 RECENT_CHANGES = 10
 
 
-@needs(Role.VIEWER)
+@needs(Role.USER)
 @rewinds
 def rules(request: HttpRequest) -> HttpResponse:
-    search, edits = RuleSearch(request.GET), edits_at(moment_of(request))
+    search, edits = RuleSearch(request.GET), seen_with(sight_of(request.user), edits_at(moment_of(request)))
     if not search.is_valid():
         return render(request, "catalogue/rules.html", {"filter_errors": search.errors}, status=400)
     scope = search.cleaned_data["cluster"]
@@ -56,10 +57,12 @@ def find_entry(request: HttpRequest, key: str, edits: Edits) -> tuple[Entry, str
     raise Http404(f"The catalogue has no rule called {key}.")
 
 
-@needs(Role.VIEWER)
+@needs(Role.USER)
 @rewinds
 def rule(request: HttpRequest, key: str) -> HttpResponse:
-    edits = edits_at(moment_of(request))
+    sight, at = sight_of(request.user), moment_of(request)
+    edits = seen_with(sight, edits_at(at))
+    recent = changes_until(at).filter(steps__key=key).distinct().order_by("-pk")[:RECENT_CHANGES]
     entry, scope = find_entry(request, key, edits)
     clusters = Cluster.objects.filter(kind=entry.scheduler)
     context = {
@@ -69,9 +72,7 @@ def rule(request: HttpRequest, key: str) -> HttpResponse:
         "family": TEXTS[entry.scheduler].families.get(entry.rule.family),
         "edit": edits.get((scope, key)),
         "scopes": [(other.name, (other.name, key) in edits) for other in clusters if other.name != scope],
-        "changes": _told(
-            changes_until(moment_of(request)).filter(steps__key=key).distinct().order_by("-pk")[:RECENT_CHANGES], key
-        ),
+        "changes": _told(recent, key) if sight.sees_all else [],
     }
     return render(request, "catalogue/rule.html", context)
 
