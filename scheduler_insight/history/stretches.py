@@ -16,7 +16,7 @@ from scheduler_insight.domain.causes import LIVE_STATES
 from .models import Application, Cluster
 from .told import IS_LIVE, unsettled_keys, with_told
 
-MOST_ENDED = 1_000
+MOST_ENDED = 500
 MOST_EXAMINED = 20_000
 EPOCH = datetime.fromtimestamp(0, UTC)
 TICK = timedelta(microseconds=1)
