@@ -98,7 +98,13 @@ class Scene:
             yield from (gauge(limit) for limit in limits if limit.cap)
 
 
-scene_from = lru_cache(maxsize=2)(Scene)
+_scenes, _unpacking = lru_cache(maxsize=2)(Scene), threading.Lock()
+
+
+def scene_from(stored: bytes) -> Scene:
+    """Requests that come together after a poll get the same one."""
+    with _unpacking:
+        return _scenes(stored)
 
 
 def scene_of(cluster: Cluster) -> Scene | None:

@@ -1,8 +1,9 @@
-"""Browsers that refresh their pages while one `serve` polls two clusters, and an import runs beside it."""
+"""Browsers that refresh their pages while other processes poll two clusters and import."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from copy import copy
 from itertools import pairwise
 from statistics import median, quantiles
 
@@ -31,8 +32,11 @@ def measure(bench):
             directions = site.call("visits.directions", kind, BROWSERS)
             orders.append(order)
             routes += [directions["routes"][label] for label in PAGES]
-        began = time.time()
-        address = stack.enter_context(site.serving("serve"))
+        began, poller = time.time(), copy(site)
+        # Only its log is elsewhere.
+        poller.home = site.home / "yarn"
+        stack.enter_context(poller.serving("serve"))
+        address = stack.enter_context(site.serving("serve", "--no-poll"))
         imported = stack.enter_context(site.started("import-accounting", "gridengine", accounting))
         until = (opened := time.time()) + SECONDS
         with ThreadPoolExecutor(BROWSERS) as pool:
@@ -47,7 +51,9 @@ def measure(bench):
                 for order in orders:
                     order("step")
         answers = [answer for visit in visits for answer in visit.result()]
-        complaints = (site.home / "serve.log").read_text().splitlines()[1:]
+        complaints = [
+            line for each in (site, poller) for line in (each.home / "serve.log").read_text().splitlines()[1:]
+        ]
         complaints += ["The import failed."] * ("Traceback" in imported() or "Error" in imported())
         progress = site.run("import-accounting", "gridengine", "--status").stdout.rpartition(": ")[2].strip()
 
