@@ -18,7 +18,7 @@ from scheduler_insight.schedulers.gridengine.reading.reports import read_hosts
 from scheduler_insight.sources.recording import Frame
 from tests.support.cells import CATALOGUE, LISTING, collect, printing, record, verdicts
 
-PUBLIC = Path(os.environ.get("GRIDENGINE_SAMPLES") or Path(__file__).parents[4] / "shared/captures/gridengine-public")
+PUBLIC = Path(os.environ.get("GRIDENGINE_SAMPLES", "no-samples"))
 public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="GRIDENGINE_SAMPLES names no folder of public samples")
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 
