@@ -83,8 +83,7 @@ class Qmaster:
             raise NoAdminHost(said)
         if output.exit and (DOWN.search(said) or not EMPTY.search(said)):
             raise _failure("qconf", said)
-        # PostgreSQL stores no NUL.
-        return "" if output.exit else output.stdout.replace("\0", "")
+        return "" if output.exit else output.stdout
 
     def _output(self, *command: str) -> str:
         output = self._run(*command)
