@@ -9,8 +9,9 @@ from rest_framework.pagination import CursorPagination
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from scheduler_insight.history.listed import applications
 from scheduler_insight.history.models import Application
-from scheduler_insight.history.stretches import among, ended, read_mark
+from scheduler_insight.history.stretches import ended, read_mark
 from scheduler_insight.history.told import unsettled
 
 KEY = re.compile(r"[0-9]{1,18}")
@@ -94,10 +95,10 @@ class ApplicationPaging(MarkedPaging):
             current = current.filter(pk__lt=self.key_from(cursor)) if cursor else current
             # Sorting by an expression keeps the database from walking all keys in search of live rows.
             keys = list(current.order_by(F("pk") * -1).values_list("pk", flat=True)[: size + 1])
-            rows = list(among(cluster, keys[:size]).defer("diagnostics").order_by("-pk"))
+            rows = applications(cluster, keys[:size])
             if len(keys) > size or (len(keys) == size and selection.indexed is not None):
                 self.following = str(keys[size - 1])
                 return rows
         keys, older = ended(cluster, selection, after, size - len(rows))
         self.following = older and older.token
-        return [*rows, *among(cluster, keys).defer("diagnostics").order_by("-since", "-pk")]
+        return [*rows, *applications(cluster, keys)]

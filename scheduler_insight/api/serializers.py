@@ -9,6 +9,7 @@ from scheduler_insight.accounts.sight import sight_of
 from scheduler_insight.catalogue.advice import with_advice
 from scheduler_insight.catalogue.layers import Edits
 from scheduler_insight.catalogue.models import Reading
+from scheduler_insight.catalogue.readings import readings_of
 from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.history.masking import Own, masked, sees
 from scheduler_insight.history.models import (
@@ -167,7 +168,7 @@ class ApplicationDetailSerializer(ApplicationSerializer):
 
     @extend_schema_field(ReadingSerializer(many=True))
     def get_readings(self, app: Application) -> Any:
-        return [] if app.cluster.at else ReadingSerializer(app.readings.all(), many=True).data
+        return ReadingSerializer(readings_of(app), many=True).data
 
     @cached_property
     def edits(self) -> Edits:

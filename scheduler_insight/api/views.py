@@ -197,7 +197,8 @@ class Verdicts(States):
     serializer_class = serializers.VerdictSpanSerializer
 
     def shown(self, rows: list[Any]) -> list[Any]:
-        return queries.spans_as_told(self.cluster, rows, self.own)
+        job = self.subject.job
+        return queries.spans_as_told(self.cluster, [job.span()] if job else rows, self.own)
 
 
 class Attempts(Rows):

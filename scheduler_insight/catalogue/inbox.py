@@ -13,6 +13,8 @@ from msgspec import Struct
 
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.snapshot import Statement
+from scheduler_insight.history.imported import jobs_in
+from scheduler_insight.history.imported_filters import imported
 from scheduler_insight.history.models import Cluster, ExitState
 from scheduler_insight.history.snapshots import latest_snapshot
 
@@ -91,6 +93,8 @@ def _messages(cluster: Cluster) -> Iterator[Message]:
         for id_, at, statement in rows
         if statement
     ]
+    jobs = jobs_in(cluster, imported(cluster).order_by("-at", "-pk")[:MOST_MESSAGES])
+    said += [(job.app.id, job.ended, job.app.statement) for job in jobs if job.app.statement]
     attempts = cluster.allocation_attempts.exclude(text="").exclude(outcome="allocated").order_by("-pk")
     for attempted, at, text in attempts.values_list("application__scheduler_id", "last_at", "text")[:MOST_MESSAGES]:
         said.append((attempted or "", at, Statement(families=("wait", "attempt"), text=text)))

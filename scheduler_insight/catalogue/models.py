@@ -69,6 +69,7 @@ class Reclassification(models.Model):
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
     catalogue_version = models.CharField(max_length=16)
     last_application = models.BigIntegerField(default=0)
+    last_receipt = models.BigIntegerField(default=0)
     total = models.BigIntegerField(default=0)
     done = models.BigIntegerField(default=0)
     changed = models.BigIntegerField(default=0)

@@ -1,6 +1,7 @@
 """Which verdicts a change to the catalogue would change, before it is saved."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +12,8 @@ from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.endings import explain_ending
 from scheduler_insight.explain.verdicts import explain
+from scheduler_insight.history.imported import jobs_in
+from scheduler_insight.history.imported_filters import imported
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.snapshots import latest_snapshot
 
@@ -64,7 +67,7 @@ def preview(old: Edits, new: Edits) -> Preview:
         before, after = (layers.catalogue(cluster.kind, edits, cluster.name) for edits in (old, new))
         if before.version == after.version:
             continue
-        pairs = list(_endings(cluster, after))
+        pairs = list(islice(_endings(cluster, after), MOST_ENDINGS))
         partial |= len(pairs) == MOST_ENDINGS
         pairs += _live(cluster, before, after)
         examined += len(pairs)
@@ -79,6 +82,9 @@ def _endings(cluster: Cluster, catalogue: Catalogue) -> Iterator[Shift]:
     for id_, name, stored, ending in rows.values_list("scheduler_id", "name", "verdict", "ending")[:MOST_ENDINGS]:
         verdict = explain_ending(msgspec.convert(ending, seen.Application), catalogue)
         yield Shift(cluster.name, id_, name, Told.of(msgspec.convert(stored, Verdict)), Told.of(verdict))
+    for job in jobs_in(cluster, imported(cluster).order_by("-at", "-pk")[:MOST_ENDINGS]):
+        app = job.app
+        yield Shift(cluster.name, app.id, app.name, Told.of(job.verdict), Told.of(explain_ending(app, catalogue)))
 
 
 def _live(cluster: Cluster, before: Catalogue, after: Catalogue) -> Iterator[Shift]:

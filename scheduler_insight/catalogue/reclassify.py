@@ -3,15 +3,21 @@
 Any number of callers may work on a cluster: each batch holds its lock, and starts where the last one ended.
 """
 
+from collections import defaultdict
+
 import msgspec
 from django.db import transaction
+from django.db.models import Q
 from msgspec import Struct
 
 from scheduler_insight.domain import snapshot as seen
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.explain.endings import explain_ending, explain_run
-from scheduler_insight.history.models import Application, Cluster, ExitState
+from scheduler_insight.history.imported import Job, jobs_in
+from scheduler_insight.history.imported_filters import imported
+from scheduler_insight.history.models import Application, Cluster, ExitState, Receipt
+from scheduler_insight.history.record.rulings import succeeding
 from scheduler_insight.history.verdicts import restored, stored_form
 
 from . import layers
@@ -20,6 +26,8 @@ from .preview import Told
 from .store import stored_edits
 
 BATCH = 300
+# An imported job is read again in a fraction of the time.
+RECORDS_FOR_A_ROW = 5
 
 
 class Progress(Struct, frozen=True):
@@ -49,8 +57,9 @@ def advance(name: str) -> bool:
         return False
     catalogue = layers.catalogue(cluster.kind, stored_edits(), name)
     run = Reclassification.objects.filter(cluster=cluster, catalogue_version=catalogue.version).first()
+    records = imported(cluster, Q(pk__gt=run.last_receipt if run else 0))
     run = run or Reclassification(
-        cluster=cluster, catalogue_version=catalogue.version, total=cluster.applications.count()
+        cluster=cluster, catalogue_version=catalogue.version, total=cluster.applications.count() + records.count()
     )
     if run.finished:
         return False
@@ -58,11 +67,27 @@ def advance(name: str) -> bool:
     rows = list(after_last.only("verdict", "ending")[:BATCH])
     run.changed += _read_endings(rows, catalogue)
     _read_runs(rows, catalogue)
-    run.done += len(rows)
+    room = (BATCH - len(rows)) * RECORDS_FOR_A_ROW
+    jobs = jobs_in(cluster, records.order_by("pk")[:room])
+    run.changed += _read_imported(jobs, catalogue)
+    run.done += len(rows) + len(jobs)
     run.last_application = rows[-1].pk if rows else run.last_application
-    run.finished = len(rows) < BATCH
+    run.last_receipt = jobs[-1].receipt if jobs else run.last_receipt
+    run.finished = len(jobs) < room
     run.save()
     return not run.finished
+
+
+def _read_imported(jobs: list[Job], catalogue: Catalogue) -> int:
+    moving: defaultdict[tuple[int, str], list[Job]] = defaultdict(list)
+    for job in jobs:
+        if (rule := catalogue.rule_for(job.app.statement)) != job.telling.rule:
+            moving[job.telling.ruling.pk, rule.key if rule else ""].append(job)
+    for alike in moving.values():
+        ruling = succeeding(alike[0].telling.ruling, alike[0].app.runs[0], catalogue)
+        Receipt.objects.filter(pk__any_of=[job.receipt for job in alike]).update(ruling=ruling)
+    moved = (job for alike in moving.values() for job in alike)
+    return sum(Told.of(explain_ending(job.app, catalogue)) != Told.of(job.verdict) for job in moved)
 
 
 def _read_endings(rows: list[Application], catalogue: Catalogue) -> int:

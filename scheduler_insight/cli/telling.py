@@ -8,6 +8,7 @@ from scheduler_insight.domain import wording
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.pasted import MOST_JOBS, Explanation
 from scheduler_insight.history.models import Application
+from scheduler_insight.history.queries import runs_of, spans_of
 from scheduler_insight.history.verdicts import DatedVerdict
 from scheduler_insight.schedulers.texts import TEXTS
 
@@ -23,11 +24,10 @@ def application_lines(app: Application, verdict: DatedVerdict) -> Iterator[str]:
     )
     yield f"Since {verdict.since.astimezone():{TIME}}, as of {verdict.as_of.astimezone():{TIME}}"
     yield from verdict_lines(with_advice(verdict, app.cluster.name, stored_edits()))
-    history = (f"{s.started_at.astimezone():{TIME}}  {s.state}  {s.cause}" for s in app.spans.order_by("pk"))
+    history = (f"{s.started_at.astimezone():{TIME}}  {s.state}  {s.cause}" for s in spans_of(app)[::-1])
     yield from _section("History", history)
     runs = (
-        f"{run.number}  {run.node}  {run.exit.summary if hasattr(run, 'exit') else run.state}"
-        for run in app.runs.select_related("exit")
+        f"{run.number}  {run.node}  {run.exit.summary if hasattr(run, 'exit') else run.state}" for run in runs_of(app)
     )
     yield from _section("Runs", runs)
 

@@ -80,6 +80,9 @@ class Catalogue:
     def match(self, statement: Statement | None) -> Match | None:
         return next(self.matches(statement), None) if statement else None
 
+    def rule_for(self, statement: Statement | None) -> Rule | None:
+        return match.rule if (match := self.match(statement)) else None
+
     def matches(self, statement: Statement) -> Iterator[Match]:
         """A million endings say a few dozen things, so the rules that cannot match are set aside once for each."""
         given = statement.facts

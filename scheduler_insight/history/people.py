@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.resources import Resources
 
+from .imported_filters import imported
 from .masking import Own, sees
 from .models import Cluster, Queue
 from .past import queues_of
@@ -19,7 +20,8 @@ class Activity(NamedTuple):
 
 
 def knows_user(cluster: Cluster, own: Own, user: str) -> bool:
-    return sees(own, user) and cluster.applications.filter(user=user).exists()
+    theirs = Q(user=user)
+    return sees(own, user) and (cluster.applications.filter(theirs).exists() or imported(cluster, theirs).exists())
 
 
 def activity_of(cluster: Cluster, user: str) -> Activity:

@@ -8,13 +8,16 @@ from scheduler_insight.domain import ranges
 from scheduler_insight.domain.causes import State
 
 from .filters import within
+from .imported import jobs_in
+from .imported_filters import imported
 from .masking import Own, masked_summary, owned
 from .models import AllocationAttempt, Application, Cluster, Node, Queue, Run, VerdictSpan
 from .past import nodes_of, queues_of, until
-from .stretches import Selection, ended
+from .stretches import EPOCH, Selection, ended
 from .told import as_told, runs_as_told, still_open, unsettled_keys, with_told
 
 LATEST_ENDED = 100
+OLDEST_FIRST = (F("submitted_at").asc(nulls_first=True), "pk")
 
 
 def applications_of(cluster: Cluster) -> QuerySet[Application]:
@@ -31,23 +34,33 @@ def _known(cluster: Cluster, own: Own) -> QuerySet[Application]:
 
 def find_application(cluster: Cluster, id_: str, own: Own = None) -> Application | None:
     """The newest of that id. An array's id, or that of a task which waits with others, gives the row that has it."""
-    found = _find(_known(cluster, own).order_by(F("submitted_at").asc(nulls_first=True), "pk"), id_)
+    stored = _known(cluster, own).order_by(*OLDEST_FIRST)
+    found = _newer(stored.filter(scheduler_id=id_).last(), _newest_imported(cluster, Q(scheduler_id=id_), own))
+    found = found or _in_an_array(cluster, stored, id_, own)
     return found and as_told(cluster, [found])[0]
 
 
-def _find(apps: QuerySet[Application], id_: str) -> Application | None:
-    if found := apps.filter(scheduler_id=id_).last():
-        return found
+def _in_an_array(cluster: Cluster, stored: QuerySet[Application], id_: str, own: Own) -> Application | None:
     array, _, task = id_.partition(".")
-    tasks = apps.filter(array=array).exclude(array="")
+    of_it = Q(array=array) & ~Q(array="")
+    tasks = stored.filter(of_it)
     if not task:
         return (
             tasks.filter(Q(told_state=State.WAITING)).order_by("pk").first()
             or tasks.filter(Q(told_state=State.RUNNING)).first()
-            or tasks.last()
+            or _newer(tasks.last(), _newest_imported(cluster, of_it, own))
         )
     waiting = tasks.exclude(tasks="") if task.isdecimal() and len(task) < 10 else ()
     return next((row for row in waiting if ranges.holds(row.tasks, int(task))), None)
+
+
+def _newest_imported(cluster: Cluster, named: Q, own: Own) -> Application | None:
+    rows = imported(cluster, named, owned(own)).order_by(F("submitted").desc(nulls_last=True), "-pk")
+    return next((job.application() for job in jobs_in(cluster, rows[:1])), None)
+
+
+def _newer(*found: Application | None) -> Application | None:
+    return max(filter(None, found), key=lambda row: row.submitted_at or EPOCH, default=None)
 
 
 def find_queue(cluster: Cluster, path: str) -> Queue | None:
@@ -78,8 +91,15 @@ def spans_as_told(cluster: Cluster, found: Iterable[VerdictSpan], own: Own) -> l
     return spans
 
 
+def spans_of(app: Application, most: int | None = None) -> list[VerdictSpan]:
+    """The newest first."""
+    if app.job:
+        return [app.job.span()]
+    return list(until(app.cluster, app.spans.all(), "started_at").order_by("-pk")[:most])
+
+
 def runs_of(app: Application) -> list[Run]:
-    return runs_as_told(app.cluster, app.runs.select_related("exit"))
+    return [app.job.run(app)] if app.job else runs_as_told(app.cluster, app.runs.select_related("exit"))
 
 
 def latest_runs(node: Node, own: Own, most: int) -> list[Run]:
@@ -98,4 +118,8 @@ def latest_runs(node: Node, own: Own, most: int) -> list[Run]:
         runs = runs.filter(begun, pk__lte=max(newest))
     runs = runs.select_related("application", "exit").defer("application__ending", "application__diagnostics")
     latest_seen = runs_as_told(cluster, runs.order_by("-pk")[:most])
-    return sorted(latest_seen, key=lambda run: run.ended_at or run.started_at or cluster.now, reverse=True)
+    records = imported(cluster, Q(node=node.scheduler_id), owned(own)).order_by("-at", "-pk")
+    latest_seen += [job.run(job.application()) for job in jobs_in(cluster, records[:most])]
+    # One that still runs comes before any record.
+    kept = sorted(latest_seen, key=lambda run: run.ended_at or cluster.now, reverse=True)[:most]
+    return sorted(kept, key=lambda run: run.ended_at or run.started_at or cluster.now, reverse=True)

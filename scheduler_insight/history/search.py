@@ -7,6 +7,8 @@ from django.db.models import F, Q
 from django.db.models.functions import Coalesce
 
 from .filters import mentioning
+from .imported import FIRST_KEY, jobs_in
+from .imported_filters import imported
 from .masking import Own, owned
 from .models import Application, Cluster, Node, Queue
 from .past import nodes_of, queues_of, until
@@ -61,8 +63,13 @@ def _identified(cluster: Cluster, own: Own, text: str) -> Application | None:
         return found
     # Not read unless the scheduler asks for them.
     current = live(cluster).filter(array="").values_list("scheduler_id", flat=True)[:MOST_PROJECTS]
-    meant = cluster.applications.filter(owned(own), scheduler_id__in=cluster.scheduler.ids_meant(text, current))
-    ids = set(meant.values_list("scheduler_id", flat=True))
+    if not (meant := list(cluster.scheduler.ids_meant(text, current))):
+        return None
+    tables = (
+        cluster.applications.filter(owned(own), scheduler_id__in=meant),
+        imported(cluster, Q(scheduler_id__in=meant), owned(own)),
+    )
+    ids = {id_ for rows in tables for id_ in rows.values_list("scheduler_id", flat=True)}
     return find_application(cluster, ids.pop(), own) if len(ids) == 1 else None
 
 
@@ -75,10 +82,15 @@ def _add_applications(hits: Hits, own: Own, text: str) -> None:
         named = cluster.applications.filter(owned(own), name=text).alias(end=Coalesce("ended_at", "since"))
         named = until(cluster, named, "end")
         keys += named.order_by("-pk").values_list("pk", flat=True)[:MOST_OF_A_KIND]
-    rows = among(cluster, keys, with_live=True).filter(matching)
+        records = imported(cluster, Q(name=text), owned(own)).order_by("-pk").values_list("pk", flat=True)
+        keys += [FIRST_KEY + pk for pk in records[:MOST_OF_A_KIND]]
+    found = among(cluster, keys, live_too=matching)
     whole_name_first = Q(name=text) | Q(scheduler_id=text)
-    newest = rows.alias(whole=whole_name_first).order_by("-whole", F("told_since").desc(), "-pk")
-    hits.applications = list(newest[:MOST_OF_A_KIND])
+    newest = found.stored.alias(whole=whole_name_first).order_by("-whole", F("told_since").desc(), "-pk")
+    rows: list[Application] = list(newest.annotate(first_seen=F("told_since"))[:MOST_OF_A_KIND])
+    rows += [job.application() for job in jobs_in(cluster, found.imported)]
+    rows.sort(key=lambda row: (text in (row.name, row.scheduler_id), getattr(row, "first_seen", row.since), row.pk))
+    hits.applications = rows[::-1][:MOST_OF_A_KIND]
 
 
 def _add_places(hits: Hits, text: str) -> None:

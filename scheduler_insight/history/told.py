@@ -89,18 +89,18 @@ def as_told(cluster: Cluster, found: Iterable[Application]) -> list[Application]
     rows = list(found)
     for row in rows:
         row.cluster = cluster
-    if not (rows and (at := cluster.at)):
+    if not ((keys := [row.pk for row in rows]) and (at := cluster.at)):
         return rows
-    spans = {
-        s.application_id: s for s in VerdictSpan.objects.filter(covering(at), application__in=rows).order_by("-pk")
-    }
-    held = Application.objects.filter(pk__in=[row.pk for row in rows]).values_list(
+    told = VerdictSpan.objects.filter(covering(at), application__in=keys).order_by("-pk")
+    spans = {span.application_id: span for span in told}
+    spans |= {row.pk: row.job.span() for row in rows if row.job}
+    held = Application.objects.filter(pk__in=keys).values_list(
         "pk", Subquery(usage_at(at, "application").values("amounts")[:1])
     )
     amounts = dict(held)
     for row in rows:
         if span := spans.get(row.pk):
-            _set_back(row, span, amounts[row.pk] or {}, at)
+            _set_back(row, span, amounts.get(row.pk) or {}, at)
     return rows
 
 

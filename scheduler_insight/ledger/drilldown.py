@@ -6,9 +6,15 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from scheduler_insight.history.masking import owned
-from scheduler_insight.history.models import Application
+from django.db.models import F
 
+from scheduler_insight.history.imported import FIRST_KEY
+from scheduler_insight.history.imported_filters import translated
+from scheduler_insight.history.listed import applications
+from scheduler_insight.history.masking import owned
+from scheduler_insight.history.models import Application, Cluster
+
+from .imported import imported_hours
 from .periods import Period
 from .spans import HOUR, amount, hours, rows_of
 from .tenants import Tenant
@@ -51,9 +57,11 @@ def hours_by_application(period: Period, tenant: Tenant, measure: str, resource:
             found[row] += own * (rate.up_to(until) - rate.up_to(since)) / HOUR
     else:
         found.update(charges.values_list("application").annotate(total=hours("used", resource)).order_by())
+        records = tenant.imported(period).filter(translated(period.cluster, owned(period.own)))
+        found.update(records.values_list(F("pk") + FIRST_KEY).annotate(total=imported_hours(resource)).order_by())
     return sorted((item for item in found.items() if item[1] > 0), key=lambda item: (-item[1], item[0]))
 
 
-def with_applications(rows: Sequence[tuple[int, float]]) -> list[Part]:
-    apps = Application.objects.defer("diagnostics", "ending", "verdict").in_bulk([row for row, _ in rows])
-    return [Part(apps[row], total) for row, total in rows]
+def with_applications(cluster: Cluster, rows: Sequence[tuple[int, float]]) -> list[Part]:
+    apps = {app.pk: app for app in applications(cluster, [row for row, _ in rows])}
+    return [Part(apps[row], total) for row, total in rows if row in apps]

@@ -1,16 +1,19 @@
 """What tenants used, borrowed and were denied in a period, and where they stood at its end."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 from urllib.parse import quote
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet, Sum
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.drf import Sorter
 from scheduler_insight.drf.entitlements import LEAST_WEIGHT
 
+from .imported import PAYERS, imported_during, imported_hours
 from .models import Book, Capacity, Charge, Standing
 from .periods import Period
 from .spans import at_end, during, hours
@@ -59,7 +62,9 @@ def statement(period: Period, by: str, partition: str) -> list[Line]:
     """A line for each tenant with applications of its own, the largest user first."""
     names = resources_of(period.book, partition)
     spans = during(Standing, period, partition=partition, by=by, subtree=False)
-    used = _hours(during(Charge, period, partition=partition), by, "used", names)
+    used = dict(_hours(during(Charge, period, partition=partition), by, "used", names))
+    for tenant, more in _sums(imported_during(period, partition, Q()), PAYERS[by], imported_hours, names).items():
+        used[tenant] = resources.total([used.get(tenant, {}), more])
     borrowed, denied = (_hours(spans, "tenant", measure, names) for measure in ("borrowed", "denied"))
     last = list(at_end(Standing, period, partition=partition, by=by))
     standings = {row.tenant: row for row in last if not row.subtree}
@@ -83,6 +88,8 @@ def line_of(period: Period, tenant: Tenant) -> Line:
     figures = (found.get(tenant.partition, {}) for found in (used, borrowed, denied))
     line = Line(tenant.by, tenant.name, tenant.partition, standing=standing)
     line.used_hours, line.borrowed_hours, line.denied_hours = figures
+    imported = _sums(tenant.imported(period), PAYERS[tenant.by], imported_hours, names)
+    line.used_hours = resources.total([line.used_hours, *imported.values()])
     line.order = order.index(tenant.name) + 1 if order else None
     return line
 
@@ -112,6 +119,9 @@ def drf_order(standings: Iterable[Standing], capacity: Resources) -> list[str]:
 def _hours(
     spans: QuerySet[Charge] | QuerySet[Standing], group: str, measure: str, names: Sequence[str]
 ) -> Mapping[str, Resources]:
-    sums = {f"sum{number}": hours(measure, name) for number, name in enumerate(names)}
-    rows = spans.values_list(group).annotate(**sums).order_by()
-    return {key: resources.positive(dict(zip(names, values, strict=True))) for key, *values in rows}
+    return _sums(spans, group, partial(hours, measure), names)
+
+
+def _sums(rows: QuerySet[Any], group: str, of: Callable[[str], Sum], names: Sequence[str]) -> Mapping[str, Resources]:
+    sums = rows.values_list(group).annotate(**{f"sum{number}": of(name) for number, name in enumerate(names)})
+    return {key: resources.positive(dict(zip(names, values, strict=True))) for key, *values in sums.order_by()}

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.models import Cluster, Receipt
 
 from .balances import QUEUE
+from .imported import imported_during
 from .models import Charge, Standing
 from .periods import Period
 from .spans import during
@@ -30,6 +31,9 @@ class Tenant:
 
     def charges(self, period: Period) -> QuerySet[Charge]:
         return during(Charge, period, partition=self.partition, **{f"{self.by}__in": self.members})
+
+    def imported(self, period: Period) -> QuerySet[Receipt]:
+        return imported_during(period, self.partition, Q(**{f"{self.by}__in": self.members}))
 
 
 def tenant_of(cluster: Cluster, by: str, name: str, partition: str) -> Tenant:

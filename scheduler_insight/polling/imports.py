@@ -15,9 +15,8 @@ from django.db import transaction
 
 from scheduler_insight.domain.snapshot import Receipt
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.receipts import rebuild_applications, record_receipts
-from scheduler_insight.history.snapshots import latest_snapshot
-from scheduler_insight.ledger.record.imports import charge_ended
+from scheduler_insight.history.record.imports import Importer
+from scheduler_insight.ledger.record.imports import charge_ended, note_imported
 from scheduler_insight.schedulers.base import Accounting, BadRecord
 
 from .catalogues import catalogue_for
@@ -70,8 +69,7 @@ def check(path: Path, accounting: Accounting) -> None:
 
 def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable[[int], object]) -> Tally:
     """`advance` is told how many more of the file's bytes have been read."""
-    snapshot, catalogue, tally, done = latest_snapshot(cluster), catalogue_for(cluster), Tally(), 0
-    history = accounting.history(snapshot.settings if snapshot else {})
+    importer, tally, done = Importer(cluster, accounting, catalogue_for(cluster)), Tally(), 0
 
     # As a function, so that the batch is gone before the search for cycles is back.
     @without_cycle_collection()
@@ -81,9 +79,10 @@ def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable
         with transaction.atomic():
             # A poll takes the same lock, so the two never store one record at once.
             locked = Cluster.objects.select_for_update().get(pk=cluster.pk)
-            new, by_id = record_receipts(locked, batch)
-            charge_ended(locked, *rebuild_applications(locked, by_id, history, catalogue))
-        tally.new, tally.known = tally.new + len(new), tally.known + len(batch) - len(new)
+            new, entries, whole, stored_before = importer.store(locked, batch)
+            charge_ended(locked, whole, stored_before)
+            note_imported(locked, entries)
+        tally.new, tally.known = tally.new + new, tally.known + len(batch) - new
         return True
 
     with _opened(path) as (raw, lines):

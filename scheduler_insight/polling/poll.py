@@ -8,12 +8,18 @@ import msgspec
 from django.db import transaction
 
 from scheduler_insight.domain import soundness
+from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.explain.verdicts import explain
 from scheduler_insight.history.models import Cluster, Poll
 from scheduler_insight.history.record import record, record_failure
+from scheduler_insight.history.record.imports import store_whole
 from scheduler_insight.history.snapshots import latest_snapshot, pack
+from scheduler_insight.ledger.preemptions import earlier
 from scheduler_insight.ledger.reading import read
 from scheduler_insight.ledger.record import record_ledger
+from scheduler_insight.ledger.record.imports import charge_ended
+from scheduler_insight.ledger.record.spans import key_of
 from scheduler_insight.problems.record import record_problems
 from scheduler_insight.sources.base import Source, SourceError, Trouble
 from scheduler_insight.sources.metered import MeteredSource
@@ -65,6 +71,7 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
         with transaction.atomic():
             if not may_write():
                 return None
+            _take_over_imported(cluster, snapshot, before, catalogue)
             record(result, snapshot, verdicts, catalogue)
             record_ledger(result, reading)
             record_problems(result, before, snapshot, verdicts)
@@ -91,3 +98,9 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
             return None
         record_failure(result)
     return result
+
+
+def _take_over_imported(cluster: Cluster, snapshot: Snapshot, before: Snapshot | None, catalogue: Catalogue) -> None:
+    if cluster.scheduler.accounting:
+        arrived = {key_of(app) for app in snapshot.applications.values() if not (before and earlier(before, app))}
+        charge_ended(cluster, store_whole(cluster, arrived, catalogue), ())

@@ -8,16 +8,19 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from scheduler_insight.alerts import retention as alerts
 from scheduler_insight.domain.causes import LIVE_STATES
 from scheduler_insight.history import retention as history
-from scheduler_insight.history.models import Application, Cluster
-from scheduler_insight.history.record.receipts import receipts_in
+from scheduler_insight.history.imported import jobs_in
+from scheduler_insight.history.imported_filters import imported
+from scheduler_insight.history.models import Application, Cluster, Receipt
+from scheduler_insight.history.models.receipts import STANDS_FOR_A_JOB
 from scheduler_insight.history.snapshots import latest_snapshot
 from scheduler_insight.ledger import rollup
+from scheduler_insight.ledger.imported import charges_of
 from scheduler_insight.ledger.models import Charge
 from scheduler_insight.problems import retention as problems
 
@@ -45,6 +48,10 @@ def ended_before(cluster: Cluster, before: datetime) -> QuerySet[Application]:
     return cluster.applications.filter(since__lt=before).exclude(state__in=LIVE_STATES)
 
 
+def count_ended_before(cluster: Cluster, before: datetime) -> int:
+    return ended_before(cluster, before).count() + imported(cluster, Q(since__lt=before)).count()
+
+
 def prune_awhile(may_go_on: Callable[[], bool]) -> bool:
     """Says whether there is more to do. Recordings are left alone."""
     deadline = time.monotonic() + TURN_S
@@ -70,6 +77,7 @@ def prune(cluster: Cluster, before: datetime) -> Iterator[int]:
         Cluster.objects.filter(pk=cluster.pk).update(kept_since=max(before, cluster.kept_since or before))
         progress, _ = Pruning.objects.get_or_create(cluster=cluster)
     yield from _applications(cluster, before)
+    yield from _imported(cluster, before)
     yield from _receipts(cluster, before)
     yield from _standings(cluster, before, progress)
     for rows in (
@@ -132,16 +140,27 @@ def _applications(cluster: Cluster, before: datetime) -> Iterator[int]:
             yield len(going) if all_rolled_up else 0
 
 
-def _receipts(cluster: Cluster, before: datetime) -> Iterator[int]:
-    def forget(bundles: QuerySet[Any]) -> None:
-        # An import may have added a newer record since they were picked.
-        still_old = bundles.filter(at__lt=before)
-        _note_pruned(
-            cluster, (r.at for packed in still_old.values_list("records", flat=True) for r in receipts_in(packed))
-        )
-        still_old.delete()
+def _imported(cluster: Cluster, before: datetime) -> Iterator[int]:
+    old = imported(cluster, Q(since__lt=before))
+    while old.exists():
+        with _batch(cluster):
+            jobs = jobs_in(cluster, old.order_by("at")[: 4 * BATCH])
+            _note_pruned(cluster, (job.ended for job in jobs))
+            rollup.roll_up_charges(cluster, charges_of(jobs))
+            Receipt.objects.filter(pk__any_of=[job.receipt for job in jobs]).delete()
+        yield len(jobs)
 
-    return _in_batches(cluster, cluster.receipts.filter(at__lt=before), forget)
+
+def _receipts(cluster: Cluster, before: datetime) -> Iterator[int]:
+    """Those of a job that is kept stay, since an import makes it again from all of them."""
+
+    def forget(some: QuerySet[Any]) -> None:
+        _note_pruned(cluster, (datetime.fromtimestamp(at, UTC) for at in some.values_list("at", flat=True)))
+        some.delete()
+
+    kept = Application.objects.filter(cluster=cluster, scheduler_id=OuterRef("scheduler_id"))
+    old = cluster.receipts.filter(~STANDS_FOR_A_JOB, ~Exists(kept), at__lt=before.timestamp())
+    return _in_batches(cluster, old, forget)
 
 
 def _note_pruned(cluster: Cluster, endings: Iterable[datetime]) -> None:

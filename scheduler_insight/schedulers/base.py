@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import msgspec
 
 from scheduler_insight.domain.judge import Judge
 from scheduler_insight.domain.limits import BadSetting, Policy
-from scheduler_insight.domain.resources import MEMORY
+from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.domain.rules import Rule
-from scheduler_insight.domain.snapshot import Application, Node, Receipt, Snapshot
+from scheduler_insight.domain.snapshot import Application, Node, Receipt, Run, Snapshot
 from scheduler_insight.domain.verdict import Fix
 from scheduler_insight.sources.base import LiveSource, Source
 from scheduler_insight.sources.http import HttpOptions, HttpSource
@@ -23,14 +23,23 @@ class BadRecord(ValueError):
     """Its message completes "the line was skipped because ..."."""
 
 
+class History(Protocol):
+    """Reads receipts against one version of the settings."""
+
+    def __call__(self, receipts: Sequence[Receipt]) -> Iterable[Application]:
+        """From all the receipts under one id, in their order."""
+
+    def sole_run(self, receipt: Receipt) -> tuple[Run, str, Resources]:
+        """Of a job that has no other: its run, its array, and what it used in each second of wall clock."""
+
+
 @dataclass(frozen=True)
 class Accounting:
     """For a scheduler that writes a file with a line for each run."""
 
     # Gives a function for the lines of one file, in their order. That raises `BadRecord`, and gives None for a comment.
     reader: Callable[[], Callable[[bytes], Receipt | None]]
-    # From the settings, a function that makes applications of all the receipts under one id.
-    history: Callable[[Mapping[str, str]], Callable[[Sequence[Receipt]], Iterable[Application]]]
+    history: Callable[[Mapping[str, str]], History]
 
 
 def _over_http(urls: Sequence[str], options: Mapping[str, Any]) -> LiveSource:

@@ -1,11 +1,10 @@
 """Like things folded into one row with a count."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, F, Max, Min, Q, QuerySet, Sum
+from django.db.models import Count, F, Min, QuerySet
 
 from scheduler_insight.domain.snapshot import Statement
 from scheduler_insight.history.masking import Own, owned
@@ -57,23 +56,6 @@ def wait_groups(cluster: Cluster, waiting: QuerySet[Application], own: Own) -> l
         }
         for group in groups
     ]
-
-
-def one_row_per_array(rows: QuerySet[Application]) -> QuerySet[Application]:
-    """Each array is shown by the task that was seen last, which is the waiting one while there is one."""
-    newest = rows.exclude(array="").values("array").annotate(last=Max("pk")).values("last")
-    return rows.filter(Q(array="") | Q(pk__in=newest))
-
-
-def task_counts(rows: QuerySet[Application], shown: Iterable[Application]) -> dict[str, list[tuple[str, int]]]:
-    """For each array that is shown: how many of its tasks among the rows are in each state."""
-    tasks = rows.exclude(array="").filter(array__in={row.array for row in shown if row.array})
-    counts: dict[str, list[tuple[str, int]]] = {}
-    for array, state, count in (
-        tasks.values_list("array", F("told_state")).annotate(count=Sum("task_count")).order_by("-count")
-    ):
-        counts.setdefault(array, []).append((state, count))
-    return counts
 
 
 def attempt_groups(window: Window, attempts: QuerySet[AllocationAttempt]) -> list[AttemptGroup]:

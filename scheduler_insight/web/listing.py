@@ -1,6 +1,6 @@
 """Sorting, paging and counted filters, all of which live in the URL."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping
 from typing import Any
 
 from django.core.paginator import Page, Paginator
@@ -11,7 +11,7 @@ from django_filters import FilterSet
 PAGE_SIZE = 50
 
 
-def sort_of(request: HttpRequest, columns: Mapping[str, str], default: str) -> str:
+def sort_of(request: HttpRequest, columns: Container[str], default: str) -> str:
     return chosen if (chosen := request.GET.get("sort", "")).removeprefix("-") in columns else default
 
 
@@ -22,7 +22,8 @@ def ordered(rows: QuerySet[Any], columns: Mapping[str, str], sort: str) -> Query
     return rows.order_by(*order)
 
 
-def paged(request: HttpRequest, rows: QuerySet[Any] | Sequence[Any]) -> Page[Any]:
+def paged(request: HttpRequest, rows: Any) -> Page[Any]:
+    """Anything that can be counted and sliced."""
     return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
 
 

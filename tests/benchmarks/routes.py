@@ -5,21 +5,30 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from scheduler_insight.domain.causes import LIVE_STATES
-from scheduler_insight.history.models import Run
+from scheduler_insight.history.imported import jobs_in
+from scheduler_insight.history.imported_filters import imported
+from scheduler_insight.history.queries import runs_of
 from scheduler_insight.history.stretches import Mark
 from scheduler_insight.history.times import stamp
 
 
+def _middle(cluster):
+    records = imported(cluster).order_by("at", "pk")
+    if jobs := jobs_in(cluster, records[records.count() // 2 :][:1]):
+        return jobs[0].application()
+    ended = cluster.applications.exclude(state__in=LIVE_STATES).order_by("since", "pk")
+    return ended[ended.count() // 2]
+
+
 def routes(cluster):
     """By label. The ids come from the middle of the history, and the moment from the middle of its polls."""
-    ended = cluster.applications.exclude(state__in=LIVE_STATES).order_by("since", "pk")
-    old = ended[ended.count() // 2]
+    old = _middle(cluster)
     live = cluster.applications.filter(state__in=LIVE_STATES).order_by("-blocker", "pk")
     waiter = live.exclude(blocker=None).first() or live.first() or old
     polls = cluster.polls.filter(ok=True).order_by("at")
     at = stamp(polls[(polls.count() - 1) // 2].at)
-    used = Run.objects.filter(application=old, node__in=cluster.nodes.values("scheduler_id")).first()
-    node = used.node if used else cluster.nodes.earliest("pk").scheduler_id
+    used = cluster.nodes.filter(scheduler_id__in=[run.node for run in runs_of(old)]).first()
+    node = (used or cluster.nodes.earliest("pk")).scheduler_id
     queue = (cluster.queues.filter(path=old.queue).first() or cluster.queues.filter(leaf=True).earliest("pk")).path
     deep = Mark(old.since, old.pk).token
 

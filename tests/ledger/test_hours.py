@@ -48,7 +48,9 @@ def test_each_denial_names_who_held_the_excess(quarrel):
     [("a", "used", {"a1": 290, "a2": 40}), ("a", "borrowed", {"a1": 42.5, "a2": 7.5}), ("b", "denied", {"b1": 50})],
 )
 def test_each_figure_divides_among_applications(quarrel, queue, measure, expected):
-    parts = with_applications(hours_by_application(quarrel.period(), quarrel.tenant(queue), measure, SLOTS))
+    parts = with_applications(
+        quarrel.period().cluster, hours_by_application(quarrel.period(), quarrel.tenant(queue), measure, SLOTS)
+    )
     assert {app.scheduler_id: hours for app, hours in parts} == pytest.approx(expected)
 
 

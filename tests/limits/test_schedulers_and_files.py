@@ -13,6 +13,7 @@ from scheduler_insight.sources.base import JSON, Reply, SourceError, Trouble
 from scheduler_insight.sources.commands import CommandOptions, CommandSource
 from scheduler_insight.sources.http import HttpOptions, HttpSource
 from tests.support import cells
+from tests.support.imported import job_count
 from tests.support.recordings import frames
 
 from .capped import capped
@@ -158,7 +159,7 @@ def test_a_line_of_accounting_that_unpacks_past_the_cap(command, tmp_path):
     (tmp_path / "a.gz").write_bytes(long_line + gzip.compress(b"\n" + cells.record().encode()))
     with capped("a line of accounting, once unpacked"):
         assert "longer than 1 MB" in command("import_accounting", "cell", tmp_path / "a.gz")
-    assert Cluster.objects.get().applications.count() == 1
+    assert job_count(Cluster.objects.get()) == 1
 
 
 def test_a_gigabyte_of_other_lines(command, tmp_path):

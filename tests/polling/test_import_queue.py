@@ -3,9 +3,9 @@ from django.core.management import CommandError
 
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.usage import usage_by
-from scheduler_insight.ledger.models import Charge
 from scheduler_insight.polling import chores, import_queue, imports
 from tests.support.cells import record
+from tests.support.imported import job_count
 
 
 @pytest.fixture
@@ -18,7 +18,11 @@ def file(db, tmp_path, monkeypatch):
 
 def stored():
     cluster = Cluster.objects.get()
-    return cluster.applications.count(), Charge.objects.count(), sum(used.runs for used in usage_by(cluster, "user"))
+    return (
+        job_count(cluster),
+        cluster.receipts.exclude(scale=None).count(),
+        sum(used.runs for used in usage_by(cluster, "user")),
+    )
 
 
 def test_an_import_is_handed_over_and_resumed_after_its_worker_stops(command, file):

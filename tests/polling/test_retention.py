@@ -18,6 +18,7 @@ from scheduler_insight.polling import chores, retention
 from tests.ledger.history import History, hour, job
 from tests.support import recordings
 from tests.support.cells import record
+from tests.support.imported import job_count
 
 DAY_S = 86400
 
@@ -126,7 +127,7 @@ def test_a_pruned_record_is_not_counted_again_and_older_history_can_still_be_add
     imported(1, 40, 50, 60)
     assert "up to 3 applications" in command("prune", "hpc", "--keep-days", 30, "--dry-run")
     assert "with 3 applications" in command("prune", "hpc", "--keep-days", 30)
-    assert (Cluster.objects.get().applications.count(), slot_minutes()) == (1, (40, 4))
+    assert (job_count(Cluster.objects.get()), slot_minutes()) == (1, (40, 4))
 
     assert "count as already there" in imported(1, 40, 50, 60)
     imported(2, id_=40)
@@ -147,4 +148,4 @@ def test_upkeep_prunes_only_when_told_to(imported, settings, days, left):
     imported(1, 60)
     Session.objects.create(session_key="old", expire_date=timezone.now() - timedelta(days=1))
     chores.do("upkeep")
-    assert (Cluster.objects.get().applications.count(), Session.objects.count()) == (left, 0)
+    assert (job_count(Cluster.objects.get()), Session.objects.count()) == (left, 0)

@@ -18,7 +18,7 @@ from tests.oncall.webhook import Webhook
 ON_CALL = (Problem, Reading, Acknowledgement, Failure, NodeTrail, Change, Alert, Delivery, Silence)
 # By app. A new table must be put in one of the two, and in docs/workers.md.
 PRUNED = {
-    "history": "Application Run ExitState VerdictSpan Poll Node StateSpan ReceiptBundle AllocationAttempt Usage",
+    "history": "Application Run ExitState VerdictSpan Poll Node StateSpan Receipt AllocationAttempt Usage",
     "ledger": "Charge Standing Preemption Discrepancy",
     "catalogue": "Reading",
     "problems": "Problem Reading Acknowledgement Failure NodeTrail Change",
@@ -26,7 +26,7 @@ PRUNED = {
     "polling": "Import",
 }
 KEPT = {
-    "history": "Cluster Queue SettingsVersion DailyUse Blocker",
+    "history": "Cluster Queue SettingsVersion DailyUse Blocker Word Shape Ruling",
     "ledger": "Book Capacity",
     "catalogue": "LocalRule Change Step Reclassification",
     "problems": "Thresholds Watch",

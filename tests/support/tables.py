@@ -56,5 +56,7 @@ def _a_row_of(model):
 
 def _a_value_for(field):
     if field.is_relation:
+        if field.related_model is field.model:
+            return None
         return _a_row_of(field.related_model)
     return next(value for kind, value in AWKWARD.items() if isinstance(field, kind))

@@ -13,8 +13,11 @@ from django.test.utils import CaptureQueriesContext
 
 from scheduler_insight.history import stretches
 from scheduler_insight.history.models import Application, Run, VerdictSpan
+from scheduler_insight.history.record.imports import Importer
 from scheduler_insight.ledger.models import Charge
+from scheduler_insight.polling.catalogues import catalogue_for
 from tests.benchmarks.routes import routes
+from tests.support.cells import record
 from tests.support.recordings import load
 
 from .support import CELL
@@ -24,8 +27,10 @@ STEP = 10
 
 
 def add_history(cluster, days):
-    """For each of these days in the past, a copy of every ended application."""
+    """For each of these days in the past, a copy of every ended application, and as many imported jobs."""
     originals = list(cluster.applications.exclude(ended_at=None).exclude(scheduler_id__startswith="old"))
+    accounting = cluster.scheduler.accounting
+    importer, read = Importer(cluster, accounting, catalogue_for(cluster)), accounting.reader()
     for day in days:
         back, copies = timedelta(days=day), {}
         for app in originals:
@@ -41,6 +46,12 @@ def add_history(cluster, days):
             for row in rows:
                 row.application = copies[row.application_id]
             model.objects.bulk_create(rows)
+        end = int((cluster.read_at - back).timestamp())
+        lines = (
+            record(1000 * day + n, n % 2, app.user, end - 90, end - 60, end, status=n % 3, name=f"old{day}")
+            for n, app in enumerate(originals)
+        )
+        importer.store(cluster, [read(line.encode()) for line in lines])
 
 
 def earlier(row, shift, *times):

@@ -2,7 +2,7 @@ from .applications import Application, Blocker, ExitState, Run, VerdictSpan
 from .clusters import Cluster, Poll, SettingsVersion
 from .places import Node, Queue, StateSpan
 from .plans import Among
-from .receipts import DailyUse, ReceiptBundle
+from .receipts import DailyUse, Receipt, Ruling, Shape, Word
 from .traces import AllocationAttempt, Usage
 
 __all__ = [
@@ -16,10 +16,13 @@ __all__ = [
     "Node",
     "Poll",
     "Queue",
-    "ReceiptBundle",
+    "Receipt",
+    "Ruling",
     "Run",
     "SettingsVersion",
+    "Shape",
     "StateSpan",
     "Usage",
     "VerdictSpan",
+    "Word",
 ]

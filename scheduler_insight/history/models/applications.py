@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 from django.db import models
 from django.urls import reverse
 
@@ -5,6 +7,9 @@ from scheduler_insight.domain.causes import LIVE_STATES, State
 
 from .clusters import Cluster
 from .packed import PackedField
+
+if TYPE_CHECKING:
+    from scheduler_insight.history.imported import Job
 
 
 class Blocker(models.Model):
@@ -67,6 +72,9 @@ class Application(models.Model):
     # Of all but the verdict's wording and numbers, and of those. A poll tells by them what has changed.
     digest = models.CharField(max_length=16, blank=True)
     verdict_digest = models.CharField(max_length=16, blank=True, default="")
+
+    # Set on one that was made of an imported record, and is in no table.
+    job: "Job | None" = None
 
     class Meta:
         constraints = (

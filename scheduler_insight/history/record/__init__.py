@@ -25,7 +25,7 @@ def record(poll: Poll, snapshot: Snapshot, verdicts: Mapping[str, Verdict], cata
         + record_nodes(cluster, snapshot)
         + record_applications(cluster, snapshot, verdicts, catalogue)
         + record_attempts(cluster, snapshot)
-        + len(record_receipts(cluster, snapshot.receipts)[0])
+        + record_receipts(cluster, snapshot.receipts)
         + _record_settings(cluster, snapshot)
     )
     tier = snapshots.tier_of(snapshot.at, cluster.read_at)

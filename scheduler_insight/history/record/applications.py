@@ -85,7 +85,7 @@ def write_applications(
 ) -> list[int]:
     """Gives their keys."""
     cluster_id = cluster.pk
-    rows = [_row(cluster_id, change, at, blockers) for change in changes]
+    rows = [application_row(cluster_id, change, at, blockers) for change in changes]
     keys = save(Application, rows, [change.old.pk if change.old else None for change in changes])
     written = list(zip(keys, changes, rows, strict=True))
     _record_spans([(pk, change, row) for pk, change, row in written if not _same_span(change)], catalogue)
@@ -105,20 +105,17 @@ def write_applications(
 
 
 def stored_under(cluster: Cluster, ids: Iterable[str]) -> dict[Key, Stored]:
-    return {
-        (row[0], row[1]): Stored(*row[2:])
-        for rows in among(Application, cluster, "scheduler_id", ids)
-        for row in rows.values_list("scheduler_id", "incarnation", *Stored._fields)
-    }
+    rows = among(Application, cluster, "scheduler_id", ids).values_list("scheduler_id", "incarnation", *Stored._fields)
+    return {(row[0], row[1]): Stored(*row[2:]) for row in rows}
 
 
 def _digests(cluster: Cluster, snapshot: seen.Snapshot) -> dict[Key, tuple[int, str, str]]:
     columns = ("scheduler_id", "incarnation", "pk", "digest", "verdict_digest")
     found = {row[:2]: row[2:] for row in cluster.applications.filter(state__in=LIVE_STATES).values_list(*columns)}
     others = [app.id for app in snapshot.applications.values() if (app.id, app.incarnation) not in found]
-    for rows in among(Application, cluster, "scheduler_id", others):
-        found |= {row[:2]: row[2:] for row in rows.values_list(*columns)}
-    return found
+    return found | {
+        row[:2]: row[2:] for row in among(Application, cluster, "scheduler_id", others).values_list(*columns)
+    }
 
 
 def _same_span(change: Change) -> bool:
@@ -126,7 +123,7 @@ def _same_span(change: Change) -> bool:
     return bool(old and (old.state, old.cause, old.blocker__key or "") == (app.state, verdict.cause, verdict.blocker))
 
 
-def _row(cluster_id: int, change: Change, at: datetime, blockers: Mapping[str, int]) -> dict[str, Any]:
+def application_row(cluster_id: int, change: Change, at: datetime, blockers: Mapping[str, int]) -> dict[str, Any]:
     app, verdict, old, digest, verdict_digest = change
     held, ending = app.holding, None if app.live else ending_of(app)
     return {
@@ -196,21 +193,21 @@ def _record_spans(moved: list[tuple[int, Change, Row]], catalogue: Catalogue) ->
             scale = scale_of((ended_at - started_at).total_seconds())
             closed.append({"id": pk, "ended_at": ended_at, "scale": scale})
     update(VerdictSpan, closed)
-    opened = [
-        {
-            "application_id": pk,
-            "state": row["state"],
-            "cause": row["cause"],
-            "blocker": verdict.blocker,
-            "basis": str(verdict.basis),
-            "fault": "" if row["ending"] else str(verdict.fault),
-            "rule": verdict.rule or "",
-            "summary": verdict.summary,
-            "facts": row["verdict"].get("facts", {}),
-            "catalogue_version": catalogue.version,
-            "started_at": row["since"],
-            "scale": None if row["ending"] else OPEN,
-        }
-        for pk, (_, verdict, *_), row in moved
-    ]
-    insert(VerdictSpan, opened)
+    insert(VerdictSpan, [span_row(pk, change.verdict, row, catalogue.version) for pk, change, row in moved])
+
+
+def span_row(application: int, verdict: Verdict, row: Row, catalogue_version: str) -> Row:
+    return {
+        "application_id": application,
+        "state": row["state"],
+        "cause": row["cause"],
+        "blocker": verdict.blocker,
+        "basis": str(verdict.basis),
+        "fault": "" if row["ending"] else str(verdict.fault),
+        "rule": verdict.rule or "",
+        "summary": verdict.summary,
+        "facts": row["verdict"].get("facts", {}),
+        "catalogue_version": catalogue_version,
+        "started_at": row["since"],
+        "scale": None if row["ending"] else OPEN,
+    }

@@ -17,9 +17,8 @@ TALLY = ("pk", "count", "first_at", "last_at")
 def record_attempts(cluster: Cluster, snapshot: Snapshot) -> int:
     if not snapshot.attempts:
         return 0
-    apps: dict[str, int] = {}
-    for named in among(Application, cluster, "scheduler_id", {attempt.application for attempt in snapshot.attempts}):
-        apps |= dict(sorted(named.values_list("scheduler_id", "pk")))
+    named = among(Application, cluster, "scheduler_id", {attempt.application for attempt in snapshot.attempts})
+    apps = dict(sorted(named.values_list("scheduler_id", "pk")))
     queues = dict(cluster.queues.values_list("path", "pk"))
     nodes = dict(cluster.nodes.values_list("scheduler_id", "pk"))
     groups: defaultdict[tuple[Any, ...], list[Attempt]] = defaultdict(list)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 from django.db import connection
@@ -30,10 +30,25 @@ def batches(items: Iterable[T]) -> Iterator[list[T]]:
     return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
 
 
-def among(model: type[M], cluster: Cluster, field: str, values: Iterable[Any]) -> Iterator[QuerySet[M]]:
-    """A cluster's rows with these values, in batches. Adding 0 keeps SQLite from going through all of its rows."""
-    own: Any = model._default_manager.alias(owner=F("cluster") + 0).filter(owner=cluster.pk)
-    return (own.filter(**{f"{field}__in": batch}) for batch in batches(values))
+def of_cluster(model: type[M], cluster: Cluster) -> QuerySet[M]:
+    """For a condition with an index of its own. Adding 0 keeps the database from going through all of these rows."""
+    return cast(QuerySet[M], model._default_manager.alias(owner=F("cluster") + 0).filter(owner=cluster.pk))
+
+
+def among(model: type[M], cluster: Cluster, field: str, values: Iterable[Any]) -> QuerySet[M]:
+    return of_cluster(model, cluster).filter(**{f"{field}__any_of": list(values)})
+
+
+def append(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """The quickest way in, for values that the database takes as they are. It gives no keys."""
+    target = f"{_table(model)} ({', '.join(map(_column, _fields(model, columns)))})"
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+            return
+        with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
 
 
 def insert(model: type[Model], rows: Sequence[Row]) -> Sequence[int]:

@@ -26,28 +26,29 @@ def record_runs(
     verdicts = {pk: verdict for pk, _, verdict in apps}
     runs = [(pk, app, run) for pk, app, _ in apps for run in app.runs]
     olds = [stored.get((pk, run.number)) for pk, _, run in runs]
-    rows = [
-        {
-            "application_id": pk,
-            "number": run.number,
-            "scheduler_id": run.id,
-            "node": run.node,
-            "state": str(run.state),
-            "started_at": run.started,
-            "ended_at": run.ended,
-            "logs_url": run.logs_url,
-        }
-        for pk, _, run in runs
-    ]
+    rows = [run_row(pk, run) for pk, _, run in runs]
     keys = save(Run, rows, [old[0] if old else None for old in olds])
     # An ending may be told again in other words, or be taken back.
     for batch in batches(old[0] for old in olds if old and old[1] != State.RUNNING):
         ExitState.objects.filter(run__in=batch).delete()
     ended = ((key, *each) for key, each in zip(keys, runs, strict=True) if each[2].state != State.RUNNING)
-    insert(ExitState, [_exit_state(key, app, verdicts[pk], run, catalogue) for key, pk, app, run in ended])
+    insert(ExitState, [exit_state_row(key, app, verdicts[pk], run, catalogue) for key, pk, app, run in ended])
 
 
-def _exit_state(key: int, app: seen.Application, of_app: Verdict, run: seen.Run, catalogue: Catalogue) -> Row:
+def run_row(application: int, run: seen.Run) -> Row:
+    return {
+        "application_id": application,
+        "number": run.number,
+        "scheduler_id": run.id,
+        "node": run.node,
+        "state": str(run.state),
+        "started_at": run.started,
+        "ended_at": run.ended,
+        "logs_url": run.logs_url,
+    }
+
+
+def exit_state_row(key: int, app: seen.Application, of_app: Verdict, run: seen.Run, catalogue: Catalogue) -> Row:
     repeated = run.state == app.state == State.SUCCEEDED and run.statement == app.statement
     verdict = of_app if repeated else explain_run(run, catalogue)
     return {

@@ -43,11 +43,8 @@ def key_of(app: Application) -> Key:
 
 
 def application_rows(cluster: Cluster, apps: Iterable[Application]) -> dict[Key, int]:
-    found: dict[Key, int] = {}
-    for named in among(history.Application, cluster, "scheduler_id", {app.id for app in apps}):
-        rows = named.values_list("scheduler_id", "incarnation", "pk")
-        found |= {(id_, incarnation): pk for id_, incarnation, pk in rows}
-    return found
+    named = among(history.Application, cluster, "scheduler_id", {app.id for app in apps})
+    return {(id_, incarnation): pk for id_, incarnation, pk in named.values_list("scheduler_id", "incarnation", "pk")}
 
 
 def note_resources(book: Book, names: Mapping[str, Iterable[str]]) -> None:

@@ -94,9 +94,7 @@ def _stored(cluster: Cluster, ids: set[str]) -> tuple[set[RunKey], dict[RunKey, 
         "runs__exit__rule",
         "runs__exit__summary",
     )
-    rows = (
-        row for apps in among(history.Application, cluster, "scheduler_id", ids) for row in apps.values_list(*columns)
-    )
+    rows = among(history.Application, cluster, "scheduler_id", ids).values_list(*columns)
     return known, {row[:3]: row[3:] for row in rows if row[3]}
 
 

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 import msgspec
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max, Q, Sum
 from msgspec.structs import replace
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Basis, Cause, Fault, State
 from scheduler_insight.domain.snapshot import Node, Snapshot
 from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.history.imported_filters import imported
 from scheduler_insight.history.models import Run
 from scheduler_insight.history.record.rows import BATCH, batches
 from scheduler_insight.problems.drain import drain
@@ -91,7 +92,8 @@ def _successes(problem: Problem) -> int:
     """The cluster is compared afterwards, so that the database starts from the node's runs."""
     runs = Run.objects.filter(node=problem.key, state=State.SUCCEEDED, ended_at__gte=problem.started_at)
     counts: dict[int, int] = dict(runs.values_list("application__cluster").annotate(Count("pk")).order_by())
-    return counts.get(problem.cluster_id, 0)
+    records = imported(problem.cluster, Q(node=problem.key, since__gte=problem.started_at), Q(state=State.SUCCEEDED))
+    return counts.get(problem.cluster_id, 0) + records.count()
 
 
 def _read(desk: Desk, problem: Problem, snapshot: Snapshot, node: Node, peers: Peers) -> None:

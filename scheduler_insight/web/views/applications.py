@@ -1,30 +1,26 @@
 from collections import Counter
 from typing import Any
 
-from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse
 
+from scheduler_insight.catalogue.readings import readings_of
 from scheduler_insight.domain.causes import LIVE_STATES, State
 from scheduler_insight.history import queries
 from scheduler_insight.history.filters import ApplicationFilter
+from scheduler_insight.history.listed import ORDERS
 from scheduler_insight.history.masking import Own, masked
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.past import until
 from scheduler_insight.history.stretches import Mark, Stretch, read_mark, stretch
 from scheduler_insight.ledger.balances import PROJECT
 from scheduler_insight.polling.questions import SNAPSHOT, full_verdict, with_verdicts
 from scheduler_insight.web import charts, folding, strips
-from scheduler_insight.web.listing import filtering, ordered, paged, sort_of
+from scheduler_insight.web.listing import filtering, paged, sort_of
 from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.shares.panels import share_panel
 from scheduler_insight.web.window import lifetime
 
 from .common import found, own_in, page
 
-COLUMNS = {
-    **{name: name for name in ("name", "user", "queue")},
-    **{name: f"told_{name}" for name in ("cause", "memory", "since")},
-}
 COUNTED_FILTERS = ("state", "cause")
 # Those that have no row of counts of their own.
 NAMED_FILTERS = [name for name in ApplicationFilter.base_filters if name not in ("q", *COUNTED_FILTERS)]
@@ -33,7 +29,7 @@ NAMED_FILTERS = [name for name in ApplicationFilter.base_filters if name not in 
 @in_cluster()
 def applications(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     filterset, own = ApplicationFilter(request.GET), own_in(request, cluster)
-    context = filtering(request, filterset, sort_of(request, COLUMNS, "-since"))
+    context = filtering(request, filterset, sort_of(request, ORDERS, "-since"))
     after = read_mark(marked) if (marked := request.GET.get("older")) else None
     if marked and not after:
         context["filter_errors"] = {"older": ["It must come from a link of this page."]}
@@ -43,8 +39,8 @@ def applications(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     asked = filterset.form.cleaned_data
     listed = stretch(cluster, filterset.selection(cluster, own), after)
     folded = not (asked["array"] or asked["q"] or asked["name"])
-    rows = folding.one_row_per_array(listed.rows) if folded else listed.rows
-    shown = paged(request, ordered(rows.defer("diagnostics"), COLUMNS, context["sort"]))
+    rows = listed.rows.one_row_per_array() if folded else listed.rows
+    shown = paged(request, rows.sorted_by(context["sort"]))
     shown.object_list = with_verdicts(cluster, shown.object_list, own)
     context |= _counts(cluster, filterset, own, after, listed) | {
         "page": shown,
@@ -53,7 +49,7 @@ def applications(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "applied": [(key, request.GET[key], _without(request, key)) for key in NAMED_FILTERS if request.GET.get(key)],
     }
     if folded and any(row.array for row in shown):
-        context["arrays"] = folding.task_counts(listed.rows, shown)
+        context["arrays"] = listed.rows.task_counts(shown)
     if cluster.scheduler.has_projects and asked["project"]:
         context["panel"] = share_panel(request, cluster, PROJECT, asked["project"])
     return page(request, "applications.html", cluster, context)
@@ -67,9 +63,9 @@ def _counts(
     wider = listed
     if states or causes:
         wider = stretch(cluster, filterset.selection(cluster, own, ignoring=COUNTED_FILTERS), after)
-    tally = _tally(wider)
+    tally = wider.rows.tally()
     if wider.older and wider is not listed:
-        tally |= _tally(listed)
+        tally |= listed.rows.tally()
     by_state = Counter({str(state): 0 for state in State if state not in LIVE_STATES} if wider.older else {})
     by_cause: Counter[str] = Counter()
     for (state, cause), count in tally.items():
@@ -87,11 +83,6 @@ def _counts(
     }
 
 
-def _tally(listed: Stretch) -> dict[tuple[str, str], int]:
-    groups = listed.rows.annotate(one=F("told_state"), other=F("told_cause")).values_list("one", "other")
-    return {(state, cause): count for state, cause, count in groups.annotate(Count("pk"))}
-
-
 def _without(request: HttpRequest, key: str) -> str:
     query = request.GET.copy()
     for dropped in (key, "page", "older"):
@@ -105,8 +96,7 @@ def application(request: HttpRequest, cluster: Cluster, id_: str) -> HttpRespons
     whose = "an application" if own is None else "an application of yours"
     app = found(queries.find_application(cluster, id_, own), f"{whose} with the id {id_}", cluster)
     verdict = full_verdict(app)
-    latest = until(cluster, app.spans.all(), "started_at").order_by("-pk")[: strips.MOST_SPANS]
-    spans = queries.spans_as_told(cluster, latest, own)[::-1]
+    spans = queries.spans_as_told(cluster, queries.spans_of(app, strips.MOST_SPANS), own)[::-1]
     window = lifetime(app, spans[0].started_at if spans else app.since)
     context = {
         "app": app,
@@ -118,7 +108,7 @@ def application(request: HttpRequest, cluster: Cluster, id_: str) -> HttpRespons
         "timeline": strips.verdict_timeline(window, spans),
         "spans": spans[::-1],
         "runs": queries.runs_of(app),
-        "readings": () if cluster.at else app.readings.all()[:20],
+        "readings": readings_of(app)[:20],
         "attempts": folding.attempt_groups(window, queries.attempts_of(app)),
         "chart": charts.usage_chart(request, window, app.usage.all()),
     }

@@ -57,7 +57,7 @@ def overview(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     rows = [row for row in queue_rows(cluster, queues_of(cluster), "") if row.queue.leaf or row.has_own]
     failing = Selection(Q(told_state__in=(State.FAILED, State.UNKNOWN)), owned(own) or UNSUCCESSFUL)
     failed = among(cluster, ended(cluster, failing, None, FOLDED_FAILURES)[0])
-    latest = folding.one_row_per_array(failed).defer("diagnostics").order_by("-since", "-pk")[:RECENT_FAILURES]
+    latest = failed.one_row_per_array().sorted_by("-since")[:RECENT_FAILURES]
     failures = with_verdicts(cluster, latest, own)
     nodes = sorted((node for node in nodes_of(cluster) if node.state != GONE), key=lambda node: (node.up, node.host))
     context = {
@@ -69,7 +69,7 @@ def overview(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "shares": largest_shares(cluster),
         "open_discrepancies": standing_discrepancies(cluster).count() if own is None else 0,
         "failures": failures,
-        "arrays": folding.task_counts(failed, failures),
+        "arrays": failed.task_counts(failures),
         "nodes": nodes[:MOST_NODE_TILES],
         "more_nodes": max(len(nodes) - MOST_NODE_TILES, 0),
     }

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -10,6 +10,7 @@ from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import State
+from scheduler_insight.history.listed import Listed
 from scheduler_insight.history.masking import sees
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.people import activity_of, holdings_of, knows_user
@@ -44,7 +45,7 @@ def user(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
     if id_ not in sight_of(request.user).users(cluster.name):
         found(knows_user(cluster, own, id_) or None, f"a job of a user called {id_}", cluster)
     theirs = live(cluster).filter(user=id_)
-    running = theirs.filter(Q(told_state=State.RUNNING))
+    running = Listed.of(cluster, theirs.filter(Q(told_state=State.RUNNING)))
     past = among(cluster, ended(cluster, Selection(Q(), Q(user=id_)), None, LATEST_ENDED)[0])
     context: dict[str, Any] = {
         "name": id_,
@@ -54,11 +55,8 @@ def user(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
         "holdings": holdings_of(cluster, id_),
     }
     for key, rows in (("running", running), ("ended", past)):
-        latest = (
-            folding.one_row_per_array(rows).defer("diagnostics").order_by(F("told_since").desc(), "-pk")[:MOST_ROWS]
-        )
-        shown = with_verdicts(cluster, latest, own)
-        context[key] = {"rows": shown, "arrays": folding.task_counts(rows, shown)}
+        shown = with_verdicts(cluster, rows.one_row_per_array().sorted_by("-since")[:MOST_ROWS], own)
+        context[key] = {"rows": shown, "arrays": rows.task_counts(shown)}
     if scene := scene_of(cluster):
         context |= {"limits": scene.limits(id_), "limits_at": scene.snapshot.at}
     return page(request, "user.html", cluster, context)

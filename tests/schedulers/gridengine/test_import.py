@@ -4,14 +4,14 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from scheduler_insight.history.models import Cluster, ReceiptBundle, Run
+from scheduler_insight.history.models import Cluster, Receipt, Run
 from scheduler_insight.history.queries import find_application
-from scheduler_insight.history.record.receipts import receipts_in
 from scheduler_insight.history.usage import usage_by
 from scheduler_insight.ledger.models import Charge
 from scheduler_insight.polling import imports
 from tests.support import cells, recordings
 from tests.support.cells import record
+from tests.support.imported import make_whole
 
 BOUNCE = record(job=2, submitted=0, start=0, end=0, failed=8, cpu=0)
 LINES = [
@@ -45,10 +45,11 @@ def load(cluster, command, tmp_path):
 
 
 def receipt_count():
-    return sum(len(receipts_in(bundle.records)) for bundle in ReceiptBundle.objects.all())
+    return Receipt.objects.count()
 
 
 def rows():
+    make_whole(Cluster.objects.get())
     runs = ("application__scheduler_id", "application__incarnation", "application__cause", "number", "exit__cause")
     charged = sorted(round(charge.used["slots"] * (charge.end - charge.start)) for charge in Charge.objects.all())
     return sorted(Run.objects.values_list(*runs)), receipt_count(), charged

@@ -20,7 +20,7 @@ class Command(base.Command):
     def handle(self, *args: Any, name: str, keep_days: int, dry_run: bool, **options: Any) -> None:
         cluster = base.named_cluster(name)
         before = retention.horizon(cluster, keep_days)
-        old = retention.ended_before(cluster, before).count()
+        old = retention.count_ended_before(cluster, before)
         if dry_run:
             self.say(f"Would delete the detail from before {spoken(before)}, with up to {counted(old, 'application')}.")
             return

@@ -118,8 +118,12 @@ class History:
     def __init__(self, settings: Mapping[str, str]) -> None:
         self._context = Context(Cell(settings))
 
+    def sole_run(self, receipt: Receipt) -> tuple[Run, str, Resources]:
+        job, _, task = receipt.application.partition(".")
+        size = self._context.cell.remembered(_size, receipt.request, receipt.slots)
+        return run_of(receipt, 1, self._context), job if task else "", size
+
     def __call__(self, receipts: Sequence[Receipt]) -> Iterable[Application]:
-        """From all the records of one id, in their order."""
         lives: list[Application] = []
         for receipt in receipts:
             if not receipt.part:
