@@ -88,6 +88,8 @@ def test_no_route_does_more_work_as_the_history_grows(reader, monkeypatch):
     monkeypatch.setattr(stretches, "MOST_EXAMINED", 20)
     cluster = load(CELL + "array-mixed")
     urls = routes(cluster)
+    # It sums the days of the history.
+    del urls["API usage by user"]
     add_history(cluster, range(20, 45))
     short = {label: steps_of(reader, url) for label, url in urls.items()}
     before = Application.objects.count()

@@ -111,9 +111,8 @@ def _take_out_earlier(
 def store_whole(cluster: Cluster, wanted: Collection[Key], catalogue: Catalogue) -> dict[int, seen.Application]:
     """Gives rows of their own to imported jobs that a poll is about to store, so that none is there twice."""
     rows = among(Receipt, cluster, "scheduler_id", {id_ for id_, _ in wanted}).filter(STANDS_FOR_A_JOB)
-    if not (
-        jobs := [job for job in jobs_in(cluster, rows.order_by("pk")) if (job.app.id, job.app.incarnation) in wanted]
-    ):
+    named = sorted(jobs_in(cluster, rows), key=attrgetter("receipt"))
+    if not (jobs := [job for job in named if (job.app.id, job.app.incarnation) in wanted]):
         return {}
     Receipt.objects.filter(pk__any_of=[job.receipt for job in jobs]).update(ruling=None, scale=None, array="")
     return _write_whole(cluster, [Change(job.app, explain_ending(job.app, catalogue), None) for job in jobs], catalogue)
