@@ -23,9 +23,8 @@ def listen(host: str, port: int, threads: int = THREADS) -> tuple[Any, str]:
     """A server that is bound and not yet running, and its address."""
     sys.setswitchinterval(TURN_S)
     gc.set_threshold(NEW_OBJECTS_A_COLLECTION)
-    if (database := settings.DATABASES["default"])["ENGINE"].endswith("postgresql"):
-        # Connecting takes longer than most answers do, so each thread keeps its connection.
-        database |= {"CONN_MAX_AGE": DATABASE_CONNECTION_S, "CONN_HEALTH_CHECKS": True}
+    # Connecting takes as long as many answers do, so each thread keeps its connection.
+    settings.DATABASES["default"] |= {"CONN_MAX_AGE": DATABASE_CONNECTION_S, "CONN_HEALTH_CHECKS": True}
     try:
         server = create_server(
             get_wsgi_application(),

@@ -8,8 +8,9 @@ from django.db.models.functions import Coalesce, Greatest, Least
 from scheduler_insight.domain import resources
 from scheduler_insight.history.imported import Job
 from scheduler_insight.history.imported_filters import translated
-from scheduler_insight.history.intervals import reaching
+from scheduler_insight.history.intervals import LENGTHS, reaching
 from scheduler_insight.history.models import Receipt
+from scheduler_insight.history.models.receipts import SHORT_SCALES, STANDS_FOR_A_JOB
 from scheduler_insight.history.record.rows import of_cluster
 
 from .models import Charge
@@ -28,7 +29,9 @@ def imported_during(period: Period, partition: str, payers: Q) -> QuerySet[Recei
         return Receipt.objects.none().annotate(seconds=Value(0.0))
     began = Least(Coalesce("started", "submitted", "at"), F("at") - INSTANT)
     within = Greatest(Least(F("at"), Value(end)) - Greatest(began, Value(start)), Value(0.0))
-    rows = of_cluster(Receipt, cluster).filter(reaching("at", start, end), translated(cluster, payers))
+    short = Q(STANDS_FOR_A_JOB, cluster=cluster, at__gt=start, at__lte=end + LENGTHS[SHORT_SCALES - 1])
+    touching = short | reaching("at", start, end, scale__gt=SHORT_SCALES)
+    rows = of_cluster(Receipt, cluster).filter(touching, translated(cluster, payers), wallclock_s__gt=0)
     return rows.alias(seconds=F("wallclock_s") * within / (F("at") - began))
 
 

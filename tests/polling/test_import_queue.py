@@ -20,7 +20,7 @@ def stored():
     cluster = Cluster.objects.get()
     return (
         job_count(cluster),
-        cluster.receipts.exclude(scale=None).count(),
+        cluster.receipts.exclude(scale=0).count(),
         sum(used.runs for used in usage_by(cluster, "user")),
     )
 

@@ -152,7 +152,7 @@ class Migration(migrations.Migration):
                         to="history.word",
                     ),
                 ),
-                ("scale", models.SmallIntegerField(null=True)),
+                ("scale", models.SmallIntegerField()),
                 ("dated", models.BooleanField()),
                 ("part", models.BooleanField()),
                 ("succeeded", models.BooleanField()),
@@ -227,8 +227,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="receipt",
-            index=models.Index(
-                condition=models.Q(("scale__isnull", False)), fields=["scale", "at"], name="receipt_reach"
-            ),
+            index=models.Index(condition=models.Q(("scale__gt", 2)), fields=["scale", "at"], name="receipt_reach"),
         ),
     ]

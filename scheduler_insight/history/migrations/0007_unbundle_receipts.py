@@ -38,6 +38,7 @@ def unbundle(apps: Any, editor: Any) -> None:
             started=one.started and one.started.timestamp(),
             dated=one.ended is not None,
             succeeded=False,
+            scale=0,
             shape=shape(cluster, one.project, one.request, one.slots),
             **{name: word(cluster, getattr(one, name)) for name in ("user", "queue", "node")},
             **{name: getattr(one, name) for name in AS_THEY_ARE},

@@ -7,6 +7,8 @@ from django.db import models
 from .clusters import Cluster, SettingsVersion
 
 STANDS_FOR_A_JOB = models.Q(ruling__isnull=False)
+# Runs of so many scales end soon after any moment that they cover, and need no index but that of their ends.
+SHORT_SCALES = 2
 
 
 class Word(models.Model):
@@ -89,8 +91,8 @@ class Receipt(models.Model):
     node = _shared(Word)
     shape = _shared(Shape)
     ruling = _shared(Ruling, null=True)
-    # See `history.intervals`. Null unless the ledger charges this row.
-    scale = models.SmallIntegerField(null=True)
+    # See `history.intervals`. 0 unless the ledger charges this row.
+    scale = models.SmallIntegerField()
     # Whether `at` is the record's own end.
     dated = models.BooleanField()
     part = models.BooleanField()
@@ -118,7 +120,7 @@ class Receipt(models.Model):
             ),
             models.Index(fields=("name",), condition=STANDS_FOR_A_JOB, name="receipt_name"),
             models.Index(fields=("array",), condition=~models.Q(array=""), name="receipt_array"),
-            models.Index(fields=("scale", "at"), condition=models.Q(scale__isnull=False), name="receipt_reach"),
+            models.Index(fields=("scale", "at"), condition=models.Q(scale__gt=SHORT_SCALES), name="receipt_reach"),
         )
 
     def __str__(self) -> str:

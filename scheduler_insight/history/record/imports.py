@@ -114,7 +114,7 @@ def store_whole(cluster: Cluster, wanted: Collection[Key], catalogue: Catalogue)
     named = sorted(jobs_in(cluster, rows), key=attrgetter("receipt"))
     if not (jobs := [job for job in named if (job.app.id, job.app.incarnation) in wanted]):
         return {}
-    Receipt.objects.filter(pk__any_of=[job.receipt for job in jobs]).update(ruling=None, scale=None, array="")
+    Receipt.objects.filter(pk__any_of=[job.receipt for job in jobs]).update(ruling=None, scale=0, array="")
     return _write_whole(cluster, [Change(job.app, explain_ending(job.app, catalogue), None) for job in jobs], catalogue)
 
 

@@ -58,7 +58,7 @@ def write_receipts(cluster: Cluster, entries: Sequence[Entry]) -> None:
     for one, ruling, succeeded, array, size in entries:
         at, submitted = one.at.timestamp(), one.submitted and one.submitted.timestamp()
         started = one.started and one.started.timestamp()
-        scale = scale_of(at - (started or submitted or at)) if size and one.wallclock_s > 0 else None
+        scale = scale_of(at - (started or submitted or at)) if size and one.wallclock_s > 0 else 0
         rows.append(
             (
                 cluster_id, at, submitted, started, one.wallclock_s, one.cpu_s, one.peak_memory_mb, one.failed,

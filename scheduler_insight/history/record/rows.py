@@ -36,7 +36,8 @@ def of_cluster(model: type[M], cluster: Cluster) -> QuerySet[M]:
 
 
 def among(model: type[M], cluster: Cluster, field: str, values: Iterable[Any]) -> QuerySet[M]:
-    return of_cluster(model, cluster).filter(**{f"{field}__any_of": list(values)})
+    # Django would look at each item of a list.
+    return of_cluster(model, cluster).filter(**{f"{field}__any_of": set(values)})
 
 
 def append(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
