@@ -12,7 +12,8 @@ from scheduler_insight.history.masking import Own, masked
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.stretches import Mark, Stretch, read_mark, stretch
 from scheduler_insight.ledger.balances import PROJECT
-from scheduler_insight.polling.questions import SNAPSHOT, full_verdict, with_verdicts
+from scheduler_insight.polling.questions import SNAPSHOT, with_verdicts
+from scheduler_insight.polling.refreshes import page_verdict
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.listing import filtering, paged, sort_of
 from scheduler_insight.web.rewind import in_cluster
@@ -95,12 +96,13 @@ def application(request: HttpRequest, cluster: Cluster, id_: str) -> HttpRespons
     own = own_in(request, cluster)
     whose = "an application" if own is None else "an application of yours"
     app = found(queries.find_application(cluster, id_, own), f"{whose} with the id {id_}", cluster)
-    verdict = full_verdict(app)
+    verdict, fixes_at = page_verdict(app, refresh="HX-Request" in request.headers)
     spans = queries.spans_as_told(cluster, queries.spans_of(app, strips.MOST_SPANS), own)[::-1]
     window = lifetime(app, spans[0].started_at if spans else app.since)
     context = {
         "app": app,
         "verdict": (shown := masked(own, verdict)),
+        "fixes_at": fixes_at,
         "numbers_at": next((item.at for item in verdict.evidence if item.source == SNAPSHOT), None),
         "holders_lost": cluster.at and verdict.blocker,
         "strip": strips.limit_strip(shown, app.scheduler_id),

@@ -1,0 +1,32 @@
+"""The verdict for a page that stays open. A search for fixes can take seconds, so it is not made at every poll."""
+
+from datetime import datetime, timedelta
+
+from django.core.cache import cache
+from msgspec.structs import replace
+
+from scheduler_insight.history.models import Application
+from scheduler_insight.history.record.rows import digest_of
+from scheduler_insight.history.verdicts import DatedVerdict, verdict_of
+
+from .catalogues import catalogue_for
+from .questions import full_verdict
+
+FIXES_KEPT = timedelta(minutes=2)
+SEARCHED = ("fixes", "fixes_deferred", "next_step")
+
+
+def page_verdict(row: Application, *, refresh: bool) -> tuple[DatedVerdict, datetime | None]:
+    """Also gives the time of the poll that its fixes were tried on, if that is not the last one."""
+    verdict, cluster = verdict_of(row), row.cluster
+    if cluster.at or not verdict.fixes_deferred:
+        return full_verdict(row), None
+    # Another request, obstacle or setting needs other fixes.
+    settings = cluster.settings_versions.order_by("pk").values_list("pk", flat=True).last()
+    situation = row.pk, row.digest, str(row.since), verdict.blocker, settings, catalogue_for(cluster).version
+    earlier: DatedVerdict | None = cache.get(key := f"fixes:{digest_of(situation)}")
+    if refresh and earlier and earlier.as_of <= verdict.as_of <= earlier.as_of + FIXES_KEPT:
+        tried_at = earlier.as_of if earlier.as_of < verdict.as_of else None
+        return replace(verdict, **{name: getattr(earlier, name) for name in SEARCHED}), tried_at
+    cache.set(key, verdict := full_verdict(row))
+    return verdict, None
