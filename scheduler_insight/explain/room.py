@@ -61,18 +61,18 @@ def find_node(board: Board, policy: Policy, app: Application, request: Request) 
     """A node that can take the request now, or why there is none."""
     size, found = demand(policy, request), candidates(board, policy, request)
     # Room only shrinks on one board, so nodes that were too full need no second look.
-    key, promised = ("first with room", id(found)), False
-    start = board.memo.get(key, 0)
-    for index in range(start, len(found.large)):
-        node = found.large[index]
+    if (key := ("may have room", id(found))) not in board.memo:
+        board.memo[key] = found.large[::-1]
+    last_first: list[Node] = board.memo[key]
+    promised = False
+    for index in reversed(range(len(last_first))):
+        node = last_first[index]
         if not node.up or not resources.fits(size, board.free[node.id]):
-            start += start == index
+            del last_first[index]
         elif node.id not in request.barred:
             if board.reserved_nodes.get(node.id, app.id) == app.id:
-                board.memo[key] = start
                 return node.id
             promised = True
-    board.memo[key] = start
     if (why := ("no room", id(found), request.barred, promised)) not in board.use_memo:
         board.use_memo[why] = _why_not(board, request, size, found, promised=promised)
     no_room: NoRoom = board.use_memo[why]

@@ -135,6 +135,12 @@ class Trial:
         def rank(app: Application) -> tuple[Any, ...]:
             return self._policy.rank(board, app)
 
+        # Only an application's own turn can change its shape.
+        shapes: dict[str, tuple[Any, ...]] = {}
+
+        def shape_of(app: Application) -> tuple[Any, ...]:
+            return shapes.get(app.id) or shapes.setdefault(app.id, shape(board, app))
+
         lines: dict[str, list[Application]] = {}
         for app in waiting:
             lines.setdefault(app.queue, []).append(app)
@@ -145,6 +151,7 @@ class Trial:
         while lines and not self.served(until_served):
             line = min(lines.values(), key=lambda line: rank(line[0])) if len(lines) > 1 else next(iter(lines.values()))
             app = line.pop(0)
+            shapes.pop(app.id, None)
             request, result = self.attempt(app)
             if isinstance(result, Place):
                 if isinstance(result, Seated):
@@ -159,9 +166,9 @@ class Trial:
                 refused = shape(board, app)
                 self._effort.spend(len(line) + 4 * len(lines))
                 if isinstance(result, Limit) and result.cause == Cause.USER_LIMIT:
-                    alike = (other for other in line if shape(board, other) == refused)
+                    alike = (other for other in line if shape_of(other) == refused)
                     over_their_limit.setdefault(app.queue, []).extend((app, *alike))
-                line[:] = [other for other in line if shape(board, other) != refused]
+                line[:] = [other for other in line if shape_of(other) != refused]
                 if app.id != until_served:
                     self._reserve(app, request, result)
             if not line:

@@ -15,7 +15,7 @@ from scheduler_insight.schedulers.yarn.payload import number
 from . import capacity_knobs
 from .calculator import Calculator
 from .common import Form, YarnPolicy
-from .lines import fullness, kept_by_blocked_line, kept_by_reservations, place_in_line
+from .lines import fullness_from_root, kept_by_blocked_line, kept_by_reservations, place_in_line
 from .masters import master_shares
 from .maxima import maxima
 from .users import user_limit
@@ -59,9 +59,7 @@ class CapacityPolicy(YarnPolicy):
     def rank(self, board: Board, application: Application) -> tuple[Any, ...]:
         """The queue that has used least of its guarantee goes first, at each level."""
         partition = board.pending[application.id][0].partition
-        branch = tuple(
-            fullness(self._calc, board, path, partition) for path in reversed(board.lineage(application.queue))
-        )
+        branch = fullness_from_root(self._calc, board, application.queue, partition)
         return application.id not in board.reserved, branch, place_in_line(board, application)
 
     def move_command(self, host: str, partition: str) -> str | None:

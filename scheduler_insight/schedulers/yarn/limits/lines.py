@@ -1,6 +1,7 @@
 """The order in which the Capacity Scheduler serves, and the room that it keeps for those ahead."""
 
 import math
+from itertools import chain
 from typing import Any
 
 from scheduler_insight.domain import resources
@@ -17,10 +18,22 @@ from .users import user_limit
 
 
 def fullness(calc: Calculator, board: Board, path: str, partition: str) -> tuple[float, float, str]:
-    if (found := board.use_memo.get(key := ("fullness", path, partition))) is None:
+    held = board.used(Account(HELD, path, "", partition))
+    # A grant replaces the amounts of one branch only, so the others keep their answers.
+    known, found = board.memo.get(key := ("fullness", path, partition), (None, (0, 0, path)))
+    if known is not held:
         guaranteed = calc.size(board, partition, shares.guarantee(board, path, partition))[0]
-        used = calc.size(board, partition, board.used(Account(HELD, path, "", partition)))[0]
-        found = board.use_memo[key] = used / guaranteed if guaranteed else math.inf, -guaranteed, path
+        used = calc.size(board, partition, held)[0]
+        found = used / guaranteed if guaranteed else math.inf, -guaranteed, path
+        board.memo[key] = held, found
+    return found
+
+
+def fullness_from_root(calc: Calculator, board: Board, path: str, partition: str) -> tuple[Any, ...]:
+    if (found := board.use_memo.get(key := ("fullness from root", path, partition))) is None:
+        lineage = board.lineage(path)
+        above = fullness_from_root(calc, board, lineage[1], partition) if lineage[1:] else ()
+        found = board.use_memo[key] = (*above, fullness(calc, board, path, partition)) if lineage else ()
     return found
 
 
@@ -44,21 +57,22 @@ def kept_by_blocked_line(calc: Calculator, board: Board, app: Application, reque
     """A request too large for its queue's headroom stops those behind it, and keeps that room from siblings."""
     partition, asked = request.partition, resources.only(request.size, calc.counted)
     reason = "is ahead in line with a request that does not fit yet"
-    if (key := ("stuck", partition)) not in board.use_memo:
-        board.use_memo[key] = {
-            leaf: head for leaf in sorted(board.waiters) if (head := _stuck_head(calc, board, leaf, partition))
-        }
-    stuck: dict[str, Application] = board.use_memo[key]
-    head = stuck.get(app.queue)
+
+    def stuck_in(leaf: str) -> Application | None:
+        if (key := ("stuck", leaf, partition)) not in board.use_memo:
+            board.use_memo[key] = _stuck_head(calc, board, leaf, partition)
+        found: Application | None = board.use_memo[key]
+        return found
+
+    head = stuck_in(app.queue)
     if head and place_in_line(board, head) < place_in_line(board, app):
         return _kept_for(calc, [head], board, calc.headroom(board, app.queue, partition), reason)
     lineage = board.lineage(app.queue)
     withheld: Resources = NOTHING
     heads: list[Application] = []
     for parent, own in zip(reversed(lineage), reversed(lineage[:-1]), strict=False):
-        for leaf, head in stuck.items():
-            branch = next((p for p in board.lineage(leaf) if board.snapshot.queues[p].parent == parent), own)
-            if fullness(calc, board, branch, partition) < fullness(calc, board, own, partition):
+        for leaf in _served_before(calc, board, parent, own, partition):
+            if head := stuck_in(leaf):
                 withheld = resources.add(withheld, calc.exact_headroom(board, leaf, partition))
                 heads.append(head)
         if not heads:
@@ -68,13 +82,26 @@ def kept_by_blocked_line(calc: Calculator, board: Board, app: Application, reque
     return None
 
 
+def _served_before(calc: Calculator, board: Board, parent: str, own: str, partition: str) -> list[str]:
+    """The leaves with waiters under those children of the parent that are less full than its child `own`."""
+    if (key := ("leaves by child", parent)) not in board.memo:
+        board.memo[key] = {}
+        for leaf in board.waiters:
+            if parent in (lineage := board.lineage(leaf))[1:]:
+                board.memo[key].setdefault(lineage[lineage.index(parent) - 1], []).append(leaf)
+    by_child: dict[str, list[str]] = board.memo[key]
+    own_fullness = fullness(calc, board, own, partition)
+    before = (leaves for child, leaves in by_child.items() if fullness(calc, board, child, partition) < own_fullness)
+    return sorted(chain.from_iterable(before))
+
+
 def _kept_for(calc: Calculator, heads: list[Application], board: Board, amount: Resources, reason: str) -> Kept:
     own_maxima = maxima(calc, board, heads[0], board.pending[heads[0].id][0])
     return Kept(tuple(head.id for head in heads), amount, reason, next((m for m in own_maxima if m.short), None))
 
 
 def _stuck_head(calc: Calculator, board: Board, leaf: str, partition: str) -> Application | None:
-    if leaf not in board.snapshot.queues:
+    if leaf not in board.waiters:
         return None
     room = calc.exact_headroom(board, leaf, partition)
     if min(room.values()) <= 0 or resources.fits(_largest_asked(calc, board, leaf), room):
