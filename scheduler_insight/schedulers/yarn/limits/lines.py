@@ -20,6 +20,7 @@ from .users import user_limit
 def fullness(calc: Calculator, board: Board, path: str, partition: str) -> tuple[float, float, str]:
     held = board.used(Account(HELD, path, "", partition))
     # A grant replaces the amounts of one branch only, so the others keep their answers.
+    found: tuple[float, float, str]
     known, found = board.memo.get(key := ("fullness", path, partition), (None, (0, 0, path)))
     if known is not held:
         guaranteed = calc.size(board, partition, shares.guarantee(board, path, partition))[0]
