@@ -74,11 +74,15 @@ def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable
     # As a function, so that the batch is gone before the search for cycles is back.
     @without_cycle_collection()
     def store_a_batch(receipts: Iterator[Receipt]) -> bool:
+        nonlocal importer
         if not (batch := list(islice(receipts, BATCH))):
             return False
         with transaction.atomic():
             # A poll takes the same lock, so the two never store one record at once.
             locked = Cluster.objects.select_for_update().get(pk=cluster.pk)
+            # After an edit of the catalogue, history may have been read again before this file is through.
+            if (catalogue := catalogue_for(locked)).version != importer.catalogue.version:
+                importer = Importer(locked, accounting, catalogue)
             new, entries, whole, stored_before = importer.store(locked, batch)
             charge_ended(locked, whole, stored_before)
             note_imported(locked, entries)

@@ -32,6 +32,7 @@ def measure(bench):
             directions = site.call("visits.directions", kind, BROWSERS)
             orders.append(order)
             routes += [directions["routes"][label] for label in PAGES]
+        site.call("visits.finish_upkeep")
         began, poller = time.time(), copy(site)
         # Only its log is elsewhere.
         poller.home = site.home / "yarn"

@@ -217,6 +217,20 @@ def test_a_new_rule_reads_it_again_and_its_first_verdict_stays(cell, api, monkey
     assert told_alike(cell, tell)[1:] == ([("disk-limit", RULE["summary"])], ["application-error"], 9, [(9, True)], 9)
 
 
+def test_a_rule_saved_during_an_import_reaches_all_of_the_file(db, api, tmp_path, monkeypatch):
+    monkeypatch.setattr(imports, "BATCH", 2)
+    cluster = Cluster.objects.create(name="lab", kind="gridengine")
+    (file := tmp_path / "accounting").write_text("".join(record(job, status=4) for job in range(1, 7)))
+
+    def between_batches(read):
+        catalogue.save(**RULE)
+        catalogue.catch_up()
+
+    imports.load(cluster, file, cluster.scheduler.accounting, between_batches)
+    catalogue.catch_up()
+    assert len(all_pages(api, "applications", cause="disk-limit")) == 6
+
+
 @pytest.mark.parametrize("name", ["qdel-logged", "array-mixed", "cpu-limit"])
 def test_a_poll_of_what_was_imported_counts_nothing_twice(db, load, name):
     polled = recordings.load(cells.named(name), as_name="polled")

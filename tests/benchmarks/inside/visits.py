@@ -7,6 +7,7 @@ from django.test import Client
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.users import add_user
 from scheduler_insight.history.models import Cluster
+from tests.support import catalogue
 
 from ..routes import routes
 
@@ -25,6 +26,12 @@ def directions(name, visitors=1):
 
 def add_cluster(address):
     Cluster.objects.create(name=address["kind"], **address)
+    return {}
+
+
+def finish_upkeep():
+    """A new site reads its history once more, which one that has been running has behind it."""
+    catalogue.catch_up()
     return {}
 
 
