@@ -185,10 +185,9 @@ class Cluster:
             reply = next(body for recorded_path, body in self._replies.items() if kind in recorded_path)
             return re.sub(r'(?<="timestamp":)\d+', str(ms(self.now)), reply)
         if found := re.fullmatch(rf"{API}/apps/(\w+)/appattempts/\w+/containers", base):
-            app = next(app for app in self.live if app.id == found[1])
-            placed = [
-                {"assignedNodeId": f"{n}:8041", "allocatedMB": mb, "allocatedVCores": 1} for n, mb in app.containers
-            ]
+            # It may have ended since the listing.
+            containers = next((app.containers for app in self.live if app.id == found[1]), ())
+            placed = [{"assignedNodeId": f"{n}:8041", "allocatedMB": mb, "allocatedVCores": 1} for n, mb in containers]
             return self._text({"container": placed})
         return None
 
