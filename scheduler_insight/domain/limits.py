@@ -60,6 +60,16 @@ class Knob(Struct, frozen=True):
     steps: Sequence[Mapping[str, str]]
 
 
+class Setting(Struct, frozen=True):
+    """One that a what-if can try."""
+
+    name: str
+    # Empty where it is unset.
+    value: str
+    # Completes "It takes ...".
+    takes: str
+
+
 class BadSetting(ValueError):
     """The setting is not one that can be tried, or the value is not valid for it."""
 
