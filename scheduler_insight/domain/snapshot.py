@@ -115,6 +115,8 @@ class Application(Record, frozen=True, kw_only=True):
     reserved: Mapping[str, Resources] = field(default_factory=dict)
     # By node id. None where they were not read.
     placements: Mapping[str, Resources] | None = None
+    # They were read in an earlier poll, and containers may have moved since.
+    placements_old: bool = False
     reserved_nodes: tuple[str, ...] = ()
     # In the order that the scheduler serves them.
     requests: tuple[Request, ...] = ()
@@ -280,6 +282,15 @@ class Sharing(Record, frozen=True, kw_only=True):
     published: Mapping[str, float] = field(default_factory=dict)
 
 
+class Answer(Record, frozen=True, kw_only=True):
+    """When a part of the scheduler's state was last read, and what it said if the rest of the snapshot does not."""
+
+    at: datetime
+    value: Any = None
+    # The latest try to read it failed.
+    failed: bool = False
+
+
 class Snapshot(Record, frozen=True, kw_only=True):
     at: datetime
     kind: str
@@ -306,6 +317,10 @@ class Snapshot(Record, frozen=True, kw_only=True):
     # Accounting records that are new since the poll before.
     receipts: tuple[Receipt, ...] = ()
     sharing: Sharing | None = None
+    # By part: the last good answer of each call that a poll can do without.
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+    # By kind, such as "node": the ids that a contradicted listing left out, and that are kept from the poll before.
+    doubted: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # The collector's notes to its next poll.
     cursor: Mapping[str, Any] = field(default_factory=dict)
 

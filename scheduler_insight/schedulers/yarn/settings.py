@@ -19,7 +19,8 @@ REFRESH_S = 600
 # /conf can hold secrets, so nothing else is ever kept.
 ALLOWED = re.compile(
     r"yarn\.scheduler\.(?:(?:minimum|maximum|increment)-allocation-(?:mb|vcores)|(?:capacity|fair)\.[\w.-]+)"
-    r"|yarn\.(?:acl\.enable|node-labels\.enabled|(?:am|nm)\.liveness-monitor\.expiry-interval-ms)"
+    r"|yarn\.(?:acl\.enable|node-labels\.(?:enabled|configuration-type))"
+    r"|yarn\.(?:am|nm)\.liveness-monitor\.expiry-interval-ms"
     r"|yarn\.nodemanager\.(?:pmem-check-enabled|vmem-check-enabled|vmem-pmem-ratio)"
     r"|yarn\.resourcemanager\.(?:am\.max-attempts|max-completed-applications|recovery\.enabled"
     r"|nodes\.exclude-path|scheduler\.monitor\.enable|nodemanagers\.heartbeat-interval-ms)"
