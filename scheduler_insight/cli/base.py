@@ -1,5 +1,5 @@
-import re
-from argparse import ArgumentTypeError
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from scheduler_insight.history.models import Cluster
 from scheduler_insight.sources.recording import RecordingError
 
 T = TypeVar("T")
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+CONTROL = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)], "?")
 
 
 class Command(BaseCommand):
@@ -38,11 +38,27 @@ class Command(BaseCommand):
 
     def say(self, text: str) -> None:
         """A job's name must not be able to drive the terminal."""
-        self.stdout.write(CONTROL.sub("?", text))
+        self.stdout.write(text.translate(CONTROL))
         self.stdout.flush()
 
     def warn(self, text: str) -> None:
-        self.stderr.write(CONTROL.sub("?", text), style_func=str)
+        self.stderr.write(text.translate(CONTROL), style_func=str)
+
+    def confirm(self, question: str, *, yes: bool) -> None:
+        """Call it before deleting, with a question that names all that will go. Raises unless the answer is yes.
+
+        Only a person at a terminal is asked: a script has asked for the deletion by naming the command.
+        """
+        if yes or not (sys.stdin and sys.stdin.isatty()):
+            return
+        self.stderr.write(f"{question.translate(CONTROL)} [y/N] ", style_func=str, ending="")
+        self.stderr.flush()
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise CommandError("Nothing was changed.")
+
+
+def add_yes_option(parser: ArgumentParser) -> None:
+    parser.add_argument("-y", "--yes", action="store_true", help="on a terminal, do not ask before deleting")
 
 
 def named_cluster(name: str) -> Cluster:
