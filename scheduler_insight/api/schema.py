@@ -11,6 +11,7 @@ from scheduler_insight.explain.pasted import Explanation
 from scheduler_insight.explain.whatif import Answer
 from scheduler_insight.history.verdicts import DatedVerdict
 
+from .etags import IF_MATCH
 from .rewind import AT
 
 REFERENCE = "#/components/schemas/{name}"
@@ -45,6 +46,8 @@ def add_domain_types(result: dict[str, Any], **context: Any) -> dict[str, Any]:
 def _add_refusals(operation: dict[str, Any]) -> None:
     content = {"application/json": {"schema": {"$ref": REFERENCE.format(name="Refusal")}}}
     operation["responses"] |= {code: {"description": words, "content": content} for code, words in REFUSALS.items()}
+    if any(parameter["name"] == IF_MATCH.name for parameter in operation.get("parameters", ())):
+        operation["responses"]["412"] = {"description": "It has changed since that ETag was read.", "content": content}
 
 
 def _add_moment(operation: dict[str, Any]) -> None:
