@@ -70,6 +70,23 @@ class Setting(Struct, frozen=True):
     takes: str
 
 
+class Rejection(Struct, frozen=True):
+    """Why a request would be turned away, whatever its size."""
+
+    cause: Cause
+    # Completes "It would be refused: ...".
+    reason: str
+    next_step: str
+
+
+class Move(Struct, frozen=True):
+    """How a node gets into another partition."""
+
+    command: str | None = None
+    # Where no command does it. Completes "move the node to the partition ...".
+    how: str = ""
+
+
 class BadSetting(ValueError):
     """The setting is not one that can be tried, or the value is not valid for it."""
 

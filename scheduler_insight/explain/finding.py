@@ -14,3 +14,5 @@ class Finding:
     blocker: str
     facts: dict[str, Fact] = field(default_factory=dict)
     holders: Mapping[str, Resources] = field(default_factory=dict)
+    # Holders are ranked by these first.
+    short: tuple[str, ...] = ()
