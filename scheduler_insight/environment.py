@@ -1,21 +1,29 @@
 """Environment variables as checked values. A bad one stops the program with its name."""
 
 import os
-import re
 from contextlib import suppress
 from difflib import get_close_matches
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import SplitResult, urlsplit
+from zoneinfo import available_timezones
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
 
+from .domain import regex
+
 PREFIX = "SCHEDULER_INSIGHT_"
 DEFAULT_PORTS = {"http": 80, "https": 443}
 ENCODED = "with any / ? # @ or % in the password percent-encoded"
+NUMBER = regex.compile("[0-9]{1,9}")
+HEADER = regex.compile("[A-Za-z0-9-]*")
+BEYOND_A_PLAIN_ADDRESS = regex.compile(r"[@?#\s\pZ]")
+PLAIN_PATH = regex.compile(r"(/[\w.~-]+)*")
+SAFE_ISSUER = regex.compile(r"https://[\pL\pN_]|http://(localhost|127\.0\.0\.1)(:\d+)?(/|$)")
+DATABASES = ("postgres://", "postgresql://", "sqlite://")
 # Grows as the settings are read.
 known = {"HOME"}
 
@@ -49,7 +57,7 @@ def choice(name: str, *options: str) -> str:
 
 def count(name: str, default: int, *, least: int = 0, most: int = 10**8) -> int:
     given = text(name, str(default))
-    if not re.fullmatch("[0-9]{1,9}", given) or not least <= int(given) <= most:
+    if not NUMBER.fullmatch(given) or not least <= int(given) <= most:
         refuse(name, f"must be a whole number from {least} to {most}, not {given!r}")
     return int(given)
 
@@ -71,6 +79,12 @@ def file(name: str) -> str:
     return path
 
 
+def zone(name: str) -> str:
+    if (given := text(name)) and given not in available_timezones():
+        refuse(name, f"must be a time zone such as Europe/Berlin, not {given!r}")
+    return given
+
+
 def hosts(name: str) -> list[str]:
     found = [split_domain_port(word)[0] or word for word in words(name)]
     return refuse(name, "takes host names, without https://") if any("/" in host for host in found) else found
@@ -81,9 +95,7 @@ def database() -> dict[str, Any]:
     if not (url := os.environ.get("DATABASE_URL", "").strip()):
         return {}
     with suppress(ValueError, ImproperlyConfigured):
-        found: dict[str, Any] = (
-            environ.Env.db_url_config(url) if re.match("(postgres|postgresql|sqlite)://", url) else {}
-        )
+        found: dict[str, Any] = environ.Env.db_url_config(url) if url.startswith(DATABASES) else {}
         # An unescaped mark in the password moves the rest of it into the host or the name, and so into errors.
         if found and (url.startswith("sqlite") or url.count("@") == urlsplit(url).netloc.count("@")):
             return found
@@ -117,7 +129,7 @@ def groups(name: str) -> list[str]:
 
 
 def header(name: str) -> str:
-    if not re.fullmatch("[A-Za-z0-9-]*", given := text(name)):
+    if not HEADER.fullmatch(given := text(name)):
         refuse(name, "must be a header's name as it is sent, such as X-Remote-User")
     return given
 
@@ -131,9 +143,9 @@ def address(name: str) -> SplitResult:
         host, port = parts.hostname or "", parts.port
     except ValueError:
         host = ""
-    if not host or parts.scheme not in DEFAULT_PORTS or re.search(r"[@?#\s]", given):
+    if not host or parts.scheme not in DEFAULT_PORTS or BEYOND_A_PLAIN_ADDRESS.search(given):
         refuse(name, "must be a plain web address, such as https://ops.example.com/insight")
-    if not re.fullmatch(r"(/[\w.~-]+)*", path := parts.path.rstrip("/"), re.ASCII):
+    if not PLAIN_PATH.fullmatch(path := parts.path.rstrip("/")):
         refuse(name, "may have only letters, digits, dots, hyphens and underscores in its path")
     host = f"[{host}]" if ":" in host else host
     return parts._replace(netloc=host if port in (None, DEFAULT_PORTS[parts.scheme]) else f"{host}:{port}", path=path)
@@ -141,6 +153,6 @@ def address(name: str) -> SplitResult:
 
 def issuer(name: str) -> str:
     given = text(name).removesuffix("/.well-known/openid-configuration")
-    if given and not re.match(r"https://\w|http://(localhost|127\.0\.0\.1)(:\d+)?(/|$)", given):
+    if given and not SAFE_ISSUER.match(given):
         refuse(name, "must start with https://")
     return given

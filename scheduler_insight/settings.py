@@ -145,7 +145,8 @@ STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
 USE_TZ = True
-TIME_ZONE = "UTC"
+SITE_TIME_ZONE = environment.zone("TIME_ZONE")
+TIME_ZONE = SITE_TIME_ZONE or "UTC"
 USE_I18N = False
 
 LOGIN_URL = "login"

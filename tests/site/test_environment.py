@@ -46,6 +46,7 @@ def test_one_address_sets_host_prefix_and_tls(settings_with, typed):
         ("OIDC_CA_FILE", "/nowhere"),
         ("KEEP_DAYS", "-1"),
         ("LEASE_S", "1"),
+        ("TIME_ZONE", "Berlin"),
     ],
 )
 def test_a_bad_value_stops_it_and_is_named(settings_with, name, value):
