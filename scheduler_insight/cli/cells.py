@@ -1,15 +1,16 @@
 """The options that say what is executed and opened for a Grid Engine cell. Only the command line can set them."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
 
+from scheduler_insight.domain import regex
+
 PATHS = ("bin", "root", "accounting", "messages")
 INHERITED = {"root": "SGE_ROOT", "cell": "SGE_CELL", "qmaster_port": "SGE_QMASTER_PORT"}
-LOGIN = re.compile(r"(ssh://)?(\w[\w.-]*@)?\w[\w.:-]*")
+LOGIN = regex.compile(r"(ssh://)?([\pL\pN_][\pL\pN_.-]*@)?\w[\w.:-]*")
 
 
 def cell_options(stored: dict[str, Any], changed: dict[str, Any], *, new: bool) -> dict[str, Any]:

@@ -1,16 +1,17 @@
 """The lines of `schedd_job_info` as allocation attempts, folded by reason."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 
 from msgspec.structs import replace
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.snapshot import Application, Attempt, Level
 
-PLACE = re.compile(r'(queue instance|cluster queue|queue|host) "([^"]*)"')
-AMOUNTS = re.compile(r"\(-l [^)]*\) ?|(?<==)[\d.]+[KMGT]?|\d+(?= slots)|(?<=overloaded):.*")
+PLACE = regex.compile(r'(queue instance|cluster queue|queue|host) "([^"]*)"')
+# The groups are the words beside an amount, which stay.
+AMOUNTS = regex.compile(r"\(-l [^)]*\)? ?|(=)[\d.]+[KMGT]?|\d+( slots)|(overloaded):.*")
 # Each attempt is a row that is written at every poll.
 MOST_JOBS_STORED = 300
 MOST_INSTANCES_STORED = 100
@@ -49,5 +50,5 @@ def _attempt(text: str, now: datetime) -> Attempt:
     if place := PLACE.search(text):
         queue, _, node = ("", "", place[2]) if place[1] == "host" else place[2].partition("@")
     level: Level = "node" if node else "queue" if queue else "application"
-    gist = AMOUNTS.sub("", PLACE.sub(r"\1", text)).strip()
+    gist = AMOUNTS.sub(lambda found: "".join(found.groups("")), PLACE.sub(lambda found: found[1], text)).strip()
     return Attempt(at=now, level=level, outcome="skipped", text=text, queue=queue, node=node, gist=gist)

@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import json
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -12,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.snapshot import Receipt
 from scheduler_insight.schedulers.base import BadRecord
 
@@ -29,11 +29,7 @@ NOTHING_SAID = ("NONE", "-")
 # PostgreSQL cannot index a much longer user, project, queue or host.
 LONGEST_NAME = 255
 CATEGORY, FIELDS = 39, 45
-# The category may hold colons and Univa adds fields on the right, so its end is known by the fields that follow it.
-AFTER_CATEGORY = re.compile(
-    r"(?P<category>.*?):-?\d+\.\d+:(?P<pe_taskid>[^:]*):(?P<maxvmem>[\d.]+):\d+:\d+(?::(?P<more>.*))?"
-)
-COMMAND_LINE = re.compile(rb'("submit_cmd_line"\s*:\s*")((?:[^"\\]|\\.)*)')
+COMMAND_LINE = regex.compile(r'("submit_cmd_line"\s*:\s*")((?:[^"\\]|\\.)*)')
 LARGEST = 2**53
 MOST_UNDATED = 5000
 DAWN = datetime.fromtimestamp(0, UTC)
@@ -102,26 +98,45 @@ def without_secrets(data: bytes) -> bytes:
         except BadRecord:
             return b"x" * len(line)
         if line.startswith(b"{"):
-            return COMMAND_LINE.sub(lambda found: found[1] + b"x" * len(found[2]), line)
+            text = line.decode("latin-1")
+            return COMMAND_LINE.sub(lambda found: found[1] + "x" * len(found[2]), text).encode("latin-1")
         *kept, rest = line.split(b":", CATEGORY)
-        found = AFTER_CATEGORY.fullmatch(rest.decode("latin-1"))
-        if not kept or not found or len(more := (found["more"] or "").split(":", 2)) < 3:
-            return line
-        return line[: -len(more[2])] + b"x" * len(more[2]) if more[2] else line
+        found = _last_fields(rest.decode("latin-1")) if kept else None
+        hidden = len(":".join(found[3][2:])) if found else 0
+        return line[: len(line) - hidden] + b"x" * hidden
 
     return b"\n".join(map(blanked, data.split(b"\n")))
 
 
 def _from_colons(text: str) -> tuple[Sequence[str], Sequence[Any]]:
     parts = text.split(":", CATEGORY)
-    if len(parts) <= CATEGORY or not (rest := AFTER_CATEGORY.fullmatch(parts[CATEGORY])):
+    if len(parts) <= CATEGORY or not (rest := _last_fields(parts[CATEGORY])):
         count = text.count(":") + 1
         raise BadRecord(
             f"it has {count} of the {FIELDS} fields" if count < FIELDS else "its last fields are not numbers"
         )
-    category, part, peak, more = rest.groups()
-    deleted_by = "".join(more.split(":", 2)[1:2]) if more else ""
+    category, part, peak, more = rest
+    deleted_by = more[1] if len(more) > 1 else ""
     return (*_words_of(parts), category, part, deleted_by), (*_numbers_of(parts), peak)
+
+
+def _last_fields(text: str) -> tuple[str, str, str, list[str]] | None:
+    """The category, pe_taskid, maxvmem and the fields that Univa adds on the right.
+
+    The category may hold colons, so its end is known by the fields that follow it.
+    """
+    fields = text.split(":")
+    for end in range(1, len(fields) - 4):
+        iow, part, peak, reservation, reserved_at = fields[end : end + 5]
+        if (
+            "." in iow
+            and iow.removeprefix("-").replace(".", "", 1).isdecimal()
+            and peak.replace(".", "").isdecimal()
+            and reservation.isdecimal()
+            and reserved_at.isdecimal()
+        ):
+            return ":".join(fields[:end]), part, peak, fields[end + 5 :]
+    return None
 
 
 def _from_json(text: str) -> tuple[Sequence[str], Sequence[Any]]:

@@ -1,21 +1,20 @@
 """What the daemons' messages files say about jobs that have just ended."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from scheduler_insight.domain import ranges
+from scheduler_insight.domain import ranges, regex
 from scheduler_insight.sources.base import Source, SourceError
 
 TAIL_BYTES = 1 << 20
 MOST_HOSTS = 4
 CALLS = 1 + MOST_HOSTS
-JOB = re.compile(r'\b(?:job|job-array task|of job) "?(\d+)(?:\.(\d+))?\b')
-TASKS = re.compile(r"job-array tasks ([\d,:-]+)")
-DELETED = re.compile(r"^(\S+) (?:has registered .* for deletion|has deleted job|forced the deletion of)")
-FAILED = re.compile(r"failed on host (\S+) .*? because: (.*)")
-ENFORCED = re.compile(r'exceeds job .*limit "(?P<resource>\w+)"|exceeded (?P<kind>hard|soft) wallclock')
-SHEPHERD_KILLED = re.compile(r"shepherd of job \S+ died through signal = (\d+)")
+JOB = regex.compile(r'\b(?:job|job-array task|of job) "?(\d+)(?:\.(\d+))?\b')
+TASKS = regex.compile(r"job-array tasks ([\d,:-]+)")
+DELETED = regex.compile(r"^(\S+) (?:has registered .* for deletion|has deleted job|forced the deletion of)")
+FAILED = regex.compile(r"failed on host (\S+) .*? because: (.*)")
+ENFORCED = regex.compile(r'exceeds job .*limit "(?P<resource>\w+)"|exceeded (?P<kind>hard|soft) wallclock')
+SHEPHERD_KILLED = regex.compile(r"shepherd of job \S+ died through signal = (\d+)")
 
 
 class Messages:
@@ -29,18 +28,18 @@ class Messages:
             with suppress(SourceError):
                 piece = source.read(f"{host}/messages" if host else "messages", -TAIL_BYTES, TAIL_BYTES)
                 for line in piece.data.decode(errors="replace").replace("\0", "").splitlines():
-                    if job := JOB.search(text := line.split("|", 4)[-1]):
-                        tasks = found[1] if (found := TASKS.search(text)) else job[2] or ""
+                    if "job" in line and (job := JOB.search(text := line.split("|", 4)[-1])):
+                        tasks = found[1] if "tasks" in text and (found := TASKS.search(text)) else job[2] or ""
                         self._lines.setdefault(job[1], []).append((tasks, host, text))
 
-    def last(self, id_: str, pattern: re.Pattern[str], host: str = "") -> re.Match[str] | None:
+    def last(self, id_: str, pattern: regex.Pattern, host: str = "") -> regex.Match | None:
         """In the file of one host, or in the qmaster's."""
         return next(iter(self._all(id_, pattern, host)), None)
 
     def failure(self, id_: str, host: str) -> str:
         return next((found[2] for found in self._all(id_, FAILED, "") if found[1] == host), "")
 
-    def _all(self, id_: str, pattern: re.Pattern[str], host: str) -> list[re.Match[str]]:
+    def _all(self, id_: str, pattern: regex.Pattern, host: str) -> list[regex.Match]:
         job, _, task = id_.partition(".")
         return [
             found

@@ -1,13 +1,14 @@
 """Sizes, durations and moments as Grid Engine spells them."""
 
 import math
-import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from scheduler_insight.domain import regex
+
 MEGABYTE = 2**20
-SIZE = re.compile(r"(-?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)([kmgtKMGT]?)")
-CLOCK = re.compile(r"(\d*):(\d*):(\d*)")
+SIZE = regex.compile(r"(-?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)([kmgtKMGT]?)")
+CLOCK = regex.compile(r"(\d*):(\d*):(\d*)")
 FACTORS = {"": 1} | {u: 1000**n for n, u in enumerate("kmgt", 1)} | {u: 1024**n for n, u in enumerate("KMGT", 1)}
 WORDS = {"infinity": math.inf, "true": 1.0, "false": 0.0}
 # Seconds since 1970 stay below this for three thousand years, so a larger count is of finer units.

@@ -1,19 +1,18 @@
 """Grid Engine's XML, which is not always well-formed."""
 
-import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
+from scheduler_insight.domain import regex
 from scheduler_insight.sources.base import SourceError, Trouble
 from scheduler_insight.sources.nesting import TooInvolved, check_xml
 
-# Each pattern starts with a fixed text or one set of characters, which is far quicker to search for than a choice.
 # These hold whatever a user put there, secrets included, so they go before anything else looks at the text.
-PRIVATE = re.compile(r"<JB_(env_list|context|job_args|submission_command_line)>.*?</JB_\1>", re.DOTALL)
+PRIVATE = ("JB_env_list", "JB_context", "JB_job_args", "JB_submission_command_line")
 # A default namespace would rename every tag.
-NAMESPACE = re.compile(r"""xmlns=(?<=\sxmlns=)(?:"[^"]*"|'[^']*')""")
-BARE_AMPERSAND = re.compile("&(?!(?:amp|lt|gt|quot|apos);)")
-NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NAMESPACE = regex.compile(r"""\sxmlns=(?:"[^"]*"|'[^']*')""")
+ENTITIES = ("lt", "gt", "quot", "apos", "amp")
+NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]")
 PIECE = 1 << 18
 
 
@@ -51,18 +50,30 @@ def pieces(text: str, command: str, *roots: str, whole: bool = False) -> Iterato
 def _public_parts(text: str) -> Iterator[str]:
     """Cut only before a tag. The text can be hundreds of megabytes, and is never copied whole."""
     at = 0
-    for stop, resume in [*(found.span() for found in PRIVATE.finditer(text)), (len(text), 0)]:
+    for stop, resume in [*sorted(span for tag in PRIVATE for span in _spans_of(tag, text)), (len(text), 0)]:
         while at < stop:
             end = cut if (cut := text.find("<", at + PIECE, stop)) > 0 else stop
             yield text[at:end]
             at = end
-        at = resume
+        at = max(at, resume)
+
+
+def _spans_of(tag: str, text: str) -> Iterator[tuple[int, int]]:
+    opening, closing, end = f"<{tag}>", f"</{tag}>", 0
+    while (start := text.find(opening, end)) >= 0 and (end := text.find(closing, start)) >= 0:
+        yield start, end + len(closing)
 
 
 def _mended(part: str) -> str:
+    if "xmlns=" in part:
+        part = NAMESPACE.sub("", part)
+    if "&" in part:
+        # Escapes bare ampersands, by escaping all and then restoring those that began an entity.
+        part = part.replace("&", "&amp;")
+        for name in ENTITIES:
+            part = part.replace(f"&amp;{name};", f"&{name};")
     # 6.2 writes tags without a name.
-    part = NAMESPACE.sub("", part).replace("<>", "").replace("</>", "")
-    return NOT_XML.sub("\ufffd", BARE_AMPERSAND.sub("&amp;", part))
+    return NOT_XML.sub("\ufffd", part.replace("<>", "").replace("</>", ""))
 
 
 def _finished_items(root: Element) -> Element:

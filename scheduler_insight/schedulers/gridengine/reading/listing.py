@@ -1,6 +1,5 @@
 """`qstat -xml -f`: every queue instance and every job."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from xml.etree.ElementTree import Element
@@ -11,9 +10,16 @@ from scheduler_insight.sources.base import SourceError, Trouble
 from .amounts import moment, number, whole
 from .documents import pieces, text_of, texts_of
 
-JOB_NUMBER = re.compile(r"[0-9]{1,20}")
+MOST_DIGITS = 20
 INSTANCE_LETTERS = frozenset("aAuEdDsCScoP")
 REASONS = ("load-alarm-reason", "suspend-alarm-reason", "message")
+# Hard requests for only some tasks of a parallel job, with the options that make them.
+SCOPED = {
+    "master_hard_req_queue": "-masterq",
+    "slave_hard_req_queue": "-scope slave -q",
+    "master_hard_request": "-scope master -l",
+    "slave_hard_request": "-scope slave -l",
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,9 @@ class ListedJob:
     array_predecessors: tuple[str, ...]
     # By queue instance. Empty while it waits.
     slots: dict[str, int] = field(default_factory=dict)
+    master_queues: tuple[str, ...] = ()
+    # Each of `SCOPED` that it has, as typed in qsub.
+    scoped: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -90,7 +99,8 @@ def _job(entry: Element) -> ListedJob:
     def named(tag: str) -> dict[str, str]:
         return {element.get("name", ""): text_of(element) for element in entry.findall(tag)}
 
-    if not JOB_NUMBER.fullmatch(job_number := text_of(entry, "JB_job_number")):
+    job_number = text_of(entry, "JB_job_number")
+    if not (job_number.isascii() and job_number.isdecimal() and len(job_number) <= MOST_DIGITS):
         message = f"qstat lists a job with the number {job_number[:40]!r}; check that it is Grid Engine's, and --bin."
         raise SourceError(Trouble.UNREADABLE, message)
     environment, slot_range = next(iter((named("granted_pe") or named("requested_pe")).items()), ("", ""))
@@ -103,7 +113,8 @@ def _job(entry: Element) -> ListedJob:
         project=text_of(entry, "JB_project"),
         priority=whole(entry.findtext("JB_priority")),
         precedence=number(text_of(entry, "JAT_prio")) or 0,
-        submitted=moment(text_of(entry, "JB_submission_time")),
+        # The second is Open Cluster Scheduler's name for it.
+        submitted=moment(text_of(entry, "JB_submission_time") or text_of(entry, "JAT_submission_time")),
         started=moment(text_of(entry, "JAT_start_time")),
         requests=named("hard_request"),
         defaults=named("def_hard_request"),
@@ -112,4 +123,15 @@ def _job(entry: Element) -> ListedJob:
         slot_range=slot_range,
         predecessors=texts_of(entry, "predecessor_jobs"),
         array_predecessors=texts_of(entry, "ad_predecessor_jobs"),
+        master_queues=texts_of(entry, "master_hard_req_queue"),
+        scoped=_scoped(entry),
+    )
+
+
+def _scoped(entry: Element) -> tuple[str, ...]:
+    def typed(element: Element) -> str:
+        return "=".join(filter(None, [element.get("name"), text_of(element)]))
+
+    return tuple(
+        f"{option} {','.join(map(typed, found))}" for tag, option in SCOPED.items() if (found := entry.findall(tag))
     )
