@@ -8,6 +8,7 @@
   ];
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
   const rounded = (value) => value.toLocaleString(undefined, { maximumFractionDigits: 2 });
+  const timeZone = document.body.dataset.zone;
   let plots = [];
 
   function drawGaps(plot, gaps) {
@@ -42,6 +43,7 @@
       width: box.clientWidth,
       height: HEIGHT,
       padding: [8, 24, 0, 0],
+      tzDate: (moment) => uPlot.tzDate(new Date(moment * 1000), timeZone),
       scales: { x: { range: chart.range }, y: { range: (_, __, most) => [0, (most || 1) * 1.05] } },
       cursor: { y: false, points: { show: false }, drag: { x: false } },
       legend: { markers: { width: 0, fill: (_, n) => (n ? colour(painted[n - 1].colour) : null) } },
@@ -55,7 +57,7 @@
         },
       ],
       series: [
-        { value: (_, moment) => (moment == null ? "" : new Date(moment * 1000).toLocaleString()) },
+        { value: (_, moment) => (moment == null ? "" : new Date(moment * 1000).toLocaleString(undefined, { timeZone })) },
         ...painted.map((series) => ({
           label: series.label,
           paths: uPlot.paths.stepped({ align: 1 }),

@@ -1,10 +1,14 @@
 // Local times, the data's age, copy buttons, rewinding, and a refresh that keeps the reader's place.
 (() => {
-  const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+  const timeZone = document.body.dataset.zone;
+  const CLOCK = { timeZone, hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
   const clock = new Intl.DateTimeFormat(undefined, CLOCK);
   const dated = new Intl.DateTimeFormat(undefined, { ...CLOCK, day: "numeric", month: "short" });
   const withYear = new Intl.DateTimeFormat(undefined, { ...CLOCK, day: "numeric", month: "short", year: "numeric" });
-  const full = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "long" });
+  const full = new Intl.DateTimeFormat(undefined, { timeZone, dateStyle: "full", timeStyle: "long" });
+  const day = new Intl.DateTimeFormat("en", { timeZone });
+  const year = new Intl.DateTimeFormat("en", { timeZone, year: "numeric" });
+  const IN_UTC = /(\d{4}-\d\d-\d\d) (\d\d:\d\d(?::\d\d)?) UTC/g;
   const FOCUSABLE = "a, button, summary, input";
   const live = () => document.getElementById("live");
   let loadedAt = performance.now();
@@ -14,9 +18,23 @@
     const now = new Date();
     for (const time of document.querySelectorAll("time")) {
       const moment = new Date(time.dateTime);
-      const plain = moment.toDateString() === now.toDateString() && !time.classList.contains("dated");
-      time.textContent = (plain ? clock : moment.getFullYear() === now.getFullYear() ? dated : withYear).format(moment);
+      const plain = day.format(moment) === day.format(now) && !time.classList.contains("dated");
+      time.textContent = (plain ? clock : year.format(moment) === year.format(now) ? dated : withYear).format(moment);
       time.title = full.format(moment);
+    }
+    if (timeZone !== "UTC") localiseSentences();
+  }
+
+  // A verdict or a notice is worded once for all readers, so its times are in UTC. Quoted and typed text stays as it is.
+  function localiseSentences() {
+    const texts = document.createTreeWalker(document.getElementById("main"), NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) {
+      const text = texts.currentNode;
+      if (!text.data.includes(" UTC") || text.parentElement.closest("pre, code, textarea, script")) continue;
+      text.data = text.data.replace(IN_UTC, (whole, date, time) => {
+        const moment = new Date(`${date}T${time}Z`);
+        return isNaN(moment) ? whole : withYear.format(moment);
+      });
     }
   }
 
@@ -89,17 +107,6 @@
     window.rewindTo(from + ((to - from) * (x - box.left)) / box.width);
   }
 
-  // Pages show local times, so a time that is typed without a zone is meant as one.
-  function withZone(typed) {
-    const text = typed.trim();
-    const day = /^\d{4}-\d\d-\d\d$/.test(text) ? `${text} 00:00` : text;
-    if (!/^(.*[^-+\d:])?\d\d?:\d\d(:\d\d)?( ?[ap]m)?$/i.test(day)) return text;
-    const then = new Date(/\d{4}/.test(day) ? day : NaN);
-    const east = -(isNaN(then) ? new Date() : then).getTimezoneOffset();
-    const two = (number) => String(Math.floor(number)).padStart(2, "0");
-    return `${day} ${east < 0 ? "-" : "+"}${two(Math.abs(east) / 60)}:${two(Math.abs(east) % 60)}`;
-  }
-
   document.addEventListener("htmx:beforeSwap", (event) => {
     if (event.detail.target.id === "live") place = notePlace();
   });
@@ -133,12 +140,8 @@
       document.getElementById("find").select();
     }
   });
-  document.addEventListener("formdata", (event) => {
-    if (event.target.matches(".rewind")) event.formData.set("at", withZone(event.formData.get("at")));
-  });
   document.addEventListener("toggle", (event) => event.target.open && event.target.querySelector(".rewind [name=at]")?.select(), true);
 
-  for (const zone of document.querySelectorAll("[data-zone]")) zone.textContent = clock.resolvedOptions().timeZone;
   for (const tab of document.querySelectorAll(".top nav [aria-current]")) {
     const row = tab.parentElement;
     row.scrollLeft = tab.offsetLeft - row.offsetLeft - (row.clientWidth - tab.offsetWidth) / 2;

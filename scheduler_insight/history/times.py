@@ -1,25 +1,27 @@
-"""Times as people type them, and as links carry them."""
+"""Times as people type and read them, which is in the active time zone, and as links carry them."""
 
-import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from django.utils.dateparse import parse_datetime
+from django.utils.timezone import get_current_timezone, localtime
+
+from scheduler_insight.domain import regex
 
 LONGEST = 100
 YEARS = range(1970, 9999)
-HINT = "Write it like 2026-12-25 14:30 (UTC), 2026-12-25 14:30 +01:00 or 2h ago."
+HINT = "Write it like 2026-12-25 14:30, 2026-12-25 14:30 +01:00 or 2h ago."
 SECONDS = {"S": 1, "M": 60, "H": 3600, "D": 86400, "W": 7 * 86400}
-STEP = re.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?(SECONDS?|SECS?|MINUTES?|MINS?|HOURS?|HRS?|DAYS?|WEEKS?|[SMHDW]) ?")
-AGO = re.compile(r"(?:NOW ?)?- ?(.+)|(.+?)(?: AGO)?")
-EPOCH = re.compile(r"\d{9,10}(\.\d+)?|(?P<ms>\d{12,13})")
+STEP = regex.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?(SECONDS?|SECS?|MINUTES?|MINS?|HOURS?|HRS?|DAYS?|WEEKS?|[SMHDW]) ?")
+AGO = regex.compile(r"(?:NOW ?)?- ?(.+)|(.+?)(?: AGO)?")
+EPOCH = regex.compile(r"\d{9,10}(\.\d+)?|(?P<ms>\d{12,13})")
 # In an address, an unescaped plus arrives as a space.
-OFFSET = re.compile(r"(.*\d:\d\d(?:[.,]\d+)?(?: ?[AP]M)?)(?: ?(?:UTC|GMT))? ?([-+ ])(\d\d?):?([0-5]\d)?")
-UNIVERSAL = re.compile(r" ?(?:(?<![A-Z])(?:UTC|GMT)\b|(?<=\d) ?Z$)")
-ZONE_NAME = re.compile(r"(?<=:\d\d )(?![AP]M\b)[A-Z]{2,5}\b")
-DAY_OR_MONTH_FIRST = re.compile(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b")
-WEEKDAY = re.compile(r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? ")
-CLOCK = re.compile(r"(?:AT )?(\d\d?):(\d\d)(?::(\d\d))?(?: ?([AP])M)?")
+OFFSET = regex.compile(r"(.*\d:\d\d(?:[.,]\d+)?(?: ?[AP]M)?)(?: ?(?:UTC|GMT))? ?([-+ ])(\d\d?):?([0-5]\d)?")
+UNIVERSAL = regex.compile(r"(?:^| |([^A-Z]))(?:UTC|GMT)\b|(\d) ?Z$")
+ZONE_NAME = regex.compile(r":\d\d (?:[AP]M )?([A-Z]{2,5})\b")
+DAY_OR_MONTH_FIRST = regex.compile(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b")
+WEEKDAY = regex.compile(r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? ")
+CLOCK = regex.compile(r"(?:AT )?(\d\d?):(\d\d)(?::(\d\d))?(?: ?([AP])M)?")
 DAYS_BACK = {"TODAY": 0, "YESTERDAY": 1}
 DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y")
 
@@ -35,19 +37,19 @@ def stamp(at: datetime) -> str:
 
 
 def spoken(at: datetime) -> str:
-    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+    return f"{localtime(at):%Y-%m-%d %H:%M:%S %Z}"
 
 
 def read_time(typed: str, now: datetime) -> datetime:
-    """In UTC unless it gives an offset. Without a day or year, it is the latest such. Raises `UnreadableTime`."""
+    """In the active zone unless it names one. Without a day or year, it is the latest such. Raises `UnreadableTime`."""
     text = " ".join(typed.upper().split()).strip("\"'")
     with suppress(ValueError, OverflowError):
         if len(text) <= LONGEST and (found := _read(text, now)) and found.astimezone(UTC).year in YEARS:
             return found.astimezone(UTC)
     if DAY_OR_MONTH_FIRST.match(text):
         raise UnreadableTime(typed, "could have the day or the month first")
-    if zone := ZONE_NAME.search(UNIVERSAL.sub("", text[:LONGEST])):
-        raise UnreadableTime(typed, f"names the zone {zone[0]}, and such names are not unique")
+    if (zone := ZONE_NAME.search(text[:LONGEST])) and zone[1] not in ("AM", "PM", "UTC", "GMT"):
+        raise UnreadableTime(typed, f"names the zone {zone[1]}, and such names are not unique")
     raise UnreadableTime(typed)
 
 
@@ -58,16 +60,28 @@ def _read(text: str, now: datetime) -> datetime | None:
         return datetime.fromtimestamp(float(text) / (1000 if epoch["ms"] else 1), UTC)
     if (ago := AGO.fullmatch(text)) and not STEP.sub("", steps := ago[1] or ago[2]):
         return now - timedelta(seconds=sum(float(count) * SECONDS[unit[0]] for count, unit in STEP.findall(steps)))
-    zone = UTC
+    text, zone = _split_zone(text, now)
+    text = WEEKDAY.sub("", text)
+    if exact := parse_datetime(text):
+        return exact if exact.tzinfo else exact.replace(tzinfo=zone)
+    return _in_words(text, now.astimezone(zone))
+
+
+def _split_zone(text: str, now: datetime) -> tuple[str, tzinfo]:
     if offset := OFFSET.fullmatch(text):
         shift = timedelta(hours=int(offset[3]), minutes=int(offset[4] or 0))
         # Four digits after a space may be a year, as in the output of `date`.
         if offset[2] != " " or shift <= timedelta(hours=14):
-            text, zone = offset[1], timezone(-shift if offset[2] == "-" else shift)
-    text = WEEKDAY.sub("", UNIVERSAL.sub("", text))
-    if exact := parse_datetime(text):
-        return exact if exact.tzinfo else exact.replace(tzinfo=zone)
-    return _in_words(text, now.astimezone(zone))
+            return offset[1], timezone(-shift if offset[2] == "-" else shift)
+    if UNIVERSAL.search(text):
+        return UNIVERSAL.sub(lambda found: found[1] or found[2] or "", text), UTC
+    active = get_current_timezone()
+    if named := ZONE_NAME.search(text):
+        # The active zone's own short names are what our messages print, so they can be typed back.
+        for season in (now.astimezone(active), (now - timedelta(days=182)).astimezone(active)):
+            if named[1] == season.tzname():
+                return text[: named.start(1) - 1] + text[named.end(1) :], timezone(season.utcoffset() or timedelta())
+    return text, active
 
 
 def _in_words(text: str, now: datetime) -> datetime | None:

@@ -1,10 +1,11 @@
 from datetime import UTC, datetime
 
 import pytest
+from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scheduler_insight.history.times import UnreadableTime, read_time, stamp
+from scheduler_insight.history.times import UnreadableTime, read_time, spoken, stamp
 
 NOW = datetime(2026, 12, 25, 16, 0, tzinfo=UTC)
 
@@ -50,3 +51,19 @@ def test_an_unreadable_time_is_named_with_the_cause(typed, cause):
 @given(st.datetimes(datetime(1970, 1, 1), datetime(9998, 1, 1), timezones=st.just(UTC)))  # noqa: DTZ001
 def test_a_link_gives_its_moment_back_exactly(at):
     assert read_time(stamp(at), NOW) == at
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["09:30", "2026-12-25 09:30", "25 Dec 9:30 am", "2026-12-25 09:30:00 EST", "14:30 UTC", "2026-12-25T14:30Z"],
+)
+def test_a_time_is_in_the_active_zone_unless_it_names_another(typed):
+    with timezone.override("America/New_York"):
+        assert read_time(typed, NOW) == datetime(2026, 12, 25, 14, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Asia/Kolkata", "Asia/Kathmandu", "America/Sao_Paulo"])
+@pytest.mark.parametrize("month", [7, 12])
+def test_a_time_that_a_message_gives_can_be_typed_back(zone, month):
+    with timezone.override(zone):
+        assert read_time(spoken(at := NOW.replace(month=month)), NOW) == at

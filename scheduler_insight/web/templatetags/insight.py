@@ -5,6 +5,7 @@ from typing import Any
 from django import template
 from django.template import Context
 from django.utils.html import format_html
+from django.utils.timezone import localtime
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Cause
@@ -73,11 +74,11 @@ def web_address(url: str) -> str:
 
 @register.filter
 def when(moment: datetime | None, style: str = "") -> str:
-    """The browser rewrites it into the reader's zone."""
+    """The browser shortens it, and writes it as the reader's language does."""
     if not moment:
         return ""
     return format_html(
-        '<time datetime="{}" class="{}">{}</time>', moment.isoformat(), style, f"{moment:%d %b %H:%M:%S} UTC"
+        '<time datetime="{}" class="{}">{}</time>', moment.isoformat(), style, f"{localtime(moment):%d %b %H:%M:%S %Z}"
     )
 
 
