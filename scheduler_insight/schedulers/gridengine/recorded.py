@@ -13,7 +13,7 @@ def recognises(frame: Frame) -> bool:
 
 
 def _output(command: str, output: Output) -> Output:
-    if command == " ".join(DETAILS):
+    if command.startswith(" ".join(DETAILS)):
         try:
             return Output(output.exit, details.without_secrets(output.stdout), output.stderr)
         except SourceError:

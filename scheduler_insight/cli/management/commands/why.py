@@ -1,7 +1,9 @@
 import json
+from datetime import UTC
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from django.utils import timezone
 
 from scheduler_insight.api.serializers import ApplicationDetailSerializer
 from scheduler_insight.cli import base
@@ -27,6 +29,7 @@ class Command(base.Command):
         if app.redacted:
             self.warn(" ".join(cluster.notices))
         if as_json:
-            self.stdout.write(json.dumps(ApplicationDetailSerializer(app).data))
+            with timezone.override(UTC):
+                self.stdout.write(json.dumps(ApplicationDetailSerializer(app).data))
         else:
             self.say("\n".join(application_lines(app, full_verdict(app))))
