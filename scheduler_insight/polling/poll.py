@@ -23,6 +23,7 @@ from scheduler_insight.ledger.record.spans import key_of
 from scheduler_insight.problems.record import record_problems
 from scheduler_insight.sources.base import Source, SourceError, Trouble
 from scheduler_insight.sources.metered import MeteredSource
+from scheduler_insight.sources.secrets import SecretFreeSource
 
 from .catalogues import catalogue_for
 from .garbage import without_cycle_collection
@@ -48,7 +49,7 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
     At most one poll builds on each snapshot: one that another has overtaken is dropped, and gives None.
     So is one for which `fence`, asked within the transaction, says no.
     """
-    began, metered = time.monotonic(), MeteredSource(source)
+    began, metered = time.monotonic(), MeteredSource(SecretFreeSource(source))
     result = Poll(cluster=cluster, at=source.now(), ok=True)
     as_found = {name: getattr(cluster, name) for name in SET_BY_A_POLL}
 

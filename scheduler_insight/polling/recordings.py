@@ -13,6 +13,7 @@ from scheduler_insight.history.models import Cluster, Poll
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources.base import SourceError
 from scheduler_insight.sources.recording import Frame, RecordingError, RecordingSource, ReplaySource, read_frames
+from scheduler_insight.sources.secrets import SecretFreeSource
 
 from .poll import poll
 from .sources import source_of
@@ -26,7 +27,7 @@ def capture(cluster: Cluster, count: int, every_s: float) -> Iterator[Frame]:
     before = None
     with source_of(cluster) as source:
         for number in range(count):
-            recorder = RecordingSource(source, cluster.scheduler.redact)
+            recorder = RecordingSource(SecretFreeSource(source), cluster.scheduler.redact)
             try:
                 before = cluster.scheduler.collect(recorder, before, cluster.stated)
             except SourceError as error:

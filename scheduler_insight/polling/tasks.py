@@ -48,6 +48,7 @@ app.conf.update(
     worker_enable_prefetch_count_reduction=False,
     worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
     worker_max_memory_per_child=REPLACED_ABOVE_KB,
 )
 # Celery asks for a choice on cancelling whenever Redis restarts, even though one is made above.
