@@ -194,6 +194,13 @@ class Queue(Record, frozen=True, kw_only=True):
     users: Mapping[str, Mapping[str, Share]] = field(default_factory=dict)
     # Applications that the scheduler counts in the queue and has not admitted. None where it does not say.
     unadmitted: int | None = None
+    # By user: admitted applications that the share for masters still holds back.
+    inactive: Mapping[str, int] = field(default_factory=dict)
+    # How the scheduler made a queue that is in no configuration file, in its own word.
+    creation: str = ""
+    # Submissions beyond these are refused. None where the scheduler does not say.
+    most_applications: int | None = None
+    most_of_one_user: int | None = None
 
 
 class Offer(Record, frozen=True, array_like=True):
@@ -217,6 +224,10 @@ class Node(Record, frozen=True, kw_only=True):
     id: str
     host: str
     up: bool
+    # Out of the cluster for good, though the scheduler still lists it.
+    retired: bool = False
+    # Somebody stopped it or is draining it, so it may not be meant to return.
+    taken_out: bool = False
     scheduler_state: str = ""
     rack: str = ""
     partition: str = ""
@@ -313,6 +324,8 @@ class Snapshot(Record, frozen=True, kw_only=True):
     notices: tuple[str, ...] = ()
     # Use of each pool that the scheduler counts and no listed application accounts for.
     drawn: Mapping[str, Resources] = field(default_factory=dict)
+    # What belongs to the whole cluster and to no node, such as licences.
+    cluster_wide: Resources = field(default_factory=dict)
     bookings: tuple[Booking, ...] = ()
     # Accounting records that are new since the poll before.
     receipts: tuple[Receipt, ...] = ()

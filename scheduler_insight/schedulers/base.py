@@ -8,6 +8,7 @@ from typing import Any, NoReturn, Protocol
 
 import msgspec
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.judge import Judge
 from scheduler_insight.domain.limits import BadSetting, Policy
 from scheduler_insight.domain.resources import MEMORY, Resources
@@ -75,6 +76,8 @@ class Scheduler:
     accounting: Accounting | None = None
     # Takes a node out of service and lets its work finish. It is given only hosts with a plain name.
     drain: Callable[[Snapshot, Node], Fix | None] = lambda snapshot, node: None
+    # Finds the ids of applications, and of their parts, in a text. `ids_meant` reads each.
+    job_ids: regex.Pattern | None = None
     # The ids of the applications that a searched text may stand for, given those of the live ones that are in no array.
     ids_meant: Callable[[str, Iterable[str]], list[str]] = lambda text, live: []
     # The letters of an instance's state that come and go with load, and so are no change.

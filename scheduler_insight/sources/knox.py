@@ -1,13 +1,13 @@
 """YARN behind Apache Knox. Its YARNUIV2 and YARNUI services keep the paths; RESOURCEMANAGER does not."""
 
-import re
+from scheduler_insight.domain import regex
 
 from .base import Reply, SourceError, Trouble
 
 # From the start of a path: the gateway, a topology and the service.
-SERVICE = re.compile(r"(?:/[^/]+){2,}?/(?:resourcemanager|yarnuiv2|yarn)(?=/|$)")
-WITHOUT_WS = re.compile(r"https?://[^/]+(?:/[^/]+){2,}/resourcemanager")
-HIDDEN_HOST = re.compile(r'"nodeHostName"\s*:\s*(?:""|null)')
+SERVICE = regex.compile(r"((?:/[^/]+){2,}?/(?:resourcemanager|yarnuiv2|yarn))(?:/|$)")
+WITHOUT_WS = regex.compile(r"https?://[^/]+(?:/[^/]+){2,}/resourcemanager")
+HIDDEN_HOST = regex.compile(r'"nodeHostName"\s*:\s*(?:""|null)')
 
 
 def address(endpoint: str, path: str) -> str:

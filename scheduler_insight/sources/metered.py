@@ -1,6 +1,5 @@
 """Counts what a poll asks of the scheduler."""
 
-import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,9 +7,11 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from scheduler_insight.domain import regex
+
 from .base import JSON, Output, Piece, Reply, Source, SourceError, Trouble, post_key
 
-IDENTIFIER = re.compile(r"[^/]*\d{4}[^/]*")
+IDENTIFIER = regex.compile(r"[^/]*\d{4}[^/]*")
 WORDS_OF_A_COMMAND = 4
 
 

@@ -1,12 +1,13 @@
 """Refuses a document for its shape, before a parser spends memory on it."""
 
-import re
 from io import BufferedIOBase
+
+from scheduler_insight.domain import regex
 
 DEEPEST_XML = 200
 XML_STRIDE = 2048
 # The closing quote is optional, or each quote of an unfinished text would start a scan to the end.
-JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{},]', re.DOTALL)
+JSON_TOKEN = regex.compile(r'(?s)"(?:[^"\\]|\\.)*"?|[\[\]{},]')
 
 
 class TooInvolved(ValueError):

@@ -1,11 +1,11 @@
 """Calls to one master, and what each kind of bad answer means."""
 
-import re
 from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
 
+from scheduler_insight.domain import regex
 from scheduler_insight.sources.base import Reply, Source, SourceError, Trouble
 
 from .payload import Maintenance, MasterState, Metrics, Quotas, Roles, TaskLists, Tasks, release, without_nul
@@ -23,7 +23,7 @@ GET_TASKS = {"type": "GET_TASKS"}
 CALL_BUDGET = sum(map(len, (STATE, ROLES, METRICS, MAINTENANCE, QUOTA))) + 1
 NO_LEADER = "No leader elected"
 RECOVERING = "Master has not finished recovery"
-LEADER = re.compile(r"//([\w.\[\]:-]{1,300})/")
+LEADER = regex.compile(r"//([\w.\[\]:-]{1,255})/")
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """The master's replies, as far as they are read. These shapes are the allow-list: no other field gets past decoding."""
 
-import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import DISK, MEMORY, Resources
 from scheduler_insight.domain.soundness import shortened
+from scheduler_insight.sources.secrets import first_line_without_values
 
 CPUS = "cpus"
 OUR_NAMES = {"mem": MEMORY, "disk": DISK}
@@ -19,16 +20,8 @@ FLAGS = (
     *("agent_ping_timeout", "max_agent_ping_timeouts", "agent_reregister_timeout", "registry"),
     *("max_completed_frameworks", "max_completed_tasks_per_framework", "publish_per_framework_metrics"),
 )
-LONGEST_MESSAGE = 1000
 LONGEST_NAME = 255
-ESCAPED_NUL = re.compile(r"(\\\\)|\\u0000")
-# A status message can quote a command line, an environment or a URI with a token.
-SECRETS = (
-    (re.compile(r"(\bdocker (?:-H \S+ )?(?:run|exec|login))\b.*"), r"\1 …"),
-    (re.compile(r"(\b[a-z][a-z0-9+]{0,15}://)(?:\S*@)?([^\s/?#'\"]*)[^\s'\"]*"), r"\1\2"),
-    (re.compile(r"(?<![\w'])'(?!docker )[^']*\s[^']*'(?!\w)"), "'…'"),
-    (re.compile(r"=(?:\"[^\"]*\"|'[^']*'|\S+)"), "=…"),
-)
+VERSION_PART = regex.compile(r"\d{1,4}")
 
 Seconds = Annotated[float, Meta(ge=0, le=1e11)]
 # Sums of such numbers stay finite.
@@ -67,7 +60,7 @@ def moment(seconds: float) -> datetime | None:
 
 
 def release(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"\d{1,4}", version)[:2])
+    return tuple(int(part) for part in VERSION_PART.findall(version)[:2])
 
 
 def storable(text: str) -> str:
@@ -77,14 +70,9 @@ def storable(text: str) -> str:
 
 def without_nul(body: str) -> str:
     """PostgreSQL stores none."""
-    return ESCAPED_NUL.sub(r"\1", body) if "\\u0000" in body else body
-
-
-def without_secrets(message: str) -> str:
-    message = message[:LONGEST_MESSAGE].strip().partition("\n")[0]
-    for pattern, replacement in SECRETS:
-        message = pattern.sub(replacement, message)
-    return message
+    if "\\u0000" not in body:
+        return body
+    return "\\\\".join(part.replace("\\u0000", "") for part in body.split("\\\\"))
 
 
 class Shape(Struct, omit_defaults=True):
@@ -119,7 +107,7 @@ class Status(Shape):
     message: str = ""
 
     def __post_init__(self) -> None:
-        self.message = self.message and without_secrets(self.message)
+        self.message = self.message and first_line_without_values(self.message)
 
 
 class Executor(ForRole):

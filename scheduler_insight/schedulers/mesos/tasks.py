@@ -1,12 +1,12 @@
 """Tasks as applications. Each use of a task id is one run."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import LIVE_STATES, State
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.snapshot import Application, Fact, Run, Statement
@@ -16,9 +16,9 @@ from .pasted import STATES
 from .payload import CPUS, Framework, Status, Task, TaskLists, amounts, moment
 
 TASK = "task"
-EXIT = re.compile(r"(?:Command|Container) exited with status (\d{1,3})\b")
-SIGNAL = re.compile(r"terminated with signal ([A-Za-z/ ]*[A-Za-z](?: [12])?)")
-NAMED_AGENT = re.compile(r"(?:Agent|Slave) ([\w.-]+) (?:removed|disconnected)")
+EXIT = regex.compile(r"(?:Command|Container) exited with status (\d{1,3})\b")
+SIGNAL = regex.compile(r"terminated with signal ([A-Za-z/ ]*[A-Za-z](?: [12])?)")
+NAMED_AGENT = regex.compile(r"(?:Agent|Slave) ([\w.-]+) (?:removed|disconnected)")
 # Mesos gives Linux's description of a signal, and never its number.
 SIGNALS = {
     **{"Hangup": 1, "Interrupt": 2, "Quit": 3, "Illegal instruction": 4, "Trace/breakpoint trap": 5, "Aborted": 6},
@@ -115,8 +115,9 @@ def _last_time(task: Task) -> float:
 
 
 def _statement(task: Task, status: Status, host: str) -> Statement:
-    exited, signal = EXIT.match(status.message), SIGNAL.search(status.message)
-    named, size = NAMED_AGENT.match(status.message), amounts(task.resources, revocable=True)
+    message = status.message
+    exited, signal = message and EXIT.match(message), message and SIGNAL.search(message)
+    named, size = message and NAMED_AGENT.match(message), amounts(task.resources, revocable=True)
     facts: dict[str, Fact | None] = {
         "state": task.state,
         "reason": status.reason or None,

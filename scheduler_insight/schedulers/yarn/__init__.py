@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.limits import Policy
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.schedulers.base import Scheduler
@@ -12,8 +13,8 @@ from .drain import drain
 from .limits.capacity import CapacityPolicy
 from .limits.common import YarnPolicy
 from .limits.fair import FairPolicy
-from .pasted import JOB
 
+JOB_IDS = regex.compile(r"(?:application|appattempt|container(?:_e\d+)?|attempt|job|task)_(\d{10,13}_\d{4,9})\w*")
 POLICIES: dict[str, type[YarnPolicy]] = {"capacity": CapacityPolicy, "fair": FairPolicy}
 
 
@@ -23,7 +24,7 @@ def policy(snapshot: Snapshot) -> Policy:
 
 def ids_meant(text: str, live: Iterable[str]) -> list[str]:
     """The ids of jobs, attempts and containers hold their application's number."""
-    return [f"application_{named[1]}"] if (named := JOB.search(text.lower())) else []
+    return [f"application_{named[1]}"] if (named := JOB_IDS.search(text.lower())) else []
 
 
 YARN = Scheduler(
@@ -39,5 +40,6 @@ YARN = Scheduler(
     stand_in=recorded.stand_in,
     redact=Redaction(reply=recorded.redact),
     drain=drain,
+    job_ids=JOB_IDS,
     ids_meant=ids_meant,
 )

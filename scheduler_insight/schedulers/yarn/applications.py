@@ -1,11 +1,11 @@
 """One entry of `/apps`."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.domain.snapshot import Application, Node, Request, Run, Statement
@@ -26,8 +26,8 @@ LIVE = {
 ENDED_BY_YARN = {"FAILED": State.FAILED, "KILLED": State.KILLED}
 # What the application master declared, which counts once the state is FINISHED.
 DECLARED = {"SUCCEEDED": State.SUCCEEDED, "ENDED": State.SUCCEEDED, **ENDED_BY_YARN}
-MASTER_CONTAINER = re.compile(r"container_(?:e\d+_)?\d+_\d+_(\d{1,9})_\d+")
-NAMED_ATTEMPT = re.compile(r"appattempt_\d+_\d+_(\d{1,9})")
+MASTER_CONTAINER = regex.compile(r"container_(?:e\d+_)?\d+_\d+_(\d{1,9})_\d+")
+NAMED_ATTEMPT = regex.compile(r"appattempt_\d+_\d+_(\d{1,9})")
 
 
 def state_of(scheduler_state: str, final_state: str) -> State:

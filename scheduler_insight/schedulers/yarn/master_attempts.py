@@ -1,13 +1,13 @@
 """Attempts to place an application's master. Activities leave these out, but its text and its runs show them."""
 
-import re
 from collections.abc import Iterator, Mapping
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.snapshot import Application, Attempt
 
 from .statements import NOT_ACTIVATED
 
-DETAILS = re.compile(r" +(?=Details :|Max share of queue:)")
+DETAILS = regex.compile(r" +(Details :|Max share of queue:)")
 
 
 def master_attempts(apps: Mapping[str, Application], before: Mapping[str, Application]) -> Iterator[Attempt]:
@@ -15,7 +15,7 @@ def master_attempts(apps: Mapping[str, Application], before: Mapping[str, Applic
         last = before.get(app.id)
         said = app.statement if app.live and (not last or last.diagnostics != app.diagnostics) else None
         if said and said.at and (reason := said.text.partition(f"{NOT_ACTIVATED}.")[2].strip()):
-            text = DETAILS.sub("\n", reason)
+            text = DETAILS.sub(lambda found: f"\n{found[1]}", reason)
             # The text is dated to the second, which can put it before the submission.
             yield Attempt(
                 at=max(said.at, app.submitted or said.at),

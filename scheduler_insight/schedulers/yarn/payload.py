@@ -3,7 +3,6 @@ numbers as strings, and null, {} or "" for nothing."""
 
 import json
 import math
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES, Resources
 from scheduler_insight.domain.soundness import shortened
 
@@ -23,7 +23,7 @@ RESOURCE_KEYS = {"memory": MEMORY, "vCores": VCORES, "GPUs": GPUS}
 MOST_NAME = 255
 UNLIMITED = 2**31 - 1
 LAST_MILLISECOND = 253_402_214_400_000
-STRING_OR_INF = re.compile(r'"(?:[^"\\]|\\.)*"|-?INF\b')
+STRING_OR_INF = regex.compile(r'(?s)"(?:[^"\\]|\\.)*"?|-?INF\b')
 
 
 def decode(body: str, *, keep_repeats: bool = False) -> Any:

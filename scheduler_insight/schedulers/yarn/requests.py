@@ -1,14 +1,14 @@
 """An application's `resourceRequests`, where one demand is repeated for each host, each rack and `*`."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.snapshot import Node, Request
 
 from .payload import Payload, flag, items, listed, name_of, resource, text, whole
 
-TAG_CONSTRAINT = re.compile(r"(in|notin),node,([\w.-]+)")
+TAG_CONSTRAINT = regex.compile(r"(in|notin),node,([\pL\pN_.-]+)")
 
 
 def read_requests(report: Payload, nodes: Mapping[str, Node], *, master: bool, labelled: bool) -> tuple[Request, ...]:
@@ -56,13 +56,18 @@ def _places(anywhere: Payload, rows: list[Payload]) -> tuple[str, ...]:
     return tuple(sorted(name for name, relaxed in named.items() if name != "*" and (relaxed or name[:1] != "/")))
 
 
+def _tag_constraint(row: Payload) -> regex.Match | None:
+    constraint = text(row.get("placementConstraint"))
+    return TAG_CONSTRAINT.fullmatch(constraint) if constraint else None
+
+
 def _barred(row: Payload, nodes: Mapping[str, Node]) -> tuple[str, ...]:
     """For the plain tag constraints. The nodes that others rule out are learnt from the scheduler's activities."""
-    if not (found := TAG_CONSTRAINT.fullmatch(text(row.get("placementConstraint")))):
+    if not (found := _tag_constraint(row)):
         return ()
     return tuple(sorted(node.id for node in nodes.values() if bool(node.tags.get(found[2])) == (found[1] == "notin")))
 
 
 def _spreads(row: Payload) -> bool:
-    found = TAG_CONSTRAINT.fullmatch(text(row.get("placementConstraint")))
+    found = _tag_constraint(row)
     return bool(found and found[1] == "notin" and found[2] in listed(row.get("allocationTags")))

@@ -1,11 +1,11 @@
 """Settings from `/conf` and `/scheduler-conf`, and those that have to be inferred."""
 
 import math
-import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import MEMORY, VCORES
 from scheduler_insight.domain.snapshot import Queue, Snapshot
 
@@ -17,15 +17,15 @@ CONF = "/conf?format=json"
 SCHEDULER_CONF = f"{API}/scheduler-conf"
 REFRESH_S = 600
 # /conf can hold secrets, so nothing else is ever kept.
-ALLOWED = re.compile(
-    r"yarn\.scheduler\.(?:(?:minimum|maximum|increment)-allocation-(?:mb|vcores)|(?:capacity|fair)\.[\w.-]+)"
+ALLOWED = regex.compile(
+    r"yarn\.scheduler\.(?:(?:minimum|maximum|increment)-allocation-(?:mb|vcores)|(?:capacity|fair)\.[\pL\pN_.-]+)"
     r"|yarn\.(?:acl\.enable|node-labels\.(?:enabled|configuration-type))"
     r"|yarn\.(?:am|nm)\.liveness-monitor\.expiry-interval-ms"
     r"|yarn\.nodemanager\.(?:pmem-check-enabled|vmem-check-enabled|vmem-pmem-ratio)"
     r"|yarn\.resourcemanager\.(?:am\.max-attempts|max-completed-applications|recovery\.enabled"
     r"|nodes\.exclude-path|scheduler\.monitor\.enable|nodemanagers\.heartbeat-interval-ms)"
 )
-SECRET = re.compile(r"password|secret|token|credential", re.IGNORECASE)
+SECRET = regex.compile(r"(?i)password|secret|token|credential")
 DEFAULT_AM_SHARE = "0.5"
 DEFAULT = "assumed, as Hadoop's default"
 

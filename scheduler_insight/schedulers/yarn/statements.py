@@ -1,25 +1,26 @@
 """Parts YARN's own words from the job's in a diagnostics text, so that only YARN's can decide a verdict."""
 
-import re
 from datetime import datetime
 from functools import lru_cache
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.snapshot import Fact, Statement
 
 RECOVERED = "Attempt recovered after RM restart"
 NOT_ACTIVATED = "Application is added to the scheduler and is not yet activated"
-DATED = re.compile(r"\[(\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4})\] ")
-GAVE_UP = re.compile(r"(?:Unmanaged a|A)pplication \S+ failed (?:(\d{1,9}) times.{0,120}? )?due to ")
-MASTER_EXIT = re.compile(r"AM Container for \S+ exited with +exitCode: (-?\d{1,9})")
+DATED = regex.compile(r"\[(\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4})\] ")
+GAVE_UP = regex.compile(r"(?:Unmanaged a|A)pplication \S+ failed (?:(\d{1,9}) times.{0,120}? )?due to ")
+MASTER_EXIT = regex.compile(r"AM Container for \S+ exited with +exitCode: (-?\d{1,9})")
 TRUNCATED = "Diagnostic messages truncated"
 # What follows any of these was written by the job, or quotes its command line.
-JOB_OUTPUT = re.compile(
+JOB_OUTPUT = regex.compile(
     r"Last \d+ bytes of |Dump of the process-tree|Exception message:|Shell (?:error )?output:|Stack trace:"
 )
-STDERR = re.compile(r"Last \d+ bytes of (?!prelaunch)\S+ :\n(.*?)(?=\n\[\d{4}-\d\d-\d\d |For more detailed|$)", re.S)
+OUTPUT_TAIL = regex.compile(r"Last \d+ bytes of (\S+) :\n")
+AFTER_OUTPUT = regex.compile(r"\n\[\d{4}-\d\d-\d\d |For more detailed")
 # An application's own report counts only where it passes on a refusal by the ResourceManager.
-RELAYED_REFUSAL = re.compile(r"InvalidResourceRequestException\)?: (Invalid resource request.*)")
+RELAYED_REFUSAL = regex.compile(r"InvalidResourceRequestException\)?: (Invalid resource request.*)")
 MOST_TEXT = 2000
 MOST_OUTPUT = 400
 SIGNALS = range(129, 160)
@@ -47,9 +48,12 @@ def of_attempt(text: str, facts: dict[str, Fact]) -> Statement:
     code = int(exited[1]) if exited else None
     if code is not None:
         facts = {**facts, "exit_code": code, **({"signal": code - 128} if code in SIGNALS else {})}
-    stderr = STDERR.search(text)
-    output = stderr[1].strip()[-MOST_OUTPUT:] if stderr else ""
-    return Statement(families=("exit",), text=own_words, exit_code=code, facts=facts, output=output)
+    return Statement(families=("exit",), text=own_words, exit_code=code, facts=facts, output=_stderr(text))
+
+
+def _stderr(text: str) -> str:
+    tail = next((found for found in OUTPUT_TAIL.finditer(text) if not found[1].startswith("prelaunch")), None)
+    return AFTER_OUTPUT.split(text[tail.end() :], maxsplit=1)[0].strip()[-MOST_OUTPUT:] if tail else ""
 
 
 def declared(text: str) -> Statement:
@@ -60,7 +64,7 @@ def declared(text: str) -> Statement:
 
 def _live(text: str, capacity: bool) -> Statement:
     at = None
-    if dated := DATED.match(text):
+    if text.startswith("[") and (dated := DATED.match(text)):
         text, at = text[dated.end() :], _moment(dated[1])
     # The Fair Scheduler says "not yet activated" of every wait, and never takes it back.
     current = capacity and text.startswith(NOT_ACTIVATED)

@@ -11,10 +11,10 @@ from django.apps import apps
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.snapshots import latest_snapshot
 from scheduler_insight.polling.poll import poll_now
-from scheduler_insight.schedulers.mesos.payload import without_secrets
 from scheduler_insight.schedulers.mesos.recorded import SHAPES
 from scheduler_insight.sources.base import JSON, Reply
 from scheduler_insight.sources.recording import read_frames
+from scheduler_insight.sources.secrets import first_line_without_values
 from tests.support.masters import MESOS, STATE, altered, collect, frames
 
 FOLLOWER, LEADER, LEADERLESS = frames("standby")
@@ -105,5 +105,5 @@ def test_a_recording_keeps_all_that_explains_an_ending():
     ],
 )
 def test_a_status_message_loses_what_it_quotes(message, kept):
-    assert "CANARY" not in without_secrets(message)
-    assert kept.removesuffix("/") in without_secrets(message)
+    assert "CANARY" not in first_line_without_values(message)
+    assert kept.removesuffix("/") in first_line_without_values(message)

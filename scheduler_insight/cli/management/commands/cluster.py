@@ -145,7 +145,7 @@ def _base_url(typed: str) -> str:
     if parts.query:
         raise CommandError("Leave the query out of --url; for user.name there is --user-name.")
     if service := knox.SERVICE.match(parts.path):
-        return f"{parts.scheme}://{parts.netloc}{service[0]}"
+        return f"{parts.scheme}://{parts.netloc}{service[1]}"
     path = f"{parts.path}/"
     for page in PAGES:
         path = path.partition(page)[0] + "/" * (page in path)

@@ -1,6 +1,5 @@
 """What the allocator could offer to one framework in one role, and what would have to give for it to offer more."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from datetime import timedelta
 from enum import Enum, auto
 from functools import cached_property
 
-from scheduler_insight.domain import resources
+from scheduler_insight.domain import regex, resources
 from scheduler_insight.domain.resources import GPUS, MEMORY, Resources
 from scheduler_insight.domain.snapshot import Node, Snapshot
 
@@ -18,7 +17,7 @@ from ..payload import CPUS, our_name, rounded
 
 # No task runs on less of either.
 LEAST: Resources = {CPUS: 0.01, MEMORY: 32}
-QUANTITY = re.compile(r"([\w-]+):(\d+(?:\.\d+)?)")
+QUANTITY = regex.compile(r"([\w-]+):(\d+(?:\.\d+)?)")
 
 
 class Bar(Enum):
