@@ -4,44 +4,57 @@ import math
 from collections.abc import Iterable, Mapping
 
 import msgspec
+from msgspec.structs import replace
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.seats import Scope
 from scheduler_insight.domain.snapshot import Application, Booking, Snapshot
+from scheduler_insight.schedulers.doubts import Doubts
+from scheduler_insight.schedulers.lastgood import LastGood
 from scheduler_insight.sources.base import Source, SourceError
 
-from . import attempts, places, qmaster
+from . import attempts, places, qconf, qmaster
+from .contradictions import is_doubted
 from .endings import follow, messages
 from .jobs import Jobs, capped_arrays, id_of, split_where_known
 from .limits.cell import Cell
 from .limits.pools import Pools
 from .limits.wants import RESOURCE, Want
 from .reading.details import Details
-from .reading.inferred import infer_settings
 from .reading.listing import Listing
 from .reading.reports import Reservation
-from .tracking import track
+from .settings import SettingsReader
+from .tracking import carried_over, track
 
 KIND = "gridengine"
-CALL_BUDGET = qmaster.CALLS + follow.CALLS + messages.CALLS
+CALL_BUDGET = qmaster.CALLS + qconf.CALLS + follow.CALLS + messages.CALLS
 SCOPES = {"qc": Scope.SEAT, "hc": Scope.NODE, "gc": Scope.CLUSTER}
 # What is left is printed with three decimals.
 ROUNDING = 0.001
 
 
 def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) -> Snapshot:
-    now, cluster = source.now(), qmaster.Qmaster(source)
+    now = source.now()
+    last_good, doubts, earlier = LastGood(before, now), Doubts(before), before.applications if before else {}
+    cluster = qmaster.Qmaster(source, last_good)
     listing = cluster.listing()
-    details = (cluster.details() if listing.jobs else None) or Details()
+    version = cluster.version(before.version if before else "")
+    has_jobs = listing.jobs or any(app.live for app in earlier.values())
+    details = cluster.details(listing, version) if has_jobs else Details()
+    hosts = cluster.hosts(before.nodes if before else {})
+    if before and is_doubted(doubts, before, listing, details, hosts):
+        # Room and jobs are only right together, so all of the poll before stands.
+        return doubts.noted_in(
+            replace(before, at=now, applications=carried_over(earlier, now), attempts=(), receipts=())
+        )
+
     holds = cluster.holds() if any("h" in job.letters and not job.slots for job in listing.jobs) else {}
-    nodes = places.bare_nodes(listing, cluster.hosts())
-    reservations = {reservation.id: reservation for reservation in cluster.reservations()}
-    settings = cluster.settings() or infer_settings(listing, nodes, cluster.quota_use())
-    version = (before and before.version) or cluster.version()
+    nodes, reservations = places.bare_nodes(listing, hosts), cluster.reservations()
+    settings = SettingsReader(cluster, last_good, before, listing, nodes, now).read()
     followed = follow.follow(source, msgspec.convert(before.cursor if before else {}, follow.Place))
 
-    pools, earlier = Pools(Cell(settings), nodes), before.applications if before else {}
+    pools = Pools(Cell(settings.values), nodes)
     listed = {id_of(job): job for job in split_where_known(listing.jobs, earlier.values())}
     known = track(source, earlier, listed, followed, pools.cell, nodes)
     queues = tuple(dict.fromkeys(instance.queue for instance in listing.instances))
@@ -50,7 +63,7 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
     )
     live = {id_: jobs.application(job, known.get(id_)) for id_, job in listed.items()}
     waiting = attempts.hear(live.values(), details.messages, now)
-    return Snapshot(
+    snapshot = Snapshot(
         at=now,
         kind=KIND,
         version=version,
@@ -59,13 +72,16 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
         nodes=places.finished_nodes(nodes, pools, live.values(), listing.jobs, now),
         applications=known | live | waiting,
         attempts=attempts.to_store(waiting.values(), details.messages, now),
-        settings=settings,
+        settings=settings.values,
+        assumed=settings.assumed,
         drawn=_unaccounted(listing, pools, live.values()),
         bookings=tuple(_booking(jobs, reservation) for reservation in reservations.values()),
         receipts=tuple(followed.receipts),
-        notices=(*cluster.notices, *followed.notices),
-        cursor=msgspec.to_builtins(followed.place),
+        notices=tuple(settings.notices),
+        cursor=msgspec.to_builtins(followed.place) | msgspec.to_builtins(settings.notes),
     )
+    snapshot = last_good.noted_in(snapshot)
+    return replace(snapshot, notices=(*snapshot.notices, *followed.notices))
 
 
 def probe(source: Source) -> list[str]:

@@ -36,7 +36,7 @@ def track(
     if gone or any(r.failed or r.exit_code or not r.cpu_s for r in receipts):
         messages.read(source, (receipt.node for receipt in reversed(receipts) if receipt.failed in (19, 37)))
 
-    known = {id_: app for id_, app in before.items() if app.live or _lingers(app, now)}
+    known = carried_over(before, now)
     for receipt in receipts:
         app, node = known.get(receipt.application), nodes.get(receipt.node)
         silent = bool(node and any("u" in instance.state for instance in node.instances.values()))
@@ -51,6 +51,10 @@ def track(
     known |= {app.id: departures.departed(app, now, cell, messages) for app in gone}
     late = () if followed.behind else [app for app in known.values() if departures.overdue(app, now, cell)]
     return known | {app.id: departures.given_up(app) for app in late}
+
+
+def carried_over(before: Mapping[str, Application], now: datetime) -> dict[str, Application]:
+    return {id_: app for id_, app in before.items() if app.live or _lingers(app, now)}
 
 
 def _lingers(app: Application, now: datetime) -> bool:

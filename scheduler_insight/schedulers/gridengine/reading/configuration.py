@@ -1,55 +1,49 @@
 """What `qconf` shows, as flat settings named KIND.OBJECT.ATTRIBUTE, such as `queue.all.q.slots`."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-# Gives what `qconf` prints for these options.
-Ask = Callable[..., str]
+from scheduler_insight.domain import regex
 
-FOLD = re.compile(r"[ \t]*\\\n[ \t]*")
-# The option that lists the objects of a kind, and the one that shows an object.
-OBJECTS = {
-    "host": ("-sel", "-se"),
-    "pe": ("-spl", "-sp"),
-    "acl": ("-sul", "-su"),
-    "hostgroup": ("-shgrpl", "-shgrp"),
-    "project": ("-sprjl", "-sprj"),
-}
 # Lists of name=value, which are changed one item at a time.
 ITEMISED = ("complex_values", "load_thresholds")
 MEASURED = ("load_values", "processors")
-QUOTA_RULE = re.compile(r"(?:name\s+(\S+)\s*)?(.*?)\s*\bto\s+(\S.*)")
-CALLS = 7 + 2 * len(OBJECTS)
+PAIR = regex.compile(r"([^\s,=]+)=((?:\([^()]*\)|[^\s,])*)")
+QUOTA_RULE = regex.compile(r"(?:name\s+(\S+)\s*)?(.*?)\s*\bto\s+(\S.*)")
 
 
-def read_settings(ask: Ask) -> dict[str, str]:
-    settings = {f"complex.{name}": " ".join(rest.split()) for name, rest in _lines(ask("-sc"))}
-    settings |= {f"cluster.{name}": value for name, value in _lines(ask("-sconf"))}
-    settings |= {f"scheduler.{name}": value for name, value in _lines(ask("-ssconf"))}
-    settings |= _queues(ask("-sq", "*"), ask("-sq", "*@*"))
-    settings |= _quotas(ask("-srqs"))
-    settings |= _share_tree(ask("-sstree"))
-    for kind, (list_option, show_option) in OBJECTS.items():
-        names = ["global"] * (kind == "host") + ask(list_option).split()
-        shown = ask(*(word for name in names for word in (show_option, name))) if names else ""
-        for name, attributes in _objects(shown):
-            for attribute, value in attributes.items():
-                settings |= {} if attribute in MEASURED else _flat(f"{kind}.{name}", attribute, value)
-    return settings
+def read_complexes(text: str) -> dict[str, str]:
+    return {f"complex.{name}": " ".join(rest.split()) for name, rest in _lines(text)}
+
+
+def read_attributes(kind: str, text: str) -> dict[str, str]:
+    return {f"{kind}.{name}": value for name, value in _lines(text)}
+
+
+def read_objects(kind: str, text: str) -> dict[str, dict[str, str]]:
+    """The settings of each object, by its name."""
+    found: dict[str, dict[str, str]] = {}
+    for name, attributes in _objects(text):
+        settings = found[name] = {}
+        for attribute, value in attributes.items():
+            settings |= {} if attribute in MEASURED else _flat(f"{kind}.{name}", attribute, value)
+    return found
 
 
 def items(value: str) -> list[str]:
     """Lists are split by commas or spaces, and an empty one reads NONE."""
-    return [item for item in re.split(r"[\s,]+", value) if item and item.upper() != "NONE"]
+    return [item for item in value.replace(",", " ").split() if item.upper() != "NONE"]
 
 
 def pairs(value: str) -> dict[str, str]:
-    found = re.findall(r"([^\s,=]+)=((?:\([^)]*\)|[^\s,])*)", value)
-    return dict(found)
+    return dict(PAIR.findall(value)) if "=" in value else {}
+
+
+def _unfolded(text: str, joint: str) -> list[str]:
+    return joint.join(part.strip(" \t") for part in text.split("\\\n")).splitlines()
 
 
 def _lines(text: str) -> Iterator[tuple[str, str]]:
-    for line in (FOLD.sub(" ", text) if "\\\n" in text else text).splitlines():
+    for line in _unfolded(text, " "):
         if (words := line.split(None, 1)) and not words[0].startswith("#"):
             yield words[0], words[1].rstrip() if len(words) > 1 else ""
 
@@ -72,7 +66,7 @@ def _flat(owner: str, attribute: str, value: str) -> dict[str, str]:
     return {f"{owner}.{attribute}": value}
 
 
-def _queues(of_queues: str, of_instances: str) -> dict[str, str]:
+def read_queues(of_queues: str, of_instances: str) -> dict[str, str]:
     """An attribute with overrides for some hosts is kept for each instance, and any other once for the queue."""
     queues, settings = dict(_objects(of_queues)), dict[str, str]()
     told: set[tuple[str, str, str]] = set()
@@ -87,7 +81,7 @@ def _queues(of_queues: str, of_instances: str) -> dict[str, str]:
     return settings
 
 
-def _quotas(text: str) -> dict[str, str]:
+def read_quotas(text: str) -> dict[str, str]:
     """The rules of enabled sets, in their order."""
     settings, name, enabled, count = {}, "", True, 0
     for attribute, value in _lines(text):
@@ -98,13 +92,18 @@ def _quotas(text: str) -> dict[str, str]:
         elif attribute == "limit" and enabled and (rule := QUOTA_RULE.fullmatch(value)):
             count += 1
             owner = f"quota.{name}/{rule[1] or count}"
-            settings[f"{owner}.filter"] = re.sub(r",\s+", ",", rule[2])
+            settings[f"{owner}.filter"] = ",".join(part.lstrip() for part in rule[2].split(","))
             settings |= {f"{owner}.limit.{resource}": limit for resource, limit in pairs(rule[3]).items()}
     return settings
 
 
-def _share_tree(text: str) -> dict[str, str]:
-    nodes = {node["id"]: node for part in re.split(r"(?m)^(?=id=)", text) if "id" in (node := _share_node(part))}
+def read_share_tree(text: str) -> dict[str, str]:
+    nodes: dict[str, dict[str, str]] = {}
+    node: dict[str, str] = {}
+    for name, _, value in (each.partition("=") for each in _unfolded(text, "")):
+        if name == "id":
+            node = nodes[value] = {}
+        node[name] = value
     settings, line = {}, [("", "0")]
     for parent, id_ in line:
         if node := nodes.pop(id_, {}):
@@ -112,7 +111,3 @@ def _share_tree(text: str) -> dict[str, str]:
             settings[f"sharetree.{path[1:]}.shares"] = node.get("shares", "0")
             line += [(path, child) for child in items(node.get("childnodes", ""))]
     return settings
-
-
-def _share_node(text: str) -> dict[str, str]:
-    return dict(re.findall(r"(?m)^(\w+)=(.*)$", FOLD.sub("", text)))

@@ -1,10 +1,12 @@
 """`qstat -xml -j`: what the listing leaves out of each job, and the scheduler's messages."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from xml.etree.ElementTree import Element, tostring
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .amounts import moment, whole
 from .documents import parse, pieces, text_of, texts_of
@@ -16,9 +18,10 @@ FIELDS = {
     *("JB_ja_task_concurrency", "JB_ja_tasks", "JB_soft_resource_list"),
 }
 TURNED_OFF = "(Collecting of scheduler job information is turned off"
+FINISHED = "65536"
 
 
-class JobDetails(Struct, frozen=True):
+class JobDetails(Struct, frozen=True, omit_defaults=True):
     submitted: datetime | None = None
     not_before: datetime | None = None
     group: str = ""
@@ -29,6 +32,8 @@ class JobDetails(Struct, frozen=True):
     errors: dict[int, str] = {}
     # As name=value.
     soft_requests: tuple[str, ...] = ()
+    # All its started tasks have ended. Open Cluster Scheduler can be set to go on showing such a job.
+    finished: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,28 @@ class Details:
     jobs: dict[str, JobDetails] = field(default_factory=dict)
     # By job number. Those about queue instances, which hold for all jobs, are under "".
     messages: dict[str, list[str]] = field(default_factory=dict)
+
+
+class KeptDetails(Struct, frozen=True):
+    """What a later poll needs if its `qstat -j` fails. Most jobs have nothing to keep but their owner's group."""
+
+    groups: dict[str, str] = {}
+    jobs: dict[str, JobDetails] = {}
+
+    @classmethod
+    def of(cls, details: Details, owners: Mapping[str, str]) -> "KeptDetails":
+        """`owners` is by job number."""
+        kept = cls()
+        for number, job in details.jobs.items():
+            usual = kept.groups.setdefault(owners.get(number, ""), job.group)
+            if (undated := replace(job, submitted=None)) != JobDetails(group=usual):
+                kept.jobs[number] = undated
+        return kept
+
+    def details(self, owners: Mapping[str, str]) -> Details:
+        """Without the scheduler's messages, which are about one of its runs."""
+        usual = {user: JobDetails(group=self.groups.get(user, "")) for user in set(owners.values())}
+        return Details({number: self.jobs.get(number) or usual[user] for number, user in owners.items()})
 
 
 def read_details(text: str) -> Details:
@@ -86,4 +113,5 @@ def _job(job: Element) -> JobDetails:
         task_cap=whole(job.findtext("JB_ja_task_concurrency")),
         errors={whole(task.findtext("JAT_task_number")): said[-1] for task, said in tasks if said},
         soft_requests=tuple(map("=".join, zip(*soft, strict=False))),
+        finished=started is not None and {text_of(status) for status in started.iter("JAT_status")} == {FINISHED},
     )

@@ -12,7 +12,7 @@ from .reports import QuotaUse
 
 
 def infer_settings(listing: Listing, nodes: Mapping[str, Node], quotas: Iterable[QuotaUse]) -> dict[str, str]:
-    settings = _consumables(listing, nodes)
+    settings = infer_consumables(listing, nodes)
     for listed in listing.instances:
         owner = f"queue.{listed.queue}@{listed.host}"
         settings[f"{owner}.slots"] = str(listed.slots)
@@ -32,7 +32,7 @@ def infer_settings(listing: Listing, nodes: Mapping[str, Node], quotas: Iterable
     return settings
 
 
-def _consumables(listing: Listing, nodes: Mapping[str, Node]) -> dict[str, str]:
+def infer_consumables(listing: Listing, nodes: Mapping[str, Node]) -> dict[str, str]:
     """A capacity is what is left plus what running jobs asked for, taking each request to be for one slot."""
     used: Counter[tuple[str, str]] = Counter()
     defaults: dict[str, str] = {}

@@ -1,20 +1,23 @@
 """The smaller XML reports: hosts, quota use and advance reservations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
-from scheduler_insight.domain.snapshot import Offer
+from scheduler_insight.domain.snapshot import Node, Offer
 
 from .amounts import moment, whole
 from .documents import parse, text_of, texts_of
 
 QUOTA_FILTERS = ("users", "projects", "pes", "queues", "hosts")
+HARDWARE = ("num_proc", "mem_total")
 
 
 @dataclass(frozen=True)
 class Host:
     answers: bool
     offers: dict[str, Offer]
+    # By queue.
+    slots_used: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,16 @@ def read_hosts(text: str) -> dict[str, Host]:
     hosts = {}
     for host in parse(text, "qhost", "qhost").iter("host"):
         values = {value.get("name", ""): text_of(value) for value in host.iter("hostvalue")}
-        offers = {name: Offer("hl", values[name]) for name in ("num_proc", "mem_total") if values.get(name, "-") != "-"}
+        offers = {name: Offer("hl", values[name]) for name in HARDWARE if values.get(name, "-") != "-"}
         offers |= {r.get("name", ""): Offer(r.get("dominance", ""), text_of(r)) for r in host.iter("resourcevalue")}
-        hosts[host.get("name", "")] = Host(values.get("load_avg", values.get("np_load_avg")) != "-", offers)
+        used = {q.get("name", ""): whole(q.findtext("queuevalue[@name='slots_used']")) for q in host.iter("queue")}
+        hosts[host.get("name", "")] = Host(values.get("load_avg", values.get("np_load_avg")) != "-", offers, used)
     return {name: host for name, host in hosts.items() if name != "global"}
+
+
+def host_as_seen(node: Node) -> Host:
+    """Of an earlier poll's host, only what does not move."""
+    return Host(answers=True, offers={name: node.offers[name] for name in HARDWARE if name in node.offers})
 
 
 def read_quota_use(text: str) -> list[QuotaUse]:
