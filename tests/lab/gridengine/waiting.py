@@ -520,3 +520,80 @@ def job_in_error(scene: Scene) -> None:
     with scene.fix(wait, "made the folder and cleared the error", "-o", "qmod -cj"):
         cell.admin("mkdir", "logs", user="alice")
         cell.clear_error(job)
+
+
+@catalogue.add()
+def licence_on_disabled_host(scene: Scene) -> None:
+    """Two jobs hold both licences, one of them on a host that is then disabled, and a third waits for one."""
+    cell = scene.cell
+    cell.resource("matlab", "INT")
+    cell.host("global", complex_values="matlab=2")
+    cell.queue("all.q", slots=4)
+    scene.config["complex_values of global"] = "matlab=2"
+    places = {"alice": "node02", "bob": "node03"}
+    holders = [scene.start(user, "simulate", f"-l matlab=1 -q all.q@{node}") for user, node in places.items()]
+    scene.frame("both licences taken")
+    cell.admin("qmod", "-d", "all.q@node02")
+    scene.frame("node02 disabled under its job")
+    scene.healthy(holders[0])
+    job = cell.submit("carol", "filter", "-l matlab=1")
+    scene.frame("third licensed job submitted")
+    wait = scene.waits(job, "no-node-fits", holders=holders, resource="matlab", requested=1, offered=0)
+    with scene.fix(wait, "raised matlab on the global host from 2 to 3", "complex_values", "matlab"):
+        cell.host("global", complex_values="matlab=3")
+
+
+@catalogue.add()
+def no_queue_named(scene: Scene) -> None:
+    """Two queues are full, and five jobs wait without -q. One is too long for short.q; staff.q is closed to all."""
+    cell = scene.cell
+    cell.admin("qconf", "-au", "dave", "staff")
+    cell.queue("short.q", slots=1, h_rt="1:00:00", hostlist="node01")
+    cell.queue("long.q", slots=1, hostlist="node02")
+    cell.queue("staff.q", slots=1, user_lists="staff", hostlist="node03")
+    scene.config["queues"] = "short.q with h_rt 1:00:00, long.q, and staff.q for dave alone; one slot each"
+    holders = [scene.start("alice", "fill", f"-q {queue}") for queue in ("short.q", "long.q")]
+    scene.frame("both open queues full")
+    jobs = [cell.submit("bob", "anywhere") for _ in range(4)]
+    long = cell.submit("carol", "lengthy", "-l h_rt=2:00:00")
+    scene.frame("five jobs submitted without -q")
+    scene.waits(long, "cluster-full", holders=holders[1:])
+    wait = scene.waits(jobs[0], "cluster-full", holders=holders)
+    with scene.fix(wait, "raised the slots of short.q from 1 to 2", "slots"):
+        cell.queue("short.q", slots=2)
+
+
+@catalogue.add()
+def priority_stale_in_error(scene: Scene) -> None:
+    """A job in Eqw keeps the priority that it had, while a parallel job lowers that of one that waits for a licence."""
+    cell = scene.cell
+    cell.resource("matlab", "INT")
+    cell.host("global", complex_values="matlab=1")
+    cell.parallel_environment("smp")
+    cell.queue("all.q", slots=4, pe_list="smp")
+    scene.config["complex_values of global"] = "matlab=1"
+    scene.reach(cell.submit("alice", "lost", "-wd /nonexistent"), "Eqw")
+    scene.start("bob", "wide", "-pe smp 3")
+    holder = scene.start("carol", "simulate", "-l matlab=1")
+    job = cell.submit("dave", "filter", "-l matlab=1")
+    scene.frame("second licensed job submitted")
+    wait = scene.waits(job, "no-node-fits", holders=[holder], resource="matlab")
+    cell.submit("alice", "newcomer", "-l matlab=1")
+    with scene.fix(wait, "submitted a third, and raised matlab from 1 to 2", "complex_values", "matlab"):
+        cell.host("global", complex_values="matlab=2")
+
+
+@catalogue.add()
+def master_queue_full(scene: Scene) -> None:
+    """A parallel job names a full queue for its master task, while the other queue is idle."""
+    cell = scene.cell
+    cell.parallel_environment("mpi", allocation_rule="$fill_up")
+    cell.queue("head.q", slots=1, pe_list="mpi", hostlist="node01")
+    cell.queue("all.q", slots=4, pe_list="mpi", hostlist="node02 node03")
+    scene.config["queues"] = "head.q with one slot on node01, all.q with four on each other host"
+    holder = scene.start("alice", "first", "-q head.q")
+    job = cell.submit("bob", "solve", "-pe mpi 4 -q all.q -masterq head.q")
+    scene.frame("parallel job submitted with -masterq")
+    wait = scene.waits(job, "cluster-full", also=["placement", "awaiting-resources"])
+    with scene.fix(wait, "deleted the job in head.q", "qdel"):
+        scene.delete(holder)
