@@ -9,12 +9,12 @@ from msgspec import Struct, field
 
 from .board import Account, Board
 from .causes import Cause
-from .limits import Kept, Knob, Limit
+from .limits import Kept, Knob, Limit, Move, Rejection, Setting
 from .resources import Resources
 from .rules import Match
 from .seats import Seating, Stop
 from .snapshot import Application, Request
-from .verdict import Verdict
+from .verdict import Fix, Verdict
 
 
 class Cost(IntEnum):
@@ -76,6 +76,10 @@ class SeatPolicy(ABC):
         """What carries out a fix."""
 
     @abstractmethod
+    def as_offered(self, application: Application, terms: Mapping[str, str], fix: Fix) -> Fix:
+        """With what a trial leaves out: a change that needs a new submission, or a request that was not played."""
+
+    @abstractmethod
     def trouble(self, application: Application, match: Match | None) -> Trouble | None:
         """`match` is the catalogue's reading of the application's statement."""
 
@@ -91,6 +95,16 @@ class SeatPolicy(ABC):
 
     @abstractmethod
     def check_setting(self, name: str, value: str) -> None: ...
+
+    @abstractmethod
+    def refusals(self, board: Board, settings: Mapping[str, str]) -> list[str]:
+        """Why the scheduler would refuse these settings, or why one can have no effect."""
+
+    @abstractmethod
+    def settings_to_try(self, board: Board) -> list[Setting]: ...
+
+    @abstractmethod
+    def rejection(self, board: Board, application: Application) -> Rejection | None: ...
 
     def limits(self, board: Board, application: Application, request: Request) -> list[Limit]:
         return []
@@ -112,6 +126,9 @@ class SeatPolicy(ABC):
         return resource
 
     def move_command(self, host: str, partition: str) -> str | None:
+        return None
+
+    def move(self, host: str, partition: str) -> Move | None:
         return None
 
     def logs_command(self, application: Application) -> str | None:

@@ -96,6 +96,8 @@ class Seating:
     facts: Facts = field(default_factory=dict)
     # By queue: the caps that this request draws on as well, in any of its seats.
     own: Mapping[str, tuple[Draw, ...]] = field(default_factory=dict)
+    # Where this is for one part of the request only: a sentence that says which.
+    part: str = ""
 
     @cached_property
     def seats(self) -> Sequence[Seat]:

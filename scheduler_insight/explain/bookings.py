@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from itertools import groupby
 from typing import NamedTuple
 
 from scheduler_insight.domain import resources
@@ -87,10 +88,14 @@ def _earliest(hall: Hall, before: Sequence[Booked]) -> Booked | None:
     if hall.gates:
         return None
     moments = sorted({0, *(end for end, _ in _tenures(hall.board)), *(b.ends for b in before)} - {math.inf})
-    index = bisect_left(moments, True, key=lambda at: seated(at) is not None)
-    if index == len(moments) or not (found := seated(at := moments[index])):
-        return None
-    return Booked(at, at + seating.duration_s, found.draws, f"{app.name or app.id} ({app.user})", app.id)
+    # A job can fit, then run into a later booking, then fit again. Room only grows while it meets no further booking.
+    for _, group in groupby(moments, lambda at: sum(b.starts < at + seating.duration_s for b in before)):
+        starts = list(group)
+        if seated(starts[-1]):
+            at = starts[bisect_left(starts, True, hi=len(starts) - 1, key=lambda at: seated(at) is not None)]
+            if found := seated(at):
+                return Booked(at, at + seating.duration_s, found.draws, f"{app.name or app.id} ({app.user})", app.id)
+    return None
 
 
 def _tenures(board: Board) -> list[tuple[float, Mapping[str, Resources]]]:

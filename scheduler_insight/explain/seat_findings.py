@@ -3,21 +3,25 @@
 import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.board import Account
 from scheduler_insight.domain.causes import Cause, Fault
+from scheduler_insight.domain.facts import CLUSTER_WIDE, HOSTS, SCOPE
 from scheduler_insight.domain.resources import GPUS, JOBS, MEMORY, SLOTS, Resources
 from scheduler_insight.domain.seats import SLACK, Bar, Draw, Pool, Scope, Seat
 from scheduler_insight.domain.snapshot import Fact
 from scheduler_insight.domain.verdict import Gauge
 
+from .bookings import ahead_of, room_from
 from .finding import Finding
-from .hall import Hall
+from .hall import Hall, only
 from .hindrances import Hindrance
 
 NAMED_IN_FACTS = (MEMORY, SLOTS, GPUS)
 MOST_GAUGES = 6
+MOST_HOSTS_NAMED = 64
 
 
 def describe_hindrance(found: Hindrance) -> Finding:
@@ -31,8 +35,12 @@ def describe_hindrance(found: Hindrance) -> Finding:
         finding = _capped(found)
     else:
         finding = _too_small(found) if found.cause == Cause.NEVER_FITS else _no_room(found)
-    finding.facts.update({name: fact for name, fact in found.hall.seating.facts.items() if name not in finding.facts})
-    return finding
+    seating = found.hall.seating
+    facts = {**seating.facts, **finding.facts}
+    if not seating.part:
+        return replace(finding, facts=facts)
+    of_the_whole = {name: fact for name, fact in facts.items() if not name.startswith("requested_")}
+    return replace(finding, summary=f"{seating.part} {finding.summary}", facts=of_the_whole)
 
 
 def gauges(found: Hindrance, own: Mapping[str, tuple[Draw, ...]]) -> tuple[Gauge, ...]:
@@ -80,6 +88,15 @@ def _where(hall: Hall, seats: Sequence[Seat]) -> str:
 def _place_facts(seats: Sequence[Seat]) -> dict[str, Fact]:
     named = {"queue": {seat.queue for seat in seats}, "host": {seat.node for seat in seats}}
     return {name: next(iter(values)) for name, values in named.items() if len(values) == 1}
+
+
+def _reach_facts(hall: Hall, seats: Sequence[Seat], *, cluster_wide: bool = False) -> dict[str, Fact]:
+    """On which nodes room would help it: on none, on a few, or, without either fact, on any that its queues have."""
+    if cluster_wide:
+        return {SCOPE: CLUSTER_WIDE}
+    hosts = {seat.node for seat in seats}
+    few = len(hosts) <= MOST_HOSTS_NAMED and (hall.seating.part or any(s.node not in hosts for s in hall.seating.seats))
+    return {HOSTS: " ".join(sorted(hosts))} if few else {}
 
 
 def _amount(pool: Pool, value: float) -> str:
@@ -154,7 +171,7 @@ def _out_of_service(found: Hindrance) -> Finding:
         lead = "What is in service is too small for it, and the rest is not"
     else:
         lead = "Everything that could take it is out of service"
-    facts = _place_facts(seats) | dict(groups[0][0][0].facts)
+    facts = _place_facts(seats) | _reach_facts(found.hall, seats) | dict(groups[0][0][0].facts)
     return Finding(f"{lead}: {reasons}.", Fault.CLUSTER, _key(found, (seat.id for seat in seats)), facts)
 
 
@@ -177,7 +194,10 @@ def _capped(found: Hindrance) -> Finding:
     else:
         summary = f"{allows}, with {_plain(pool, used)} in use, and this one needs {_plain(pool, need)}.{alike}"
         facts |= _amount_facts(pool, need, cap - used, limit=cap, used=used)
-    return Finding(summary, Fault.CONFIGURATION, _key(found, (p.key for p in pools)), facts, _holders(hall, pools))
+    if found.cause == Cause.PLACEMENT:
+        facts |= _reach_facts(hall, found.seats, cluster_wide=True)
+    key = _key(found, (p.key for p in pools))
+    return Finding(summary, Fault.CONFIGURATION, key, facts, _holders(hall, pools), short=(pool.unit,))
 
 
 def _too_small(found: Hindrance) -> Finding:
@@ -236,7 +256,9 @@ def _no_room(found: Hindrance) -> Finding:
         summary = f"It needs {_amount(pool, need)}, which in {where} is free only where something else is short."
     amounts = _amount_facts(pool, need, supply.most_on_a_node, free=supply.in_sum, largest_free=supply.most_on_a_node)
     facts = _place_facts([] if shared else found.seats) | ({"resource": pool.resource} if pool.when_short else amounts)
-    return Finding(summary, Fault.CONTENTION, _key(found, (p.key for p in pools)), facts, _holders(hall, pools))
+    facts |= _reach_facts(hall, found.seats, cluster_wide=bool(shared))
+    key = _key(found, (p.key for p in pools))
+    return Finding(summary, Fault.CONTENTION, key, facts, _holders(hall, pools), short=(pool.unit,))
 
 
 def _booked(found: Hindrance) -> Finding:
@@ -250,5 +272,9 @@ def _booked(found: Hindrance) -> Finding:
         late = "before this one would end"
     summary = f"There is room, but it is reserved for {first.text}{others}, which needs it {late}."
     facts: dict[str, Fact] = {f"free_{SLOTS}": hall.supply(found.seats, SLOTS, hall.free).in_sum}
+    on_nodes = only(room_from(hall, 0, ahead_of(hall)), lambda pool: pool.scope != Scope.CLUSTER)
+    facts |= _reach_facts(hall, found.seats, cluster_wide=hall.fits(found.seats, on_nodes))
     holders = {id_: hall.board.pending[id_][0].size for bar in found.bars for id_ in bar.holders}
-    return Finding(summary, Fault.CONTENTION, _key(found, (bar.text for bar in found.bars)), facts, holders)
+    # Two jobs can have one name and one user.
+    key = _key(found, (" ".join((bar.text, *bar.holders)) for bar in found.bars))
+    return Finding(summary, Fault.CONTENTION, key, facts, holders)

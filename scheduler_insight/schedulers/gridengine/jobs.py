@@ -6,13 +6,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from dataclasses import replace as altered
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
 from scheduler_insight.domain import ranges, resources
 from scheduler_insight.domain.causes import State
-from scheduler_insight.domain.resources import Resources
+from scheduler_insight.domain.facts import QUEUES
+from scheduler_insight.domain.resources import SLOTS, Resources
 from scheduler_insight.domain.seats import Draw
 from scheduler_insight.domain.snapshot import Application, Fact, Node, Request, Run, Statement
 
@@ -22,7 +24,8 @@ from .exit_states import statement_of
 from .limits import wants
 from .limits.bars import wants_queue
 from .limits.cell import Cell
-from .limits.pools import ARRAY_CAP, Pools
+from .limits.pools import ARRAY_CAP, Pools, host_slots
+from .limits.seating import Seater
 from .limits.wants import Want
 from .reading.amounts import whole
 from .reading.details import Details, JobDetails
@@ -78,7 +81,7 @@ class Jobs:
     capped_arrays: Collection[str]
     # What jobs that ask for the same have in common.
     _wants: dict[tuple[Any, ...], Want] = field(default_factory=dict)
-    _queues: dict[tuple[str, str], str] = field(default_factory=dict)
+    _queues: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
     _caps: dict[tuple[Any, ...], tuple[Draw, ...]] = field(default_factory=dict)
 
     def application(self, job: ListedJob, known: Application | None) -> Application:
@@ -124,6 +127,9 @@ class Jobs:
                 if due:
                     before = drawn[pool.key][pool.unit] if pool.key in drawn else 0
                     drawn[pool.key] = {pool.unit: before + amount * due}
+            if f"host.{host}.complex_values.{SLOTS}" not in self.pools.cell.settings:
+                # Counted without a cap, so that a what-if can give the host one.
+                drawn[host_slots(host)] = resources.add(drawn.get(host_slots(host), {}), {SLOTS: count})
             if len(slots) > 1:
                 hosts.add(host)
                 once |= {(pool.title if pool.cause else pool.scope, pool.resource) for pool, _, _ in found}
@@ -143,11 +149,14 @@ class Jobs:
             found = self._wants[key] = Want(job.user, terms)
         return found
 
-    def _only_queue(self, want: Want) -> str:
-        if (key := (want[wants.QUEUES], want.requests.get("qname", ""))) not in self._queues:
-            queues = [queue for queue in self.queues if wants_queue(want, queue)]
-            self._queues[key] = queues[0] if len(queues) == 1 else ""
+    def _asked_queues(self, want: Want) -> list[str]:
+        if (key := (want.requests.get("qname", ""), *want.queues)) not in self._queues:
+            self._queues[key] = sorted(queue for queue in self.queues if wants_queue(want, queue))
         return self._queues[key]
+
+    @cached_property
+    def _seater(self) -> Seater:
+        return Seater(self.pools.cell.settings, self.nodes, ())
 
     def _running(self, app: Application, job: ListedJob, want: Want, details: JobDetails) -> Application:
         cell, placements = self.pools.cell, dict[str, Resources]()
@@ -185,15 +194,19 @@ class Jobs:
         request = Request(
             size=want.size(self.pools.cell, want.slots), count=count, terms=want.terms, independent=bool(tasks)
         )
-        held = any(want[term] for term in (wants.HOLDS, wants.AFTER, wants.AFTER_TASKS, wants.NOT_BEFORE))
+        held = any(want[term] for term in wants.HOLDING)
         asks = "E" not in job.letters and (held or not details.reservation)
+        facts = {**app.facts, **({"waiting_tasks": count, "tasks": ranges.spell(tasks)} if count > 1 else {})}
+        if len(queues := self._asked_queues(want)) > 1:
+            # One that fits nowhere is listed under all that it asks for, so that it is not lost from sight.
+            facts[QUEUES] = " ".join(self._seater.queues_for(want) or queues)
         return replace(
             app,
-            queue=self._only_queue(want),
+            queue=queues[0] if len(queues) == 1 else "",
             tasks=ranges.spell(tasks),
             precedence=job.precedence,
             requests=(request,) if asks else (),
-            facts={**app.facts, **({"waiting_tasks": count, "tasks": ranges.spell(tasks)} if count > 1 else {})},
+            facts=facts,
         )
 
     def _with_past(self, app: Application, details: JobDetails) -> Application:
@@ -220,6 +233,8 @@ class Jobs:
             wants.ENVIRONMENT: job.environment,
             wants.SLOT_RANGE: job.slot_range,
             wants.QUEUES: ",".join(job.queues),
+            wants.MASTER_QUEUES: ",".join(job.master_queues),
+            wants.SCOPED: " and ".join(job.scoped),
             wants.PROJECT: job.project,
             wants.GROUP: details.group,
             wants.SOFT: ",".join(details.soft_requests),

@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from scheduler_insight.domain import resources, wording
+from scheduler_insight.domain.facts import QUEUES
 from scheduler_insight.domain.resources import SLOTS, Resources
 from scheduler_insight.domain.seats import Scope
 from scheduler_insight.domain.snapshot import Application, Instance, Node, Offer, Queue, Share
@@ -75,7 +76,8 @@ def queues_of(
             users[job.user] = resources.add(users.get(job.user, {}), want.size(pools.cell, slots, leads=not index))
     pending: dict[str, list[Resources]] = {}
     for app in apps:
-        pending.setdefault(app.queue, []).append(app.asking)
+        for queue in str(app.facts.get(QUEUES, app.queue)).split() if app.requests else ():
+            pending.setdefault(queue, []).append(app.asking)
     queues = {}
     for name in sorted({queue for node in nodes.values() for queue in node.instances}):
         hosts = [node for node in nodes.values() if name in node.instances]
@@ -93,6 +95,12 @@ def queues_of(
             users={user: {"": Share(used=amount)} for user, amount in used.get(name, {}).items()},
         )
     return queues
+
+
+def cluster_wide(cell: Cell) -> Resources:
+    """The consumables of the global host, such as licences."""
+    capacities = cell.itemised("host.global", "complex_values")
+    return {ours: cell.complex(own).amount(capacities[own]) for own, ours in cell.shown_as.items() if own in capacities}
 
 
 def _in_words(letters: Iterable[str]) -> str:
@@ -119,8 +127,9 @@ def _size(pools: Pools, instances: list[str]) -> Resources:
     size = {}
     for own, ours in pools.cell.shown_as.items() if instances else ():
         caps = [{pool.scope: pool.cap for pool in pools.capacities(instance, own)} for instance in instances]
-        in_queues = sum(found.get(Scope.SEAT, math.inf) for found in caps)
-        if math.isfinite(amount := min(in_queues, caps[0].get(Scope.NODE, math.inf))):
+        # An instance without a capacity at any level has none to give, unless it is a limit that every queue has.
+        in_queues = sum(found.get(Scope.SEAT, math.inf) for found in caps if found or own in QUEUE_LIMITS)
+        if any(caps) and math.isfinite(amount := min(in_queues, caps[0].get(Scope.NODE, math.inf))):
             size[ours] = amount
     return {SLOTS: 0} | size if instances else {}
 

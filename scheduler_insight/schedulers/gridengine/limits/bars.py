@@ -41,12 +41,12 @@ def holds(want: Want) -> Iterator[Bar]:
 
 
 def wants_queue(want: Want, queue: str) -> bool:
-    named = [pattern.partition("@")[0] or "*" for pattern in want.listed(QUEUES)] or ["*"]
+    named = [pattern.partition("@")[0] or "*" for pattern in want.queues] or ["*"]
     return any(matches(pattern, queue) for pattern in named) and matches(want.requests.get("qname", "*"), queue)
 
 
 def pins(cell: Cell, want: Want, queue: str, host: str) -> Iterator[Bar]:
-    named = [pattern.partition("@") for pattern in want.listed(QUEUES)]
+    named = [pattern.partition("@") for pattern in want.queues]
     if named and not any(matches(q or "*", queue) and cell.is_host(h or "*", host) for q, _, h in named):
         yield Bar(Cause.PLACEMENT, PINNED, f"-q {want[QUEUES]}", setting=QUEUES)
     if not cell.is_host(pattern := want.requests.get("hostname", "*"), host):
@@ -74,11 +74,9 @@ def access(cell: Cell, want: Want, instance: str, environment: str) -> Iterator[
         if barring := [acl for acl in cell.listed(setting) if cell.on_list(acl, want.user, want[GROUP])]:
             yield bar(setting, f"bars the access list {barring[0]}, and {want.user} is on it")
     for setting in deciding("user_lists"):
-        lists = cell.listed(setting)
-        # Without the job's group, a list that names groups may well admit it.
-        unsure = not want[GROUP] and any(e[0] == "@" for acl in lists for e in cell.listed(f"acl.{acl}.entries"))
-        if not unsure and not any(cell.on_list(acl, want.user, want[GROUP]) for acl in lists):
-            yield bar(setting, f"admits only the access list {' or '.join(lists)}, and {want.user} is not on it")
+        if not cell.may_admit(setting, want.user, want[GROUP]):
+            lists = " or ".join(cell.listed(setting))
+            yield bar(setting, f"admits only the access list {lists}, and {want.user} is not on it")
     for setting in deciding("xprojects"):
         if project in cell.listed(setting):
             yield bar(setting, f"bars the project {project}")

@@ -1,11 +1,13 @@
 """A cell's settings, looked up as the scheduler would."""
 
-import re
+from collections import ChainMap
 from collections.abc import Callable, Hashable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import GPUS, MEMORY, RUNTIME
 
 from ..reading.amounts import MEGABYTE, number, spell_duration, spell_number, spell_size
@@ -20,17 +22,19 @@ SIZE_LIMITS = tuple(f"{kind}_{what}" for what in ("vmem", "rss", "data", "stack"
 QUEUE_LIMITS = (*TIME_LIMITS, *SIZE_LIMITS)
 # The consumable that stands for a job's memory on the pages, in order of preference.
 MEMORY_NAMES = ("h_vmem", "m_mem_free", "mem_free", "virtual_free", "s_vmem", "h_rss", "h_data")
-GPU_NAME = re.compile(r"(n|num_)?gpus?(_card)?", re.IGNORECASE)
+GPU_NAME = regex.compile(r"(?i)(n|num_)?gpus?(_card)?")
 TEXT_KINDS = ("STRING", "CSTRING", "RESTRING", "HOST")
-ITEM = re.compile(r"(.+)\.(complex_values|load_thresholds|limit)\.(.+)")
+# Attributes that are lists of name=value.
+ITEMISED = ("complex_values", "load_thresholds", "limit")
 
 
 def parts_of(setting: str) -> tuple[str, str, str, str]:
     """The kind of object, its name, the attribute, and the item where the attribute is a list of name=value."""
-    if found := ITEM.fullmatch(setting):
-        kind, _, owner = found[1].partition(".")
-        return kind, owner, found[2], found[3]
     kind, _, rest = setting.partition(".")
+    for attribute in ITEMISED:
+        owner, found, item = rest.rpartition(f".{attribute}.")
+        if found and item and (attribute == "limit") == (kind == "quota"):
+            return kind, owner, attribute, item
     owner, _, attribute = rest.rpartition(".")
     return kind, owner, attribute, ""
 
@@ -50,7 +54,7 @@ class Complex:
     def consumed(self) -> bool:
         return self.consumable != "NO"
 
-    @property
+    @cached_property
     def unit(self) -> str:
         if self.kind in ("MEMORY", "TIME"):
             return MEMORY if self.kind == "MEMORY" else RUNTIME
@@ -83,10 +87,17 @@ class Cell:
         self._complexes["slots"] = Complex("slots", consumable="YES", default="1")
         self._itemised: dict[tuple[str, str], dict[str, str]] = {}
         for name, value in settings.items():
-            if found := ITEM.fullmatch(name):
-                self._itemised.setdefault((found[1], found[2]), {})[found[3]] = value
+            kind, owner, attribute, item = parts_of(name)
+            if item:
+                self._itemised.setdefault((f"{kind}.{owner}", attribute), {})[item] = value
         self._groups: dict[str, frozenset[str]] = {}
         self._remembered: dict[tuple[Any, ...], Any] = {}
+
+    def showing(self, changed: Mapping[str, str]) -> Self:
+        """A cheap copy whose `settings` have these values. What was worked out from the old ones stays."""
+        cell = copy(self)
+        cell.settings = ChainMap(dict(changed), self.settings)  # type: ignore[arg-type]
+        return cell
 
     def remembered(self, work: Callable[..., T], *given: Hashable) -> T:
         """`work(self, *given)`, which many jobs share."""
@@ -123,12 +134,28 @@ class Cell:
         sizes = [resource.name for resource in self.consumables if resource.kind == "MEMORY"]
         memory = next((name for name in (*MEMORY_NAMES, *(n for n in sizes if "mem" in n)) if name in sizes), "")
         counted = {r.name: r.unit for r in self.consumables if r.kind not in ("MEMORY", "TIME", "BOOL")}
+        # Two kinds of GPU are not one pool.
+        gpus = [name for name, unit in counted.items() if unit == GPUS]
+        counted |= {name: name for name in gpus if name != (GPUS if GPUS in gpus else gpus[0])}
+        limited = {name for (_, kind), values in self._itemised.items() if kind == "complex_values" for name in values}
+        suffixes = {"MEMORY": "_mb", "TIME": "_s"}
+        counted |= {
+            r.name: r.name + suffixes[r.kind] for r in self.consumables if r.kind in suffixes and r.name in limited
+        }
         return counted | ({memory: MEMORY} if memory else {})
 
     @cached_property
+    def shortcuts(self) -> dict[str, str]:
+        defined = ((name, self.settings.get(f"complex.{name}", "").split()) for name in self._complexes)
+        return {words[0]: name for name, words in defined if words}
+
+    @cached_property
     def environments(self) -> list[str]:
-        suffix = ".allocation_rule"
-        return [name[3 : -len(suffix)] for name in self.settings if name.startswith("pe.") and name.endswith(suffix)]
+        return self.names("pe")
+
+    def names(self, kind: str) -> list[str]:
+        """Of all objects of a kind, such as `project`."""
+        return self.remembered(_names, kind)
 
     def itemised(self, owner: str, attribute: str) -> Mapping[str, str]:
         return self._itemised.get((owner, attribute), {})
@@ -151,6 +178,15 @@ class Cell:
     def on_list(self, acl: str, user: str, group: str) -> bool:
         return not {user, f"@{group}"}.isdisjoint(self.listed(f"acl.{acl}.entries"))
 
+    def on_any(self, setting: str, user: str, group: str) -> bool:
+        return any(self.on_list(acl, user, group) for acl in self.listed(setting))
+
+    def may_admit(self, setting: str, user: str, group: str) -> bool:
+        """No list admits all. Without the user's group, a list that names groups may well admit the user."""
+        lists = self.listed(setting)
+        unsure = not group and any(entry[0] == "@" for acl in lists for entry in self.listed(f"acl.{acl}.entries"))
+        return not lists or unsure or self.on_any(setting, user, group)
+
     def is_host(self, expression: str, host: str) -> bool:
         """The expression may name a host group. Without the settings, any host may be in it."""
         if not expression.startswith("@"):
@@ -165,3 +201,7 @@ class Cell:
         ]
         entries = {entry for group in groups for entry in self.listed(group)}
         return {host for entry in entries for host in (self._members(entry) if entry[0] == "@" else [entry])}
+
+
+def _names(cell: Cell, kind: str) -> list[str]:
+    return list(dict.fromkeys(parts_of(name)[1] for name in cell.settings if name.startswith(f"{kind}.")))

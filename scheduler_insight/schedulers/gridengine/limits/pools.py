@@ -120,6 +120,11 @@ class Pools:
         return self._shared.setdefault(pool.key, pool)
 
 
+def host_slots(host: str) -> str:
+    """The key that the pool of a host's slots has, once they are capped."""
+    return f"{host} {SLOTS}"
+
+
 def _capacity(resource: Complex, scope: Scope, title: str, setting: str, value: str) -> Pool:
     key, name = f"{title} {resource.name}", resource.name
     if resource.relation == "EXCL":

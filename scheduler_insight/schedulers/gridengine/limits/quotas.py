@@ -1,16 +1,19 @@
 """Resource quota sets: which rule of each applies to a job on a queue instance, and whose use it counts."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.snapshot import Node
 
 from ..reading.amounts import number
 from .cell import Cell
 from .patterns import matches
+
+FILTER = regex.compile(r"quota\.((.+)/.+)\.filter")
+TERM = regex.compile(r"([+-]?)([^+-]+)")
 
 
 class Consumer(NamedTuple):
@@ -58,7 +61,7 @@ class Quotas:
         self._cell = cell
         self._sets: dict[str, list[QuotaRule]] = {}
         for setting, text in cell.settings.items():
-            if setting.startswith("quota.") and (found := re.fullmatch(r"quota\.((.+)/.+)\.filter", setting)):
+            if setting.startswith("quota.") and (found := FILTER.fullmatch(setting)):
                 words = text.split()
                 filters = {
                     kind: Filter(tuple(names.strip("{}").split(",")), names.startswith("{"))
@@ -104,7 +107,6 @@ def evaluated(limit: str, node: Node) -> str:
         return math.inf if found is None else found
 
     total = sum(
-        math.prod(map(value, term.split("*"))) * (-1 if sign == "-" else 1)
-        for sign, term in re.findall(r"([+-]?)([^+-]+)", limit)
+        math.prod(map(value, term.split("*"))) * (-1 if sign == "-" else 1) for sign, term in TERM.findall(limit)
     )
     return f"{total:f}" if math.isfinite(total) else "infinity"

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from scheduler_insight.domain import wording
+from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.resources import JOBS, MEMORY, RUNTIME, SLOTS
 from scheduler_insight.domain.seat_policy import Cost, Remedy
 from scheduler_insight.domain.seats import BOOKED, Bar, Draw, Pool, Scope, Seat, Stop
-from scheduler_insight.domain.snapshot import Snapshot
 
 from ..reading.amounts import number, spell_duration, spell_number, whole
 from .bars import ACCESS, FORCED, OTHER, PE_LIST, PINNED
@@ -52,9 +52,11 @@ PRIORITIES = (100, 500, 1024)
 
 
 class Remedies:
-    def __init__(self, snapshot: Snapshot, cell: Cell, want: Want, stops: Sequence[Stop]) -> None:
-        self._nodes = snapshot.nodes
-        self._cell = cell
+    def __init__(self, board: Board, cell: Cell, caps: Mapping[str, float], want: Want, stops: Sequence[Stop]) -> None:
+        """Remedies start from the board's settings, which in a what-if are not the cell's."""
+        self._nodes = board.snapshot.nodes
+        self._cell = cell.showing(board.changes.settings)
+        self._caps = caps
         self._want = want
         self._stops = stops
 
@@ -177,28 +179,31 @@ class Remedies:
         elif cell.known and pool.setting and "$" not in cell.settings[pool.setting]:
             yield self._more(draw, resource, seat)
         if pool.unit == SLOTS and want[ENVIRONMENT]:
-            yield self._fewer_slots(pool.cap)
+            yield self._fewer_slots(self._cap(pool))
             setting = f"pe.{want[ENVIRONMENT]}.allocation_rule"
             if cell.settings.get(setting) == "$pe_slots":
                 words = f"let {want[ENVIRONMENT]} spread over hosts with the allocation_rule $fill_up, if its jobs can"
                 yield _single(words, {setting: "$fill_up"}, Cost.LAST_RESORT)
-        elif pool.unit not in (SLOTS, JOBS) and pool.cap:
+        elif pool.unit not in (SLOTS, JOBS) and self._cap(pool):
             on_one_host = want.slots if draw.per == "unit" and pool.scope != Scope.CLUSTER else 1
-            yield self._less(resource, self._smaller(resource, pool.cap / on_one_host))
+            yield self._less(resource, self._smaller(resource, self._cap(pool) / on_one_host))
 
     def _more(self, draw: Draw, resource: Complex, seat: Seat) -> Remedy:
-        pool = draw.pool
+        pool, cap = draw.pool, self._cap(draw.pool)
         most, cost = self._ceiling(pool, seat)
         grain = math.ceil(draw.amount / 1024) * 1024 if pool.unit == MEMORY else draw.amount
         needed = math.ceil(draw.amount * self._want.slots / grain) if draw.per == "unit" else 1
         multiples = sorted({*MULTIPLES, *(needed * times for times in range(1, 5))})
-        caps = sorted({min(pool.cap + grain * times, most) for times in multiples} - {pool.cap})
-        remedy = self._raise(pool.setting, [resource.spell(cap) for cap in caps if cap > pool.cap], cost)
+        raised = sorted({min(cap + grain * times, most) for times in multiples})
+        remedy = self._raise(pool.setting, [resource.spell(more) for more in raised if more > cap], cost)
         if cost == Cost.SETTING:
             return remedy
         return Remedy(
             "", remedy.title, "", remedy.steps, lambda step: f"{remedy.say(step)}, if there are that many", cost
         )
+
+    def _cap(self, pool: Pool) -> float:
+        return self._caps.get(pool.setting, pool.cap)
 
     def _ceiling(self, pool: Pool, seat: Seat) -> tuple[float, Cost]:
         """A capacity is never raised above the hardware. A count of licences or devices may be a fact, too."""

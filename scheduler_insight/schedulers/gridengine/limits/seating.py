@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any, Literal
 
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.seats import Bar, Draw, Seat, Seating
+from scheduler_insight.domain.seats import Bar, Draw, Seat, Seating, take
 from scheduler_insight.domain.snapshot import Fact, Node
 
 from ..reading.amounts import number, whole
@@ -22,11 +22,13 @@ from .wants import (
     AFTER_TASKS,
     ENVIRONMENT,
     HOLDS,
+    MASTER_QUEUES,
     NOT_BEFORE,
     PRIORITY,
     QUEUES,
     RESERVES,
     RESOURCE,
+    SCOPED,
     SLOT_RANGE,
     SOFT,
     Want,
@@ -35,7 +37,8 @@ from .wants import (
 # Of a range of slot counts, this many are tried.
 MOST_SIZES = 64
 UNEVEN = "uneven"
-NOT_ABOUT_SEATS = (HOLDS, AFTER, AFTER_TASKS, NOT_BEFORE, PRIORITY, RESERVES)
+NOT_ABOUT_SEATS = (HOLDS, AFTER, AFTER_TASKS, NOT_BEFORE, PRIORITY, RESERVES, SCOPED)
+RULES_OUT = (Cause.PLACEMENT, Cause.NEVER_FITS, Cause.ACCESS_DENIED)
 Instance = tuple[Node, str]
 
 
@@ -46,6 +49,7 @@ class Seater:
         # These are part of the seats that users share.
         self._host_caps = Pools(self.cell, nodes, Quotas(self.cell, caps_hosts_for_all))
         self._made: dict[tuple[Any, ...], list[Seating]] = {}
+        self._able: dict[tuple[Any, ...], set[str]] = {}
         self.seats_made = 0
         self._instances = sorted(((n, queue) for n in nodes.values() for queue in n.instances), key=self._order)
         self._nodes = nodes
@@ -69,6 +73,23 @@ class Seater:
             names = [name for name in self.cell.environments if matches(pattern, name)] if pattern else []
             self._made[key] = [self._seating(want, name) for name in names or [pattern]]
         return [replace(seating, gates=[*seating.gates, *holds]) if holds else seating for seating in self._made[key]]
+
+    def master_seatings(self, want: Want) -> list[Seating]:
+        """For the one slot of its master task, where -masterq restricts that."""
+        if not want[MASTER_QUEUES]:
+            return []
+        alone = Want(want.user, {**want.terms, QUEUES: want[MASTER_QUEUES], MASTER_QUEUES: ""})
+        part = f"Its master task must run in {want[MASTER_QUEUES]} (-masterq)."
+        return [replace(seating, sizes=(1,), per_node="all", part=part) for seating in self.seatings(alone)]
+
+    def queues_for(self, want: Want) -> list[str]:
+        """Those that could take it, or a part of it, once they are empty and in service."""
+        found: set[str] = set()
+        for seating in self.seatings(want):
+            if (key := (id(seating.common), seating.least_on_a_node, *seating.own.items())) not in self._able:
+                self._able[key] = _able_queues(seating)
+            found |= self._able[key]
+        return sorted(found)
 
     def _seating(self, want: Want, environment: str) -> Seating:
         per_node = self._per_node(environment)
@@ -112,7 +133,7 @@ class Seater:
     def _anyones_seats(self, want: Want, environment: str) -> list[Seat]:
         """Without what depends on who asks. Requests that meet the same bars and consume the same get one list."""
         cell, pools, consumed = self.cell, self._pools, want.consumed(self.cell)
-        if (where := (want[QUEUES], want.requests.get("qname", ""), want[SOFT])) not in self._wanted:
+        if (where := (",".join(want.queues), want.requests.get("qname", ""), want[SOFT])) not in self._wanted:
             self._wanted[where] = self._wanted_instances(want)
         instances = self._wanted[where]
         kind = (bool(want[ENVIRONMENT]), environment, *(name in want.requests for name in cell.forced))
@@ -175,3 +196,13 @@ class Seater:
         return (
             (sequence, load) if self.cell.settings.get("scheduler.queue_sort_method") == "seqno" else (load, sequence)
         )
+
+
+def _able_queues(seating: Seating) -> set[str]:
+    found, least = set[str](), seating.least_on_a_node
+    for seat in seating.common:
+        if seat.queue not in found and not any(bar.cause in RULES_OUT for bar in seat.bars):
+            capped = Seat(seat.id, seat.node, seat.queue, (), seat.draws + seating.own.get(seat.queue, ()))
+            if take([capped], least, lambda pool: pool.cap, {})[0] == least:
+                found.add(seat.queue)
+    return found

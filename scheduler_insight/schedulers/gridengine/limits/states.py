@@ -1,8 +1,8 @@
 """Why a queue instance takes no job."""
 
-import re
 from collections.abc import Iterator, Mapping
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.seats import Bar
 from scheduler_insight.domain.snapshot import Fact, Node
@@ -26,7 +26,7 @@ MEANINGS = {
 }
 # The states that an operator can lift: our word for doing so, and the option of `qmod`.
 LIFTS = {"d": ("enable", "-e"), "E": ("clear-error", "-cq"), "s": ("unsuspend", "-usq")}
-ALARM = re.compile(r"alarm \w+:(\S+)=(\S+) load-threshold=(\S+)")
+ALARM = regex.compile(r"alarm \w+:(\S+)=(\S+) load-threshold=(\S+)")
 # An offer that the collector adds: the load as the scheduler sees it, with jobs just started.
 ADJUSTED = "adjusted "
 

@@ -14,13 +14,19 @@ from scheduler_insight.domain.soundness import shortened
 from scheduler_insight.domain.verdict import Fix, Verdict
 
 from ..reading.configuration import items
+from . import jsv
 from .cell import Cell
+from .commands import submitting_again
+
+NOT_ALTERABLE = (
+    "The server JSV lets nobody change that in this job. Mend the cause and clear the error, or submit it again."
+)
 
 
 def trouble(snapshot: Snapshot, cell: Cell, app: Application, match: Match | None) -> Trouble | None:
     letters = app.scheduler_state
     if "E" in letters or ("t" in letters and match):
-        return Trouble(_in_error(app, match))
+        return Trouble(_in_error(cell, app, match))
     if "reservation" in app.facts and app.state == State.WAITING and not app.requests:
         summary = f"It waits for room within advance reservation {app.facts['reservation']}, which cannot be seen."
         return Trouble(Verdict(cause=Cause.AWAITING_RESOURCES, summary=summary, basis=Basis.UNKNOWN))
@@ -42,7 +48,7 @@ def trouble(snapshot: Snapshot, cell: Cell, app: Application, match: Match | Non
     return Trouble(Verdict(cause=Cause.NONE, summary="It is being deleted." if "d" in letters else f"It runs.{again}"))
 
 
-def _in_error(app: Application, match: Match | None) -> Verdict:
+def _in_error(cell: Cell, app: Application, match: Match | None) -> Verdict:
     """What went wrong lies outside the scheduler, so these fixes cannot be rechecked and carry no changes."""
     clear = shlex.join(["qmod", "-cj", app.array or app.id])
     fixes = (Fix("Mend the cause, then clear the error.", command=clear),) if "E" in app.scheduler_state else ()
@@ -54,16 +60,20 @@ def _in_error(app: Application, match: Match | None) -> Verdict:
         folder = path if failed == 28 else str(PurePosixPath(path).parent)
         command = f"{shlex.join(['mkdir', '-p', folder])}\n{clear}"
         fixes = (Fix(f"As {app.user}, make the folder {folder}, and clear the error.", command=command),)
+    elif fixes and failed == 27 and jsv.refuses(cell, ["-S"]):
+        command = "\n".join(submitting_again(app, "with -S /bin/sh"))
+        fixes = (Fix("Submit it again with a shell that exists.", command=command),)
     elif fixes and failed == 27:
         command = f"{shlex.join(['qalter', '-S', '/bin/sh', app.array or app.id])}\n{clear}"
         fixes = (Fix("Name a shell that exists, and clear the error.", command=command),)
+    advised = [option for option in jsv.PARAMETERS if f"qalter {option}" in rule.next_step]
     stays = " It stays in error until that is cleared." if fixes else ""
     return Verdict(
         cause=rule.cause,
         summary=match.summary + stays,
         fault=rule.fault,
         rule=rule.key,
-        next_step=rule.next_step,
+        next_step=NOT_ALTERABLE if jsv.refuses(cell, advised) else rule.next_step,
         facts=match.facts,
         fixes=fixes,
     )

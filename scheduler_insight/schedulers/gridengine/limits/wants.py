@@ -13,8 +13,11 @@ from .cell import Cell
 RESOURCE = "-l "
 ENVIRONMENT, SLOT_RANGE, QUEUES, PROJECT, GROUP = "-pe", "slots", "-q", "-P", "group"
 HOLDS, AFTER, AFTER_TASKS, NOT_BEFORE = "-h", "-hold_jid", "-hold_jid_ad", "-a"
+HOLDING = (HOLDS, AFTER, AFTER_TASKS, NOT_BEFORE)
 RESERVES, ARRAY, TASK_CAP, SOFT = "-R", "array", "-tc", "-soft"
-PRIORITY = "-p"
+PRIORITY, MASTER_QUEUES = "-p", "-masterq"
+# What is asked for only some tasks of a parallel job, as it would be typed.
+SCOPED = "scoped"
 DURATION_OFFSET_S = 60
 Asked = tuple[tuple[str, str], ...]
 
@@ -29,6 +32,11 @@ class Want:
 
     def listed(self, term: str) -> list[str]:
         return list(filter(None, self[term].split(",")))
+
+    @property
+    def queues(self) -> list[str]:
+        """Empty for any. A master task may run where -masterq allows it and -q does not."""
+        return self.listed(QUEUES) and [*self.listed(QUEUES), *self.listed(MASTER_QUEUES)]
 
     @cached_property
     def requests(self) -> dict[str, str]:
