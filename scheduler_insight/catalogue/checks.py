@@ -1,21 +1,22 @@
 """What is wrong with a rule, by the field at fault."""
 
-import re
 from collections.abc import Iterator
 from typing import get_args
 
-import re2
 from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
 
-from scheduler_insight.domain.rules import CONDITION, ORDERINGS, PLACEHOLDER, Rule, as_fact, compiled, fact_name
+from scheduler_insight.domain import regex
+from scheduler_insight.domain.rules import CONDITION, ORDERINGS, PLACEHOLDER, Rule, as_fact, fact_name
 from scheduler_insight.domain.snapshot import Level
 from scheduler_insight.schedulers.texts import Texts
 
 LEVELS = get_args(Level)
 MOST_CHARACTERS = 4000
 MOST_ITEMS = 50
-UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+UNSTORABLE = regex.compile(r"[\x00\x{d800}-\x{dfff}]")
+# Django takes no host without a dot, and a site's wiki may have none.
+BARE_HOST = regex.compile(r"^(https?://[\pL\pN_-]+)([:/]|$)")
 EXIT_CODES = range(-(2**31), 2**31)
 
 
@@ -52,7 +53,7 @@ def _choices(rule: Rule, texts: Texts) -> Iterator[tuple[str, str]]:
         yield "meaning", f"Only the summary can hold a placeholder such as {found[0]}."
     try:
         if rule.runbook:
-            URLValidator(("http", "https"))(re.sub(r"^(https?://[\w-]+)(?=[:/]|$)", r"\1.example", rule.runbook))
+            URLValidator(("http", "https"))(BARE_HOST.sub(lambda found: f"{found[1]}.example{found[2]}", rule.runbook))
     except ValidationError:
         yield "runbook", "Give a web address that starts with http:// or https://."
 
@@ -60,14 +61,13 @@ def _choices(rule: Rule, texts: Texts) -> Iterator[tuple[str, str]]:
 def _patterns(rule: Rule) -> Iterator[tuple[str, str]]:
     for name, pattern in (("pattern", rule.pattern), *(("captures", pattern) for pattern in rule.captures)):
         try:
-            compiled(pattern)
-        except re2.error as error:
-            reason = error.args[0].decode(errors="replace")
-            yield name, f"This is not a valid RE2 pattern ({reason}). RE2 has no lookaround and no backreferences."
+            regex.compile(pattern)
+        except regex.PatternError as error:
+            yield name, f"This is not a valid RE2 pattern ({error}). RE2 has no lookaround and no backreferences."
 
 
 def _uses(rule: Rule, texts: Texts) -> Iterator[tuple[str, str]]:
-    groups = (group for pattern in (rule.pattern, *rule.captures) for group in compiled(pattern).groupindex)
+    groups = (group for pattern in (rule.pattern, *rule.captures) for group in regex.compile(pattern).groupindex)
     known = {*texts.facts, *rule.facts, *map(fact_name, groups)}
     choices = f"Capture it as (?P<name>...), or use one of {', '.join(sorted(known))}."
     if unknown := [name for name in PLACEHOLDER.findall(rule.summary) if name not in known]:
@@ -81,10 +81,10 @@ def _uses(rule: Rule, texts: Texts) -> Iterator[tuple[str, str]]:
             yield "when", f"{parts[3]} is neither a number nor a known fact. {choices}"
     if not rule.pattern:
         return
-    if compiled(rule.pattern).search(""):
+    if regex.compile(rule.pattern).search(""):
         yield "pattern", "This pattern matches even an empty text, so it would match everything."
     if not rule.examples:
         yield "examples", "Give at least one message that the pattern must match."
     for example in rule.examples:
-        if not compiled(rule.pattern).search(example):
+        if not regex.compile(rule.pattern).search(example):
             yield "examples", f'The pattern does not match "{example[:200]}".'

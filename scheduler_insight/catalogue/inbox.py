@@ -1,7 +1,6 @@
 """The scheduler's messages that no rule matches, folded into templates."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
@@ -11,6 +10,7 @@ import msgspec
 from drain3.drain import Drain
 from msgspec import Struct
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.snapshot import Statement
 from scheduler_insight.history.imported import jobs_in
@@ -28,7 +28,10 @@ MOST_LINKS = 3
 ANY = "<*>"
 # The share of words that two messages must have in common. Drain's own 0.4 folds unlike errors together.
 LIKENESS = 0.7
-SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
+DIGITS = frozenset("0123456789")
+KEY_WORD = regex.compile(r"[a-z]{3,20}")
+ODD_SPACE = regex.compile(r"\s\s|[^\S ]")
+SPECIAL = regex.compile(r"[\\.+*?()|\[\]{}^$]")
 
 
 class Message(NamedTuple):
@@ -112,7 +115,7 @@ def _folded(kind: str, family: str, messages: list[Message]) -> Iterator[Unmatch
     drain = Drain(sim_th=LIKENESS, param_str=ANY)
     groups: defaultdict[int, list[Message]] = defaultdict(list)
     for message in messages:
-        words = (ANY if re.search(r"\d", word) else word for word in message.statement.text.split()[:MOST_WORDS])
+        words = (word if DIGITS.isdisjoint(word) else ANY for word in message.statement.text.split()[:MOST_WORDS])
         groups[drain.add_log_message(" ".join(words))[0].cluster_id].append(message)
     for found in drain.clusters:
         group = sorted(groups[found.cluster_id], key=lambda message: message.at, reverse=True)
@@ -120,7 +123,7 @@ def _folded(kind: str, family: str, messages: list[Message]) -> Iterator[Unmatch
         id_ = hashlib.sha256(f"{kind} {family} {template}".encode()).hexdigest()[:12]
         named = dict.fromkeys(Seen(m.cluster.name, m.application) for m in group if m.application)
         draft = {
-            "key": "site." + ("-".join(re.findall(r"[a-z]{3,20}", template.lower())[:4]) or id_),
+            "key": "site." + ("-".join(KEY_WORD.findall(template.lower())[:4]) or id_),
             "scheduler": kind,
             "family": family,
             "cause": Cause.OTHER.value,
@@ -133,6 +136,6 @@ def _folded(kind: str, family: str, messages: list[Message]) -> Iterator[Unmatch
 def _pattern(words: tuple[str, ...], group: list[Message]) -> str:
     fixed = [place for place, word in enumerate(words) if word != ANY]
     kept = words[fixed[0] : fixed[-1] + 1] if fixed else group[0].statement.text.split()[:MOST_WORDS]
-    plainly_spaced = not any(re.search(r"\s\s|[^\S ]", message.statement.text) for message in group)
-    parts = (r"\S+" if word == ANY else SPECIAL.sub(r"\\\g<0>", word) for word in kept)
+    plainly_spaced = not any(ODD_SPACE.search(message.statement.text) for message in group)
+    parts = (r"\S+" if word == ANY else SPECIAL.sub(lambda sign: "\\" + sign[0], word) for word in kept)
     return (" " if plainly_spaced else r"\s+").join(parts)

@@ -1,12 +1,12 @@
 """From what an operator asks for to the edits that would result. The page, the API and imports all come here."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
 import msgspec
 from django.core.exceptions import ValidationError
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause, Fault
 from scheduler_insight.domain.rules import Rule, as_fact
 from scheduler_insight.history.models import Cluster
@@ -16,8 +16,9 @@ from . import layers
 from .checks import problems
 from .layers import EVERYWHERE, Edit, Edits, Entry
 
+LONGEST_KEY = 100
 # With a dot, a key cannot be taken for another route under rules/.
-KEY = re.compile(r"(?=.{3,100}$)[a-z0-9_-]+(?:\.[a-z0-9_-]+)+")
+KEY = regex.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)+")
 RULE_TYPES = {field.name: field.type for field in msgspec.structs.fields(Rule) if field.name != "key"}
 TYPES: dict[str, Any] = {"key": str, "scheduler": str, "cluster": str, "enabled": bool, "before": str, **RULE_TYPES}
 EXPECTED = {
@@ -35,7 +36,7 @@ def propose(asked: Mapping[str, Any], edits: Edits) -> Edits:
     """With this rule's edit replaced. A field that is not given is as in the layer below. Raises `ValidationError`."""
     given = _typed(asked)
     key, cluster = given.get("key", ""), given.get("cluster", EVERYWHERE)
-    if not KEY.fullmatch(key):
+    if len(key) > LONGEST_KEY or not KEY.fullmatch(key):
         _refuse("key", "Use small letters, digits and hyphens, with at least one dot, like site.scratch-full.")
     old = edits.get((cluster, key))
     base = layers.all_entries(edits if cluster else {}).get(key)

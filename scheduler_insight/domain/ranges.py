@@ -1,8 +1,8 @@
 """Lists of task numbers or slot counts, such as `1,3,15-19:2`. They are never expanded."""
 
-import re
+from . import regex
 
-PART = re.compile(r"(\d{0,15})(?:(-)(\d{0,15}))?(?::([1-9]\d{0,14}))?")
+PART = regex.compile(r"(\d{0,15})(?:(-)(\d{0,15}))?(?::([1-9]\d{0,14}))?")
 OPEN_END = 9_999_999
 
 

@@ -14,6 +14,7 @@ A search takes time in proportion to the text, and other threads run meanwhile. 
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from io import StringIO
 from itertools import chain, islice
 from typing import Any
 
@@ -101,12 +102,12 @@ class Pattern:
 
     def sub(self, replacement: str | Callable[[Match], str], text: str, count: int = 0) -> str:
         r"""A string is put in as it is, with no `\1`. Pass a function to use groups."""
-        parts, kept_from = [], 0
+        result, kept_from = StringIO(), 0
         for found in islice(self.finditer(text), count or None):
             start, end = found.span()
-            parts += [text[kept_from:start], replacement if isinstance(replacement, str) else replacement(found)]
+            result.write(text[kept_from:start] + (replacement if isinstance(replacement, str) else replacement(found)))
             kept_from = end
-        return "".join([*parts, text[kept_from:]])
+        return result.getvalue() + text[kept_from:] if result.tell() else text[kept_from:]
 
     def split(self, text: str, maxsplit: int = 0) -> list[str | Any]:
         parts, kept_from = [], 0
@@ -150,25 +151,27 @@ def _in_characters(data: bytes, spans: list[Span], byte: int, character: int) ->
 
 # A set that is never closed takes the rest of the text, so that the rest is not searched again for each bracket.
 WILDCARD = compile(r"(?s)(\*+)|(\?)|\[(!?)(\]?[^\]]*)(\]?)|[^*?\[]+")
+# Matching takes time in proportion to the pattern as well as to the name.
+LONGEST_WILDCARDS = 255
 
 
-@lru_cache(maxsize=16384)
 def fnmatchcase(name: str, wildcards: str) -> bool:
     """As in `fnmatch`, with `*`, `?`, `[a-z]` and `[!a-z]`. A malformed or huge pattern matches only itself."""
-    if not any(sign in wildcards for sign in "*?["):
+    if len(wildcards) > LONGEST_WILDCARDS or not ("*" in wildcards or "?" in wildcards or "[" in wildcards):
         return name == wildcards
-    try:
-        return bool(_from_wildcards(wildcards).fullmatch(name))
-    except PatternError:
-        return name == wildcards
+    pattern = _from_wildcards(wildcards)
+    return bool(pattern.fullmatch(name)) if pattern else name == wildcards
 
 
-@lru_cache(maxsize=256)
-def _from_wildcards(wildcards: str) -> Pattern:
+@lru_cache(maxsize=1024)
+def _from_wildcards(wildcards: str) -> Pattern | None:
     def translated(found: Match) -> str:
         stars, one, negated, members, closed = found.groups()
         if closed:
             return f"[{'^' if negated else ''}{'-'.join(map(escape, members.split('-')))}]"
         return ".*" if stars else "." if one else escape(found[0])
 
-    return Pattern("(?s)" + WILDCARD.sub(translated, wildcards))
+    try:
+        return Pattern("(?s)" + WILDCARD.sub(translated, wildcards))
+    except PatternError:
+        return None

@@ -2,29 +2,27 @@
 
 import hashlib
 import operator
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
 import msgspec
-import re2
 from msgspec import Struct, field
 
-from . import wording
+from . import regex, wording
 from .causes import Cause, Fault
 from .snapshot import Fact, Facts, Statement
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
-QUANTITY = re.compile(r"(-?\d{1,18}(?:[.,]\d{1,9})?) ?([KMGTP]?B)?")
+PLACEHOLDER = regex.compile(r"\{(\w+)\}")
+QUANTITY = regex.compile(r"(-?\d{1,18}(?:[.,]\d{1,9})?) ?([KMGTP]?B)?")
 MEGABYTES = {"B": 1024**-2, "KB": 1024**-1, "MB": 1, "GB": 1024, "TB": 1024**2, "PB": 1024**3}
 # A queue or a user may well be called 2026.
 NAME_FACTS = {
     *("queue", "partition", "user", "node", "host", "role", "rule", "resource"),
     *("deleted_by", "project", "parallel_environment", "path"),
 }
-CONDITION = re.compile(r"(\w+) *(<=|>=|!=|=|<|>) *([\w.+/-]+)")
+CONDITION = regex.compile(r"(\w+) *(<=|>=|!=|=|<|>) *([\w.+/-]+)")
 SHORT_TEXT = 200
 MOST_REMEMBERED = 4096
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -63,10 +61,10 @@ class Match(Struct, frozen=True):
 
     @property
     def summary(self) -> str:
-        template = self.rule.summary
-        if not template or not self.facts.keys() >= set(PLACEHOLDER.findall(template)):
+        parts = _words_and_facts(self.rule.summary)
+        if not self.rule.summary or not all(name in self.facts for name in parts[1::2]):
             return self.rule.meaning
-        return PLACEHOLDER.sub(lambda found: spoken(found[1], self.facts[found[1]]), template)
+        return "".join(spoken(part, self.facts[part]) if place % 2 else part for place, part in enumerate(parts))
 
 
 class Catalogue:
@@ -110,6 +108,12 @@ class Catalogue:
         return parts[0] == self._most_tested and parts[2] not in facts and not holds(condition, facts)
 
 
+@lru_cache(maxsize=4096)
+def _words_and_facts(summary: str) -> tuple[str, ...]:
+    """Plain text and the names of facts, in turns."""
+    return tuple(PLACEHOLDER.split(summary))
+
+
 def read_with(rule: Rule, statement: Statement) -> Facts | None:
     """The facts that the rule finds in the statement, or None if it does not match."""
     if (found := _found_by(rule, statement)) is None:
@@ -128,13 +132,13 @@ def _found_by(rule: Rule, statement: Statement) -> Facts | None:
         return None
     facts = dict(rule.facts)
     for pattern in filter(None, (rule.pattern, *rule.captures)):
-        if found := compiled(pattern).search(statement.text):
+        if found := regex.compile(pattern).search(statement.text):
             facts |= captured(found.groupdict())
     return facts
 
 
 def occurs(pattern: str, text: str) -> bool:
-    return bool(compiled(pattern).search(text))
+    return bool(regex.compile(pattern).search(text))
 
 
 occurs_again = lru_cache(maxsize=16384)(occurs)
@@ -155,14 +159,6 @@ def holds(condition: str, facts: Facts) -> bool:
 def _parts_of(condition: str) -> tuple[str, str, str, Fact] | None:
     found = CONDITION.fullmatch(condition)
     return (found[1], found[2], found[3], as_fact(found[1], found[3])) if found else None
-
-
-@lru_cache(maxsize=4096)
-def compiled(pattern: str) -> Any:
-    """RE2 runs in linear time, so no pattern can hang a poll."""
-    options = re2.Options()
-    options.log_errors = False
-    return re2.compile(pattern, options)
 
 
 def captured(groups: Mapping[str, str | None]) -> dict[str, Fact]:

@@ -6,9 +6,12 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Basis, Cause, State
-from scheduler_insight.domain.paste import Passage, Sighting, Span
-from scheduler_insight.domain.rules import Catalogue, Match, compiled
+from scheduler_insight.domain.paste import MOST_JOBS as MOST_JOBS
+from scheduler_insight.domain.paste import Passage, Sighting
+from scheduler_insight.domain.regex import Span
+from scheduler_insight.domain.rules import Catalogue, Match
 from scheduler_insight.domain.verdict import Evidence, Further, Verdict
 
 from . import tidy
@@ -20,8 +23,6 @@ Reader = Callable[[Passage], Iterable[Sighting]]
 
 MOST_BYTES = 5 << 20
 TOO_LONG = "The text is larger than 5 MB. Paste only the part around the error."
-# Of each scheduler.
-MOST_JOBS = 1000
 MOST_QUOTED = 1000
 # Where nothing else names the scheduler, a shorter match counts only if it is quoted, or about all of its line.
 TELLING_LENGTH = 25
@@ -73,7 +74,7 @@ class Explanation(Explained, frozen=True, kw_only=True, omit_defaults=True):
 
 def explain_paste(text: str, readers: Mapping[str, tuple[Reader, Catalogue]]) -> Explanation:
     """`readers` holds each scheduler's reader and catalogue, by its kind."""
-    candidates = (_explain_all(passage, readers) for passage in tidy.readings(tidy.LINE_END.split(text)))
+    candidates = (_explain_all(passage, readers) for passage in tidy.readings(text))
     jobs, truncated = max(candidates, key=lambda candidate: _yield_of(candidate[0]))
     jobs.sort(key=lambda job: (job.verdict.cause in UNTROUBLED, job.verdict.basis == Basis.UNKNOWN, job.lines[:1]))
     lead = asdict(jobs[0]) if jobs else {"verdict": NOTHING}
@@ -112,7 +113,7 @@ def _explain(kind: str, seen: Sighting, catalogue: Catalogue) -> Explained | Non
     else:
         return None
     quoted = (seen.passage.flat[slice(*span)] for span in sorted({seen.passage.whole_lines(span) for span in spans}))
-    evidence = tuple(Evidence("paste", " ".join(text.split())[:MOST_QUOTED]) for text in quoted)
+    evidence = tuple(Evidence("paste", " ".join(text.split(maxsplit=MOST_QUOTED))[:MOST_QUOTED]) for text in quoted)
     return Explained(
         scheduler=kind,
         id=seen.id,
@@ -140,11 +141,11 @@ def _rivals(root: Match, others: Iterable[Match]) -> list[Match]:
 
 def _spans(match: Match, passage: Passage) -> list[Span]:
     patterns = filter(None, (match.rule.pattern, *match.rule.captures))
-    return [found.span() for pattern in patterns if (found := compiled(pattern).search(passage.flat))]
+    return [found.span() for pattern in patterns if (found := regex.compile(pattern).search(passage.flat))]
 
 
 def _telling(match: Match, passage: Passage) -> bool:
-    if not match.rule.pattern or not (found := compiled(match.rule.pattern).search(passage.flat)):
+    if not match.rule.pattern or not (found := regex.compile(match.rule.pattern).search(passage.flat)):
         return False
     start, end = passage.whole_lines(found.span())
     quoted = f'"{found[0]}"' in passage.flat

@@ -1,70 +1,98 @@
 """Undoes what terminals, loggers, mail and chat do to a scheduler's words."""
 
 import html
-import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
+from io import StringIO
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.paste import Passage
 
-LINE_END = re.compile(r"\r\n|\r|\n")
-COLOUR = re.compile(r"(?:\x1b|\^\[|\\(?:u001[bB]|033|x1[bB]|e)|#033|␛)\[[\d;?]{0,20}[A-Za-z]|\[\d\d?(?:;\d{1,3}){0,4}m")
-# JSON, perhaps twice over, and syslog's octal.
-ESCAPE = re.compile(r"""\\{1,8}(?:u(00[2-7][\da-fA-F])|([nrt"'/<>_*\[\]=]))|#(01[125])|<br ?/?>""")
-ESCAPED = {"n": "\n", "r": "", "t": " ", "011": " ", "012": "\n", "015": "", None: "\n"}
-ENTITY = re.compile(r"&(?:lt|gt|quot|apos|amp|nbsp|#\d{2,4}|#x[\da-fA-F]{1,3});")
-UNPRINTED = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ufffd\ud800-\udfff`]|\*\*")
-STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
-
-DATE = r"(?:\d{2,4}[-/]\d\d[-/]\d{2,4}|[A-Z][a-z]{2}\ \d\d?|[IWEF]\d{4})"
-TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d|\ UTC)?"
-LEVEL = r"(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)"
-PREFIX = re.compile(
-    rf"""(?:[>|]+\ ?|\#+\ |//\ |[\w.-]{{1,60}}\ \|\ |
-    \[?(?:{DATE}[T\ ]|{DATE},\ )?{TIME}\]?\ (?:[\w.-]{{1,60}}\ [\w.-]{{1,40}}\[\d+\]:\ |std(?:out|err)\ F\ )?|
-    (?:[A-Z]{{3,4}}\ [\w.-]{{1,60}}\ |\{{[\w.:]{{1,60}}\}}\ )?\[?{LEVEL}\]?:?\ (?:-\ |\[[\w.\ -]{{1,60}}\]\ )?
-    (?:[a-z]\w{{0,30}}(?:\.\w{{1,60}}){{1,12}}:\ )?){{0,8}}""",
-    re.VERBOSE,
+COLOUR = regex.compile(
+    r"(?:\x1b|\^\[|\\(?:u001[bB]|033|x1[bB]|e)|#033|␛)\[[\d;?]{0,20}[A-Za-z]|\[\d\d?(?:;\d{1,3}){0,4}m"
 )
-STACK_FRAME = re.compile(r"at [\w$./<>]{1,300} ?\([\w$.: ]{0,100}\)")
+# Stands for a line end that was escaped, and so starts no new line of the paste.
+INNER_BREAK = "\r"
+# JSON, perhaps twice over, and syslog's octal.
+ESCAPE = regex.compile(r"""\\{1,8}(?:u00[2-7][\da-fA-F]|[nrt"'/<>_*\[\]=])|#01[125]|<br ?/?>""")
+ESCAPED = {"n": INNER_BREAK, "r": "", "t": " ", "#011": " ", "#012": INNER_BREAK, "#015": ""}
+ENTITY = regex.compile(r"&(?:lt|gt|quot|apos|amp|nbsp|#\d{2,4}|#x[\da-fA-F]{1,3});")
+UNPRINTED = (*range(0x09), *range(0x0E, 0x20), 0x7F, 0x200B, 0xFEFF, 0xFFFD, *range(0xD800, 0xE000), ord("`"))
+PLAIN_CHARACTERS = {
+    **{code: " " for code in range(0x3001) if chr(code).isspace() and chr(code) not in "\r\n"},
+    **dict.fromkeys(UNPRINTED),
+    **str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''"),
+}
+
+DATE = r"(?:\d{2,4}[-/]\d\d[-/]\d{2,4}|[A-Z][a-z]{2} \d\d?|[IWEF]\d{4})"
+TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d| UTC)?"
+LEVEL = r"(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)"
+QUOTING = r"[>|]+ ?|#+ |// |[\w.-]+ \| "
+TIMESTAMP = rf"\[?(?:{DATE}[T ]|{DATE}, )?{TIME}\]? (?:[\w.-]+ [\w.-]+\[\d+\]: |std(?:out|err) F )?"
+LOGGER = (
+    rf"(?:[A-Z]{{3,4}} [\w.-]+ |\{{[\w.:]+\}} )?\[?{LEVEL}\]?:? (?:- |\[[\w. -]{{1,60}}\] )?(?:[a-z]\w*(?:\.\w+)+: )?"
+)
+PREFIX = regex.compile(rf"(?m)^(?:{QUOTING}|{TIMESTAMP}|{LOGGER})+")
+STACK_FRAME = regex.compile(r"at [\w$./<>]+ ?\([\w$.: ]*\)")
 # Terminals cut lines at these widths, in the middle of a word.
 WIDTHS = range(40, 301)
 COMMON_WIDTHS = (80, 100, 120, 132)
 
 
-def readings(lines: list[str]) -> Iterator[Passage]:
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def readings(paste: str) -> Iterator[Passage]:
     """The likelier first. Lines that fill the paste's whole width may have been cut there, or may just end there."""
-    plain = [(number, COLOUR.sub("", line)) for number, line in enumerate(lines, 1)]
-    lengths = [len(line) for _, line in plain[:-1]]
+    text = COLOUR.sub("", with_plain_line_ends(paste))
+    lengths = Counter(len(line) - 1 for line in StringIO(text) if line[-1] == "\n")
     width = max(lengths, default=0)
     if width not in WIDTHS:
-        yield _tidied(plain)
+        yield _tidied(text)
         return
-    nearly = sum(width - 12 <= length < width for length in lengths)
-    cut = lengths.count(width) >= nearly + (0 if width in COMMON_WIDTHS else 2)
+    nearly = sum(lengths[length] for length in range(width - 12, width))
+    cut = lengths[width] >= nearly + (0 if width in COMMON_WIDTHS else 2)
     for joined in (cut, not cut):
-        yield _tidied(_rejoined(plain, width) if joined else plain)
+        yield _tidied(_rejoined(text, width) if joined else text)
 
 
-def _rejoined(lines: list[tuple[int, str]], width: int) -> Iterator[tuple[int, str]]:
-    parts: list[str] = []
-    for number, line in lines:
-        parts.append(line)
-        if len(line) != width or number == len(lines):
-            yield number - len(parts) + 1, "".join(parts)
-            parts = []
+def _rejoined(text: str, width: int) -> str:
+    """Empty lines follow a line that was put together, so that later ones keep their numbers."""
+    result, cuts = StringIO(), 0
+    for line in StringIO(text):
+        if len(line) == width + 1 and line[-1] == "\n":
+            result.write(line[:-1])
+            cuts += 1
+        else:
+            result.write(line + "\n" * cuts)
+            cuts = 0
+    return result.getvalue()
 
 
-def _tidied(lines: Iterable[tuple[int, str]]) -> Passage:
-    kept = []
-    for number, line in lines:
-        unescaped = ESCAPE.sub(_unescaped, ENTITY.sub(lambda entity: html.unescape(entity[0]), line))
-        for part in UNPRINTED.sub("", unescaped).translate(STRAIGHT_QUOTES).split("\n"):
-            words = PREFIX.sub("", " ".join(part.split()) + " ", count=1).strip()
-            if words and not STACK_FRAME.fullmatch(words):
-                kept.append((number, words))
-    return Passage.of(kept)
+def _tidied(text: str) -> Passage:
+    text = ESCAPE.sub(_unescaped, ENTITY.sub(_character, text)).replace("**", "").translate(PLAIN_CHARACTERS)
+    # A prefix ends with a space, also on a line that holds nothing else.
+    text = f"{text}\n".replace("\n", " \n").replace(INNER_BREAK, f" {INNER_BREAK}\n")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return Passage.of(_numbered(PREFIX.sub("", text.replace("\n ", "\n").lstrip(" "))))
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    code, letter = escape[1], escape[2] or escape[3]
-    return chr(int(code, 16)) if code else ESCAPED.get(letter, letter)
+def _numbered(text: str) -> Iterator[tuple[int, str]]:
+    number = 1
+    for line in StringIO(text):
+        if (words := line.strip()) and not (words[:3] == "at " and STACK_FRAME.fullmatch(words)):
+            yield number, words
+        number += INNER_BREAK not in line
+
+
+def _character(entity: regex.Match) -> str:
+    return html.unescape(entity[0]).replace("\r", " ").replace("\n", INNER_BREAK)
+
+
+def _unescaped(escape: regex.Match) -> str:
+    if escape[0].startswith("<br"):
+        return INNER_BREAK
+    code = escape[0].lstrip("\\")
+    return chr(int(code[1:], 16)) if code[0] == "u" else ESCAPED.get(code, code)

@@ -1,21 +1,21 @@
 """Requests, limits and usage as Grid Engine prints them for people."""
 
-import re
 from collections.abc import Mapping
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.snapshot import Fact
 
 NUMBER = r"\d{1,18}(?:\.\d{1,9})?"
 # Small letters are powers of 1000.
-SIZE = re.compile(rf"({NUMBER})([kmgtKMGT]?)B?")
-TIME = re.compile(rf"(?:(?:(\d{{1,9}}):)?(\d{{0,9}}):(\d{{0,9}}):)?({NUMBER})s?")
-REQUESTS = re.compile(r"(?:(?<!\w)-l|hard resource_list:) (\S+?)\)?(?=[\s\"]|:[\d.]+:(?:NONE|\d+\.)|$)")
-OFFER = re.compile(r"offers only [ghq][cflL]:([\w.-]+)=([^\s,\"]+)")
+SIZE = regex.compile(rf"({NUMBER})([kmgtKMGT]?)B?")
+TIME = regex.compile(rf"(?:(?:(\d{{1,9}}):)?(\d{{0,9}}):(\d{{0,9}}):)?({NUMBER})s?")
+REQUESTS = regex.compile(r"(?:\B-l|hard resource_list:) (\S+?)\)?(?:[\s\"]|:[\d.]+:(?:NONE|\d+\.)|$)")
+OFFER = regex.compile(r"offers only [ghq][cflL]:([\w.-]+)=([^\s,\"]+)")
 MEMORY = ("h_vmem", "s_vmem", "mem_free", "virtual_free", "m_mem_free", "h_rss", "h_data", "mem_total", "ram_free")
 
 
 def whole(text: str, default: int | None) -> int | None:
-    return int(text) if re.fullmatch(r"[0-9]{1,9}", text) else default
+    return int(text) if len(text) < 10 and text.isascii() and text.isdigit() else default
 
 
 def megabytes(text: str, times: int = 1) -> float | None:

@@ -1,8 +1,9 @@
 """Mesos in pasted text: status updates in any notation, and the logs of masters, agents and frameworks."""
 
-import re
+from collections import deque
 from collections.abc import Iterator
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.paste import Passage, Sighting
 from scheduler_insight.domain.snapshot import Fact, Statement
@@ -17,9 +18,9 @@ STATES = {
     "TASK_KILLED": State.KILLED,
 }
 FINAL = ("TASK_FINISHED", "TASK_FAILED", "TASK_KILLED", "TASK_ERROR")
-STATE = re.compile(rf"\b({'|'.join(STATES)})\b")
-REASON = re.compile(r"\b(REASON_[A-Z_]{4,60})\b")
-MARKS = re.compile(
+STATE = regex.compile(rf"\b({'|'.join(STATES)})\b")
+REASON = regex.compile(r"\b(REASON_[A-Z_]{4,60})\b")
+MARKS = regex.compile(
     r"[Mm]esos|[Mm]arathon|\b(?:master|slave|sorter|hierarchical|containerizer|docker|mem|sched)\.[ch]pp:\d+\]|"
     r"\bREASON_(?:CONTAINER|EXECUTOR|SLAVE|AGENT|TASK|COMMAND|RECONC|INVALID|FRAMEWORK|MASTER|MAX_COMP|"
     r"GC_|IO_SW|RESOURCES_)|"
@@ -29,22 +30,24 @@ MARKS = re.compile(
     r"Abnormal executor termination|Failed to launch container: |Executor did not re"
 )
 # The kernel, Tez and others have task states of the same names.
-ABOUT_A_TASK = re.compile(
+ABOUT_A_TASK = regex.compile(
     r"(?i)status ?update|\b(?:state|status|slave|agent|framework|executor)\b|task.?id|exited with|^TASK_"
 )
-NOT_MESOS = re.compile(r"hadoop|\btez\b|attempt_\d|kernel|TASK_(?:UN)?INTERRUPTIBLE")
-TASK = re.compile(
-    r"""(?:\b(?:for|of) task|\bTask(?= \S+ is in state)|task_id \{ value:|\bTask id) ["']?([\w.:/-]*\w)"""
+NOT_MESOS = regex.compile(r"hadoop|\btez\b|attempt_\d|kernel|TASK_(?:UN)?INTERRUPTIBLE")
+TASK_ID = r"""["']?([\pL\pN_.:/-]*[\pL\pN_])"""
+TASKS = (
+    regex.compile(rf"(?:\b(?:for|of) task|task_id \{{ value:|\bTask id) {TASK_ID}"),
+    regex.compile(rf"\bTask {TASK_ID}\S* is in state"),
 )
-TASK_KEY = re.compile(r'"task_?[iI]d" ?: ?(?:\{ ?"value" ?: ?)?"([^"]{1,300})"')
-NAME = re.compile(r'"(?:name|appId)" ?: ?"([^"]{0,300})"')
-EXIT = re.compile(r"exited with status:? (\d{1,3})\b")
-SHORTFALL = re.compile(
-    r"Check failed: \S+ (?:Resources )?(.{1,2000}?)(?: at agent \S+)? does not contain "
-    r"((?:[^;]{1,300}; ){0,20}.{1,300})"
+TASK_KEY = regex.compile(r'"task_?[iI]d" ?: ?(?:\{ ?"value" ?: ?)?"([^"]{1,300})"')
+NAME = regex.compile(r'"(?:name|appId)" ?: ?"([^"]{0,300})"')
+EXIT = regex.compile(r"exited with status:? (\d{1,3})\b")
+SHORTFALL = regex.compile(
+    r"Check failed: \S+ (?:Resources )?(.+?)(?: at agent \S+)? does not contain "
+    r"((?:[^;]{1,300}; )*.{1,300})"
 )
 # A name, perhaps its role, reservations and volume in brackets, and an amount.
-SCALAR = re.compile(r"(?:^|; )([\w-]{1,60})(?:[(\[][^;]{0,300}?[)\]])?:(\d{1,15}(?:\.\d{1,9})?(?:e\+\d\d?)?)")
+SCALAR = regex.compile(r"(?:^|; )([\w-]{1,60})(?:[(\[][^;]{0,300}?[)\]])?:(\d{1,15}(?:\.\d{1,9})?(?:e\+\d\d?)?)")
 # How far a JSON object may reach from its id, and a failed check from its middle.
 REACH = 4000
 
@@ -54,26 +57,32 @@ def read(paste: Passage) -> Iterator[Sighting]:
     certain = bool(
         MARKS.search(text) or (STATE.search(text) and ABOUT_A_TASK.search(text) and not NOT_MESOS.search(text))
     )
-    mentions = [(found.start(), found[1]) for found in TASK.finditer(text)]
-    mentions += [(_object_start(text, found.start()), found[1]) for found in TASK_KEY.finditer(text)]
-    for job, passage in paste.by_job(mentions if certain else ()):
+    logged = (((found.start(), found[1]) for found in pattern.finditer(text)) for pattern in TASKS)
+    for job, passage in paste.by_job(*logged, sorted(_objects(text))) if certain else paste.by_job():
         yield _sighting(job, passage, certain)
 
 
-def _object_start(text: str, offset: int) -> int:
-    depth, start = 0, max(offset - REACH, 0)
-    for brace in reversed(list(re.finditer("[{}]", text[start:offset]))):
-        depth += 1 if brace[0] == "}" else -1
-        if depth < 0:
-            return start + brace.start()
-    return offset
+def _objects(text: str) -> Iterator[tuple[int, str]]:
+    """Where each JSON object with a task's id begins, and that id."""
+    unclosed: deque[int] = deque(maxlen=REACH)
+    read_to = 0
+    for found in TASK_KEY.finditer(text):
+        start, reach = found.start(), found.start() - REACH
+        read_to = max(read_to, reach)
+        for offset, character in enumerate(text[read_to:start], read_to):
+            if character == "{":
+                unclosed.append(offset)
+            elif character == "}" and unclosed:
+                unclosed.pop()
+        read_to = start
+        yield unclosed[-1] if unclosed and unclosed[-1] >= reach else start, found[1]
 
 
 def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
-    passage = whole.without(NAME.finditer(whole.flat), 1)
-    for pattern in (TASK, TASK_KEY):
-        passage = passage.without(pattern.finditer(passage.flat), 1)
-    words = list(STATE.finditer(passage.flat)) if certain else []
+    passage = whole
+    for pattern in (NAME, *TASKS, TASK_KEY):
+        passage = passage.without(passage.spans(pattern, 1))
+    words = STATE.finditer(passage.flat) if certain else ()
     # An ending is final, though a log or a list of statuses may name earlier states after it.
     word = max(words, key=lambda found: (found[1] in FINAL, found.start()), default=None)
     reason, exited = (passage.last(pattern) if certain else None for pattern in (REASON, EXIT))
@@ -98,7 +107,7 @@ def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
 def _shortfall(text: str) -> dict[str, Fact]:
     """The first resource of which a failed check found less than it needed."""
     middle = text.find(" does not contain ", max(text.find("Check failed: "), 0))
-    if not (found := SHORTFALL.search(text, max(middle - REACH, 0), middle + REACH)):
+    if not (found := SHORTFALL.search(text[max(middle - REACH, 0) : middle + REACH])):
         return {}
     held, needed = _scalars(found[1]), _scalars(found[2])
     for name, amount in needed.items():

@@ -1,4 +1,6 @@
 from collections.abc import Iterator
+from io import StringIO
+from itertools import islice
 from typing import Any, NamedTuple
 
 from django import forms
@@ -11,7 +13,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from scheduler_insight.catalogue.paste import explain_text
 from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.explain.pasted import MOST_JOBS, TOO_LONG
-from scheduler_insight.explain.tidy import COLOUR, LINE_END
+from scheduler_insight.explain.tidy import COLOUR, with_plain_line_ends
 from scheduler_insight.history.models import Cluster
 
 # A longer paste is shown only around the lines that matter.
@@ -66,10 +68,11 @@ def paste(request: HttpRequest) -> HttpResponse:
 
 
 def _excerpt(text: str, marked: set[int]) -> Iterator[Line]:
-    lines = LINE_END.split(text.rstrip())
-    around = AROUND if len(lines) > SHOWN_WHOLE else SHOWN_WHOLE
-    near = {number + step for number in marked for step in range(-around, around + 1)}
+    text = with_plain_line_ends(text.rstrip())
+    around = AROUND if text.count("\n") >= SHOWN_WHOLE else SHOWN_WHOLE
+    near = {number + step for number in sorted(marked)[:MOST_LINES] for step in range(-around, around + 1)}
+    shown = ((number, line) for number, line in enumerate(StringIO(text), 1) if number in near)
     previous = 0
-    for number in sorted(number for number in near if 0 < number <= len(lines))[:MOST_LINES]:
-        yield Line(number, COLOUR.sub("", lines[number - 1][:LONGEST_LINE]), number in marked, number - previous - 1)
+    for number, line in islice(shown, MOST_LINES):
+        yield Line(number, COLOUR.sub("", line[:LONGEST_LINE].rstrip("\n")), number in marked, number - previous - 1)
         previous = number

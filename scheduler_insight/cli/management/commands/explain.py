@@ -44,7 +44,7 @@ class Command(base.Command):
                 heading = [*([""] if number else []), f"==> {file} <=="] if len(files) > 1 else []
                 self.say("\n".join([*heading, *paste_lines(found)]))
         if refused:
-            raise CommandError(base.CONTROL.sub("?", "\n".join(refused)))
+            raise CommandError("\n".join(refused).translate(base.CONTROL))
 
 
 def _read(file: str) -> str:
