@@ -1,6 +1,9 @@
+import json
+import lzma
+
 import pytest
 
-from tests.support.recordings import frames
+from tests.support.recordings import path_of
 
 from .reading import FOLDER, explain
 
@@ -27,8 +30,8 @@ def verdicts(text):
 
 
 def printed(scene):
-    recorded = frames(f"gridengine/8.1.9/{scene}")
-    return {line: reply["stdout"] for line, reply in recorded[len(recorded) // 2]["commands"].items()}
+    recorded = lzma.decompress(path_of(f"gridengine/8.1.9/{scene}").read_bytes()).splitlines()
+    return {line: reply["stdout"] for line, reply in json.loads(recorded[len(recorded) // 2])["commands"].items()}
 
 
 def test_a_full_instance_says_nothing_of_a_running_job():
