@@ -250,6 +250,11 @@ class Cell:
         )
         return "".join([head, *jobs, tail])
 
+    def host_settings(self):
+        """What `qconf -se` prints, by host."""
+        each = self._said["qconf -se cn01"]
+        return {"global": self._said["qconf -se global"]} | {host: each.replace("cn01", host) for host in self.hosts}
+
     def _configuration(self):
         said, queue = self._said, self._said["qconf -sq short.q"].replace("4:00:00", "48:00:00")
         instance = re.sub(r"hostlist .*", "hostname              cn01", queue)
@@ -263,8 +268,7 @@ class Cell:
                 for host in hosts
             ),
             "qconf -sel": "\n".join(self.hosts),
-            " ".join(["qconf -se global", *(f"-se {host}" for host in self.hosts)]): said["qconf -se global"]
-            + "".join(said["qconf -se cn01"].replace("cn01", host) for host in self.hosts),
+            " -se ".join(["qconf", *self.host_settings()]): "".join(self.host_settings().values()),
         }
         for listing, showing in (("-spl", "-sp"), ("-sul", "-su"), ("-shgrpl", "-shgrp"), ("-sprjl", "-sprj")):
             shown = " ".join(["qconf", *(f"{showing} {name}" for name in said[f"qconf {listing}"].split())])

@@ -18,6 +18,8 @@ from .gridengine_cell import Cell
 from .yarn_cluster import Cluster
 
 PRINTER = '#!/bin/sh\nexec cat "${0%/*}/$(printf %s "${0##*/} $*" | sha256sum | cut -c1-16)"\n'
+# Any hosts may be asked for, each after a -se.
+HOSTS_PRINTER = PRINTER.replace("\n", '\n[ "$1" = -se ] && cd "${0%/*}/hosts" && exec cat -- "$@"\n', 1)
 
 
 class Manager:
@@ -55,8 +57,11 @@ class Qmaster:
     def __init__(self, scale, folder):
         self._cell, self._folder, self.served = Cell(scale, datetime.now(UTC)), folder, []
         for name in ("qstat", "qhost", "qconf", "qrstat"):
-            (folder / name).write_text(PRINTER)
+            (folder / name).write_text(HOSTS_PRINTER if name == "qconf" else PRINTER)
             (folder / name).chmod(0o700)
+        (folder / "hosts").mkdir()
+        for name, text in {"-se": "", **self._cell.host_settings()}.items():
+            (folder / "hosts" / name).write_text(text)
         files = {name: str(folder / name) for name in ("accounting", "messages")}
         (folder / "messages").touch()
         options = {"bin": str(folder), "max_reply_mb": 512, **files}

@@ -75,6 +75,7 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
         settings=settings.values,
         assumed=settings.assumed,
         drawn=_unaccounted(listing, pools, live.values()),
+        cluster_wide=places.cluster_wide(pools.cell),
         bookings=tuple(_booking(jobs, reservation) for reservation in reservations.values()),
         receipts=tuple(followed.receipts),
         notices=tuple(settings.notices),

@@ -1,16 +1,17 @@
 """Carries jobs from one poll to the next: their runs, their endings and their records."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
 from scheduler_insight.domain.resources import SLOTS
-from scheduler_insight.domain.snapshot import Application, Node
+from scheduler_insight.domain.snapshot import Application, Node, Receipt
 from scheduler_insight.sources.base import Source
 
 from .endings import departures
 from .endings.follow import Followed
+from .endings.limit_kills import BY_SIGNAL, is_enforced
 from .endings.lives import with_receipt
 from .endings.messages import Messages
 from .endings.runs import AGAIN, Context, failed_code
@@ -34,7 +35,7 @@ def track(
     recorded = {receipt.application for receipt in receipts}
     gone = [app for app in before.values() if app.live and app.id not in listed and app.id not in recorded]
     if gone or any(r.failed or r.exit_code or not r.cpu_s for r in receipts):
-        messages.read(source, (receipt.node for receipt in reversed(receipts) if receipt.failed in (19, 37)))
+        messages.read(source, _hosts_that_may_tell(receipts))
 
     known = carried_over(before, now)
     for receipt in receipts:
@@ -51,6 +52,13 @@ def track(
     known |= {app.id: departures.departed(app, now, cell, messages) for app in gone}
     late = () if followed.behind else [app for app in known.values() if departures.overdue(app, now, cell)]
     return known | {app.id: departures.given_up(app) for app in late}
+
+
+def _hosts_that_may_tell(receipts: Sequence[Receipt]) -> list[str]:
+    """Only a few hosts' messages are read, so those that surely name a limit or a lost shepherd come first."""
+    newest = receipts[::-1]
+    sure = [receipt.node for receipt in newest if receipt.failed == 19 or is_enforced(receipt)]
+    return sure + [r.node for r in newest if r.failed and r.exit_code in BY_SIGNAL and not r.deleted_by]
 
 
 def carried_over(before: Mapping[str, Application], now: datetime) -> dict[str, Application]:

@@ -14,6 +14,7 @@ from scheduler_insight.schedulers.gridengine.endings.lives import History
 from scheduler_insight.schedulers.gridengine.limits.patterns import matches
 from scheduler_insight.schedulers.gridengine.reading.amounts import moment, number
 from scheduler_insight.schedulers.gridengine.reading.details import read_details, without_secrets
+from scheduler_insight.schedulers.gridengine.reading.listing import read_listing
 from scheduler_insight.schedulers.gridengine.reading.reports import read_hosts
 from scheduler_insight.sources.recording import Frame
 from tests.support.cells import CATALOGUE, LISTING, collect, printing, record, verdicts
@@ -105,3 +106,16 @@ def test_an_unknown_job_an_unreachable_host_and_json_records():
         "458": ("launch-failure", 2),
         "536": ("launch-failure", 1),
     }
+
+
+def test_open_cluster_scheduler_lists_the_submission_time_and_scoped_requests():
+    (job,) = read_listing(
+        """<job_info><job_info><job_list><JB_job_number>7</JB_job_number>
+        <JAT_submission_time>2026-01-01T12:00:00.692691</JAT_submission_time>
+        <hard_request name="h_rt">60</hard_request><master_hard_request name="h_vmem">4G</master_hard_request>
+        <master_hard_req_queue>a.q</master_hard_req_queue><master_hard_req_queue>b.q</master_hard_req_queue>
+        <slave_hard_req_queue>c.q</slave_hard_req_queue><master_soft_req_queue>d.q</master_soft_req_queue>
+        </job_list></job_info></job_info>"""
+    ).jobs
+    assert (job.submitted, job.requests, job.master_queues) == (NOON, {"h_rt": "60"}, ("a.q", "b.q"))
+    assert job.scoped == ("-masterq a.q,b.q", "-scope slave -q c.q", "-scope master -l h_vmem=4G")

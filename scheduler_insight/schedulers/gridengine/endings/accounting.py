@@ -80,7 +80,8 @@ class Reader:
             failed=int(failed),
             exit_code=int(status),
             slots=int(slots),
-            wallclock_s=wallclock,
+            # After a step of the clock it is negative, or has wrapped around.
+            wallclock_s=0 if wallclock < 0 or 0 < ended < started else wallclock,
             cpu_s=cpu,
             peak_memory_mb=peak / MEGABYTE,
             part=bool(part),

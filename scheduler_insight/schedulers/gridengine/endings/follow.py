@@ -1,5 +1,7 @@
-"""Follows the accounting file from poll to poll, across rotation and half-written lines."""
+"""Follows the accounting file from poll to poll, across rotation, trimming and half-written lines."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -13,16 +15,20 @@ from scheduler_insight.sources.base import Piece, Source, SourceError, Trouble
 
 from .accounting import Reader
 
-LIVE = "accounting"
-ROTATED = ("accounting.0", "accounting.0.gz", "accounting.1", "accounting.1.gz")
+# The second is Open Cluster Scheduler's. A cell that has changed its format has both, and writes to one.
+COLONS, JSON_LINES = "accounting", "accounting.jsonl"
+ROTATED = (".0", ".0.gz", ".1", ".1.gz")
 HEAD_BYTES = 1 << 16
 # About 10,000 records. A poll that is further behind catches up over the next ones.
 MOST_BYTES = 4 << 20
 FIRST_BYTES = 1 << 20
-CALLS = 3 + len(ROTATED)
+# Enough to halve 16 GB down to one read.
+MAX_PROBES = 12
+# The head of the file that is not written, and all that the other can need.
+CALLS = 1 + 5 + len(ROTATED) + MAX_PROBES
 
 
-class Place(Struct):
+class FilePlace(Struct):
     """A file is known by its first record: after a rotation the new one may already be the longer."""
 
     head: str = ""
@@ -32,6 +38,15 @@ class Place(Struct):
     last: datetime | None = None
     skipped: int = 0
     last_skipped: str = ""
+    # The key of the last record with an end time, and where its line ends. It is found again in a trimmed file.
+    anchor: str = ""
+    anchor_end: int = 0
+
+
+class Place(FilePlace):
+    """In the file with colons, and in the one with JSON lines."""
+
+    json_lines: FilePlace = struct_field(default_factory=FilePlace)
 
 
 @dataclass
@@ -46,43 +61,85 @@ class Followed:
 
 
 def follow(source: Source, place: Place) -> Followed:
-    result = Followed(place, continued=place.begun)
-    try:
-        _advance(source, result)
-    except SourceError as error:
-        result.behind = error.trouble in (Trouble.TOO_SLOW, Trouble.UNREACHABLE)
-        result.notices.append(f"{error} Until it can be read, the outcome of jobs is not known; check --accounting.")
-    if place.skipped:
-        skipped = wording.counted(place.skipped, "line")
-        result.notices.append(f"Skipped {skipped} of the accounting file; the last was {place.last_skipped}.")
+    result, absent = Followed(place, continued=place.begun), list[SourceError]()
+    for name, in_file in ((COLONS, place), (JSON_LINES, place.json_lines)):
+        try:
+            absent += filter(None, [_advance(source, name, in_file, result)])
+        except SourceError as error:
+            result.behind |= error.trouble in (Trouble.TOO_SLOW, Trouble.UNREACHABLE)
+            result.notices.append(
+                f"{error} Until it can be read, the outcome of jobs is not known; check --accounting."
+            )
+            if result.behind:
+                break
+        if in_file.skipped:
+            skipped = wording.counted(in_file.skipped, "line")
+            result.notices.append(f"Skipped {skipped} of the accounting file; the last was {in_file.last_skipped}.")
+    if len(absent) > 1:
+        result.notices.append(f"{absent[0]} It appears when a job ends; if one has, name the file with --accounting.")
     return result
 
 
-def _advance(source: Source, result: Followed) -> None:
-    place = result.place
+def _advance(source: Source, name: str, place: FilePlace, result: Followed) -> SourceError | None:
+    """Gives the error that says so, if there is no such file."""
+    head, size, absent = "", 0, None
     try:
-        head, size = _head(source, LIVE)
+        head, size = _head(source, name)
     except SourceError as error:
         if error.trouble != Trouble.NOT_FOUND:
             raise
-        head, size = "", 0
-        result.notices.append(f"{error} It appears when a job ends; if one has, name the file with --accounting.")
-    if place.head and head != place.head:
-        old = next((name for name in ROTATED if _is(source, name, place.head)), None)
-        if old:
-            _consume(source.read(old, place.offset, MOST_BYTES), result)
-        elif head:
-            result.notices.append("The accounting file was replaced; load the old one with import-accounting.")
-        if result.behind or not (old or head):
-            return
-        place.offset = 0
+        absent = error
+    if place.head and (head != place.head or size < place.offset):
+        rotated = (name + suffix for suffix in ROTATED if head != place.head)
+        old = next((other for other in rotated if _is(source, other, place.head)), None)
+        if (old and _consume(source.read(old, place.offset, MOST_BYTES), place, result)) or not (old or head):
+            return absent
+        if anchor_end := _find_anchor(source, name, size, place) if head else None:
+            place.offset, place.anchor_end = min(anchor_end + place.offset - place.anchor_end, size), anchor_end
+        else:
+            place.offset, place.anchor = 0, ""
+            result.notices += ["The accounting file was replaced; load the old one with import-accounting."] * (not old)
+        place.head = head
     if not place.begun and size > FIRST_BYTES:
-        piece = source.read(LIVE, -FIRST_BYTES, MOST_BYTES)
+        piece = source.read(name, -FIRST_BYTES, MOST_BYTES)
         cut = piece.data.find(b"\n") + 1
-        _consume(Piece(piece.start + cut, piece.data[cut:], piece.size), result)
+        _consume(Piece(piece.start + cut, piece.data[cut:], piece.size), place, result)
     elif size > place.offset:
-        _consume(source.read(LIVE, place.offset, MOST_BYTES), result)
+        _consume(source.read(name, place.offset, MOST_BYTES), place, result)
     place.head, place.begun = head, True
+    return absent
+
+
+def _find_anchor(source: Source, name: str, size: int, place: FilePlace) -> int | None:
+    """Where the last record seen ends now, if older lines were cut. Nearly always that is close to the file's end."""
+
+    def before(end: int) -> int | None:
+        piece = source.read(name, max(end - MOST_BYTES, 0), MOST_BYTES)
+        return next((stop for receipt, stop in _dated(piece) if receipt.key == place.anchor), None)
+
+    if not (place.anchor and place.last):
+        return None
+    low, high = 0, min(size, place.offset)
+    if (found := before(high)) or high <= MOST_BYTES:
+        return found
+    # Records are written in about the order of their ends.
+    for _ in range(MAX_PROBES):
+        if high - low <= MOST_BYTES // 2:
+            break
+        middle = (low + high) // 2
+        ends = sorted(receipt.at for receipt, _ in _dated(source.read(name, middle, HEAD_BYTES)))
+        low, high = (middle, high) if ends and ends[len(ends) // 2] <= place.last else (low, middle)
+    return before((low + high + MOST_BYTES) // 2)
+
+
+def _dated(piece: Piece) -> Iterator[tuple[Receipt, int]]:
+    """The records that have an end time, each with where its line ends."""
+    stop = piece.start
+    for line in piece.data.split(b"\n")[:-1]:
+        stop += len(line) + 1
+        with suppress(BadRecord):
+            if (receipt := Reader().read(line)) and receipt.ended:
+                yield receipt, stop
 
 
 def _head(source: Source, name: str) -> tuple[str, int]:
@@ -107,15 +164,21 @@ def _is(source: Source, name: str, head: str) -> bool:
         raise
 
 
-def _consume(piece: Piece, result: Followed) -> None:
-    place = result.place
+def _consume(piece: Piece, place: FilePlace, result: Followed) -> bool:
+    """Whether more may follow."""
     reader, full = Reader(place.undated, place.last), len(piece.data) == MOST_BYTES
     *lines, unfinished = piece.data.split(b"\n")
     place.offset = piece.start
     for line in lines or [unfinished] * full:
+        start, place.offset = place.offset, place.offset + len(line) + bool(lines)
         try:
-            result.receipts += filter(None, [reader.read(line)])
+            receipt = reader.read(line)
         except BadRecord as error:
-            place.skipped, place.last_skipped = place.skipped + 1, f"at byte {place.offset:,}: {error}"
-        place.offset += len(line) + bool(lines)
-    place.undated, place.last, result.behind = reader.undated, reader.last, full
+            place.skipped, place.last_skipped = place.skipped + 1, f"at byte {start:,}: {error}"
+            continue
+        result.receipts += filter(None, [receipt])
+        if receipt and receipt.ended:
+            place.anchor, place.anchor_end = receipt.key, place.offset
+    place.undated, place.last = reader.undated, reader.last
+    result.behind |= full
+    return full

@@ -12,7 +12,8 @@ from scheduler_insight.domain.snapshot import Application, Receipt, Run
 
 from ..limits.cell import Cell
 from ..limits.wants import RESOURCE, Want
-from .runs import AGAIN, Context, failed_code, requests_in, run_of
+from .limit_kills import requests_in
+from .runs import AGAIN, Context, failed_code, run_of
 
 # A job that bounces between hosts can have thousands.
 MOST_RUNS = 100

@@ -28,6 +28,7 @@
   cause: node-lost
   fault: cluster
   when: [failed_code = 0, host_lost = 1, deleted_by != NONE, wallclock_s = 0]
+  retry_helps: true
   meaning: Its host stopped answering, and its deletion was forced.
   summary: '{host} stopped answering under it, and {deleted_by} forced its deletion.'
   next_step: Submit it again, and check the host.
@@ -51,6 +52,7 @@
   cause: killed
   fault: cluster
   when: [failed_code = 19, shepherd_signal > 0]
+  retry_helps: true
   meaning: Its shepherd was killed on the host.
   summary: Its shepherd on {host} was killed with signal {shepherd_signal}.
   next_step: Find out from the host's logs who or what killed it, and submit the job again.
@@ -68,12 +70,71 @@
   family: failed
   cause: memory-limit
   fault: user
-  when: [failed_code = 37, by_elimination = 1]
+  when: [failed_code = 37, by_elimination = 1, resource = h_vmem]
   facts:
     memory_kind: virtual
   meaning: A limit killed it before its time was up, which leaves memory.
   summary: A limit killed it before its time was up, which leaves its {limit_memory_mb} of h_vmem.
   next_step: Ask for more with -l h_vmem. This cell accounts for reserved memory, so its real use is not known.
+
+- key: gridengine.run.hard-memory
+  family: failed
+  cause: memory-limit
+  fault: user
+  when: [failed_code != 37, failed_code != 46, resource = h_vmem]
+  facts:
+    memory_kind: virtual
+  meaning: It was killed for passing its memory limit.
+  summary: It was killed for using {used_memory_mb} of memory, with a limit of {limit_memory_mb}.
+  next_step: Ask for more with -l h_vmem, or use less.
+
+- key: gridengine.run.hard-cpu
+  family: failed
+  cause: time-limit
+  fault: user
+  when: [failed_code != 37, resource = h_cpu]
+  meaning: It was killed for passing its limit on CPU time.
+  summary: It was killed after {used_cpu_s} of CPU time, with a limit of {limit_cpu_s}.
+  next_step: Ask for more with -l h_cpu.
+
+- key: gridengine.run.hard-resident-memory
+  family: failed
+  cause: memory-limit
+  fault: user
+  when: [resource = h_rss]
+  facts:
+    memory_kind: physical
+  meaning: It was killed for passing its limit on resident memory.
+  summary: It was killed for passing its {limit_memory_mb} of resident memory.
+  next_step: Ask for more with -l h_rss, or use less.
+
+- key: gridengine.run.soft-resident-memory
+  family: failed
+  cause: memory-limit
+  fault: user
+  when: [resource = s_rss]
+  facts:
+    memory_kind: physical
+  meaning: It was warned that it had passed s_rss, and the warning ended it.
+  next_step: Ask for more with -l s_rss, or use less.
+
+- key: gridengine.run.enforced-runtime
+  family: failed
+  cause: time-limit
+  fault: user
+  when: [enforced_by != NONE, resource = h_rt]
+  meaning: It was killed for running past its time limit.
+  summary: It was killed after {wallclock_s}, with a limit of {requested_runtime_s}.
+  next_step: Ask for more with -l h_rt, or make it shorter.
+
+- key: gridengine.run.unknown-limit
+  family: failed
+  cause: other
+  fault: user
+  when: [enforced_by != NONE, limit_unknown = 1]
+  blocks: false
+  meaning: The execd killed it for passing a limit, and the record does not show which.
+  next_step: Compare its run time, cpu and memory with its queue's limits (qconf -sq). The execd's messages file names the limit.
 
 - key: gridengine.run.near-memory-limit
   family: failed
