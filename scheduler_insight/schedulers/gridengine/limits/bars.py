@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.facts import CLUSTER_WIDE, SCOPE
 from scheduler_insight.domain.resources import MEMORY, RUNTIME
 from scheduler_insight.domain.seats import Bar
 from scheduler_insight.domain.snapshot import Fact, Node, Offer
@@ -160,6 +161,7 @@ def _measured(resource: Complex, asked: str, offer: Offer, node: Node) -> Bar:
     facts: dict[str, Fact] = {"resource": resource.name}
     facts |= {"requested_memory_mb": wanted, "largest_free_memory_mb": has} if resource.unit == MEMORY else {}
     facts |= {} if resource.unit == MEMORY else {"requested": wanted, "offered": has}
+    facts |= {SCOPE: CLUSTER_WIDE} if offer.origin.startswith("g") else {}
     text = f"It asks for {resource.name}={asked}, and the best that is measured now is {offer.value}, in {{seats}}"
     return Bar(Cause.NO_NODE_FITS, RESOURCE + resource.name, text, facts, offered=has)
 

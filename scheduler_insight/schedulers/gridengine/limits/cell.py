@@ -12,6 +12,7 @@ from scheduler_insight.domain.resources import GPUS, MEMORY, RUNTIME
 
 from ..reading.amounts import MEGABYTE, number, spell_duration, spell_number, spell_size
 from ..reading.configuration import items
+from ..unread import UNREAD
 from .patterns import matches, matches_host
 
 T = TypeVar("T")
@@ -23,6 +24,7 @@ QUEUE_LIMITS = (*TIME_LIMITS, *SIZE_LIMITS)
 # The consumable that stands for a job's memory on the pages, in order of preference.
 MEMORY_NAMES = ("h_vmem", "m_mem_free", "mem_free", "virtual_free", "s_vmem", "h_rss", "h_data")
 GPU_NAME = regex.compile(r"(?i)(n|num_)?gpus?(_card)?")
+ANY_HOST = "*"
 TEXT_KINDS = ("STRING", "CSTRING", "RESTRING", "HOST")
 # Attributes that are lists of name=value.
 ITEMISED = ("complex_values", "load_thresholds", "limit")
@@ -90,6 +92,7 @@ class Cell:
             kind, owner, attribute, item = parts_of(name)
             if item:
                 self._itemised.setdefault((f"{kind}.{owner}", attribute), {})[item] = value
+        self._unread = frozenset(settings.get(UNREAD, "").split())
         self._groups: dict[str, frozenset[str]] = {}
         self._remembered: dict[tuple[Any, ...], Any] = {}
 
@@ -110,8 +113,14 @@ class Cell:
 
     @property
     def known(self) -> bool:
-        """False where the settings were only inferred."""
+        """False where the resources or the queues' settings were only inferred."""
+        if UNREAD in self.settings:
+            return not (self.is_unread("complex") or self.is_unread("queue"))
         return "scheduler.maxujobs" in self.settings
+
+    def is_unread(self, kind: str, name: str = "") -> bool:
+        """Whether `qconf` failed to show this kind of object, or this one."""
+        return not self._unread.isdisjoint((kind, f"{kind}.{name}"))
 
     def complex(self, name: str) -> Complex:
         if name in self._complexes:
@@ -151,11 +160,16 @@ class Cell:
 
     @cached_property
     def environments(self) -> list[str]:
-        return self.names("pe")
+        lists = [name for name in self.settings if name.endswith(".pe_list")] if self._unread else []
+        return self.names("pe") + sorted({pe for name in lists for pe in self.listed(name) if self.is_unread("pe", pe)})
 
     def names(self, kind: str) -> list[str]:
         """Of all objects of a kind, such as `project`."""
         return self.remembered(_names, kind)
+
+    def lacks(self, kind: str, name: str) -> bool:
+        """Whether it is certain that there is no such object."""
+        return self.known and not self.is_unread(kind, name) and name not in self.names(kind)
 
     def itemised(self, owner: str, attribute: str) -> Mapping[str, str]:
         return self._itemised.get((owner, attribute), {})
@@ -185,6 +199,7 @@ class Cell:
         """No list admits all. Without the user's group, a list that names groups may well admit the user."""
         lists = self.listed(setting)
         unsure = not group and any(entry[0] == "@" for acl in lists for entry in self.listed(f"acl.{acl}.entries"))
+        unsure = unsure or any(self.is_unread("acl", acl) for acl in lists)
         return not lists or unsure or self.on_any(setting, user, group)
 
     def is_host(self, expression: str, host: str) -> bool:
@@ -193,9 +208,11 @@ class Cell:
             return matches_host(expression, host)
         if expression not in self._groups:
             self._groups[expression] = frozenset(self._members(expression))
-        return host in self._groups[expression] or not self.known
+        return not self._groups[expression].isdisjoint((host, ANY_HOST)) or not self.known
 
     def _members(self, expression: str) -> set[str]:
+        if self.is_unread("hostgroup", expression):
+            return {ANY_HOST}
         groups = [
             n for n in self.settings if n.startswith("hostgroup.") and matches(f"hostgroup.{expression}.hostlist", n)
         ]

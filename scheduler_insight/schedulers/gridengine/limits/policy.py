@@ -17,6 +17,7 @@ from scheduler_insight.domain.seats import BOOKED, Bar, Pool, Seating, Stop, fit
 from scheduler_insight.domain.snapshot import Application, Request, Snapshot
 from scheduler_insight.domain.verdict import Fix
 
+from .. import unread
 from ..reading.amounts import whole
 from . import commands, jsv, troubles, typed
 from .cell import Cell, parts_of
@@ -42,6 +43,8 @@ class GridEnginePolicy(SeatPolicy):
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._cell = Cell(snapshot.settings)
+        refused = not self._cell.known and unread.UNREAD not in snapshot.settings
+        self._assumed = (*([WITHOUT_SETTINGS] if refused else []), *unread.assumptions(snapshot))
         self._seaters: dict[Any, Seater] = {}
         self._seatings: dict[Any, tuple[list[Seating], list[Seating]]] = {}
         self._order = Order(snapshot, self._cell)
@@ -141,7 +144,7 @@ class GridEnginePolicy(SeatPolicy):
         return -precedence, math.inf if anew else whole(job) or math.inf, whole(task)
 
     def assumptions(self, application: Application) -> tuple[str, ...]:
-        found = [] if self._cell.known else [WITHOUT_SETTINGS]
+        found = list(self._assumed)
         if scoped := _scoped(application):
             found.append(
                 f"It asks for {scoped} for only some of its tasks. That is not fully checked, and may hold it back too."

@@ -79,7 +79,7 @@ class Triable:
                 yield f"{name} takes {values.words}, not {value!r}."
             elif (attribute := parts_of(name)[2]) in LISTS:
                 kind, word = LISTS[attribute]
-                unknown = [item for item in items(value) if item not in self._cell.names(kind)]
+                unknown = [item for item in items(value) if self._cell.lacks(kind, item)]
                 yield from (f"There is no {word} called {item}, which {name} names." for item in unknown[:3])
 
     def _present(self, name: str) -> str | None:

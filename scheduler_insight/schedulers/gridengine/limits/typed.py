@@ -32,7 +32,7 @@ def read_terms(cell: Cell, nodes: Mapping[str, Node], queue: str, size: Resource
             terms |= _environment(cell, *values)
         elif option == QUEUES:
             queues += [_queue(cell, nodes, pattern) for pattern in dict.fromkeys(values[0].split(",")) if pattern]
-        elif cell.known and values[0] not in cell.names("project"):
+        elif cell.lacks("project", values[0]):
             raise BadSetting(f"There is no project called {values[0]}; {_choice(cell.names('project'))}.")
         else:
             terms[PROJECT] = values[0]
@@ -90,7 +90,7 @@ def _choice(names: Collection[str]) -> str:
 
 
 def _environment(cell: Cell, pattern: str, slots: str) -> dict[str, str]:
-    if cell.known and not any(matches(pattern, name) for name in cell.environments):
+    if cell.lacks("pe", pattern) and not any(matches(pattern, name) for name in cell.environments):
         raise BadSetting(f"There is no parallel environment called {pattern}; {_choice(cell.environments)}.")
     if len(slots) > 64 or not (counts := ranges.parse(slots)) or not 0 < counts[0][0] < ranges.OPEN_END:
         raise BadSetting(f"{slots} is not a count of slots, such as 8 or 4-16.")
