@@ -3,7 +3,10 @@
 Any number of callers may work on a cluster: each batch holds its lock, and starts where the last one ended.
 """
 
+import time
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import msgspec
 from django.db import transaction
@@ -28,6 +31,10 @@ from .store import stored_edits
 BATCH = 300
 # An imported job is read again in a fraction of the time.
 RECORDS_FOR_A_ROW = 5
+# Polls wait for the lock, and on SQLite so does every write, so a slow rule makes batches shorter.
+BATCH_S = 0.5
+
+T = TypeVar("T")
 
 
 class Progress(Struct, frozen=True):
@@ -64,35 +71,53 @@ def advance(name: str) -> bool:
     if run.finished:
         return False
     after_last = Application.objects.filter(cluster=cluster, pk__gt=run.last_application).order_by("pk")
+    deadline = time.monotonic() + BATCH_S
     rows = list(after_last.only("verdict", "ending")[:BATCH])
-    run.changed += _read_endings(rows, catalogue)
-    _read_runs(rows, catalogue)
-    room = (BATCH - len(rows)) * RECORDS_FOR_A_ROW
+    read, changed = _read_applications(rows, catalogue, deadline)
+    room = (BATCH - len(rows)) * RECORDS_FOR_A_ROW if read == len(rows) else 0
     jobs = jobs_in(cluster, records.order_by("pk")[:room])
-    run.changed += _read_imported(jobs, catalogue)
-    run.done += len(rows) + len(jobs)
-    run.last_application = rows[-1].pk if rows else run.last_application
-    run.last_receipt = jobs[-1].receipt if jobs else run.last_receipt
-    run.finished = len(jobs) < room
+    jobs_read, jobs_changed = _read_imported(jobs, catalogue, deadline)
+    run.changed += changed + jobs_changed
+    run.done += read + jobs_read
+    run.last_application = rows[read - 1].pk if rows else run.last_application
+    run.last_receipt = jobs[jobs_read - 1].receipt if jobs else run.last_receipt
+    run.finished = jobs_read == len(jobs) < room
     run.save()
     return not run.finished
 
 
-def _read_imported(jobs: list[Job], catalogue: Catalogue) -> int:
+def _until(deadline: float, items: Sequence[T]) -> Iterator[T]:
+    """At least one, so that every batch gets somewhere."""
+    for item in items:
+        yield item
+        if time.monotonic() > deadline:
+            return
+
+
+def _read_imported(jobs: list[Job], catalogue: Catalogue, deadline: float) -> tuple[int, int]:
+    """How many were read, and how many of them changed."""
     moving: defaultdict[tuple[int, str], list[Job]] = defaultdict(list)
-    for job in jobs:
+    read = changed = 0
+    for job in _until(deadline, jobs):
+        read += 1
         if (rule := catalogue.rule_for(job.app.statement)) != job.telling.rule:
             moving[job.telling.ruling.pk, rule.key if rule else ""].append(job)
+            changed += Told.of(explain_ending(job.app, catalogue)) != Told.of(job.verdict)
     for alike in moving.values():
         ruling = succeeding(alike[0].telling.ruling, alike[0].app.runs[0], catalogue)
         Receipt.objects.filter(pk__any_of=[job.receipt for job in alike]).update(ruling=ruling)
-    moved = (job for alike in moving.values() for job in alike)
-    return sum(Told.of(explain_ending(job.app, catalogue)) != Told.of(job.verdict) for job in moved)
+    return read, changed
 
 
-def _read_endings(rows: list[Application], catalogue: Catalogue) -> int:
-    changed, readings = [], []
-    for row in rows:
+def _read_applications(rows: list[Application], catalogue: Catalogue, deadline: float) -> tuple[int, int]:
+    """How many were read, and how many of them changed."""
+    exits = defaultdict(list)
+    for stored in ExitState.objects.filter(run__application__in=rows).select_related("run").defer("diagnostics"):
+        exits[stored.run.application_id].append(stored)
+    read, changed, changed_exits, readings = 0, [], list[ExitState](), []
+    for row in _until(deadline, rows):
+        read += 1
+        changed_exits += [stored for stored in exits[row.pk] if _read_run(stored, row, catalogue)]
         if not row.ending:
             continue
         ended = msgspec.convert(row.ending, seen.Application)
@@ -105,18 +130,16 @@ def _read_endings(rows: list[Application], catalogue: Catalogue) -> int:
             told = {"cause": new.cause.value, "rule": new.rule or "", "summary": new.summary}
             readings.append(Reading(application=row, catalogue_version=catalogue.version, **told))
     Application.objects.bulk_update(changed, ("cause", "verdict", "digest"))
-    return len(Reading.objects.bulk_create(readings))
+    ExitState.objects.bulk_update(changed_exits, ("cause", "rule", "summary"))
+    return read, len(Reading.objects.bulk_create(readings))
 
 
-def _read_runs(rows: list[Application], catalogue: Catalogue) -> None:
-    changed, endings = [], {row.pk: row.ending or {} for row in rows}
-    for row in ExitState.objects.filter(run__application__in=rows).select_related("run").defer("diagnostics"):
-        # A run that succeeded keeps no statement of its own: it is its application's.
-        shared = endings[row.run.application_id].get("statement") if row.run.state == State.SUCCEEDED else None
-        statement = msgspec.convert(row.statement or shared, seen.Statement | None)
-        run = seen.Run(number=row.run.number, node=row.run.node, state=State(row.run.state), statement=statement)
-        verdict = explain_run(run, catalogue)
-        if (told := (verdict.cause.value, verdict.rule or "", verdict.summary)) != (row.cause, row.rule, row.summary):
-            row.cause, row.rule, row.summary = told
-            changed.append(row)
-    ExitState.objects.bulk_update(changed, ("cause", "rule", "summary"))
+def _read_run(row: ExitState, app: Application, catalogue: Catalogue) -> bool:
+    """Says whether it changed the row."""
+    # A run that succeeded keeps no statement of its own: it is its application's.
+    shared = (app.ending or {}).get("statement") if row.run.state == State.SUCCEEDED else None
+    statement = msgspec.convert(row.statement or shared, seen.Statement | None)
+    run = seen.Run(number=row.run.number, node=row.run.node, state=State(row.run.state), statement=statement)
+    verdict, before = explain_run(run, catalogue), (row.cause, row.rule, row.summary)
+    row.cause, row.rule, row.summary = verdict.cause.value, verdict.rule or "", verdict.summary
+    return (row.cause, row.rule, row.summary) != before
