@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from scheduler_insight.catalogue.advice import with_advice
+from scheduler_insight.catalogue.figures import RETRY, figures
 from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.verdict import Verdict
@@ -24,6 +25,8 @@ def application_lines(app: Application, verdict: DatedVerdict) -> Iterator[str]:
     )
     yield f"Since {verdict.since.astimezone():{TIME}}, as of {verdict.as_of.astimezone():{TIME}}"
     yield from verdict_lines(with_advice(verdict, app.cluster.name, stored_edits()))
+    if not app.live:
+        yield from _section("Figures", (f"{name}: {value}" for name, value in figures(verdict, app.cluster.kind)))
     history = (f"{s.started_at.astimezone():{TIME}}  {s.state}  {s.cause}" for s in spans_of(app)[::-1])
     yield from _section("History", history)
     runs = (
@@ -71,6 +74,7 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
     )
     yield from _section("Fixes, smallest first", fixes)
     yield from _section("Next step", filter(None, [verdict.next_step]))
+    yield from _section("Retry", filter(None, [RETRY.get(verdict.retry_helps)]))
     yield from _section("At this site", filter(None, [verdict.advice, verdict.runbook]))
     yield from _section("Also in the way", (further.summary for further in verdict.further))
     yield from _section("Assumed", iter(verdict.assumptions))

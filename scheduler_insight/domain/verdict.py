@@ -77,6 +77,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     fault: Fault = Fault.NONE
     rule: str | None = None
     next_step: str = ""
+    # Whether running it again unchanged can end differently. None unless it ended badly for a known reason.
+    retry_helps: bool | None = None
     # The site's own, for the rule. They are added when the verdict is shown.
     advice: str = ""
     runbook: str = ""

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from scheduler_insight.domain.causes import Basis, Cause, State
-from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.domain.causes import LIVE_STATES, Basis, Cause, State
+from scheduler_insight.domain.rules import Catalogue, Rule
 from scheduler_insight.domain.snapshot import Application, Fact, Facts, Run, Statement
 from scheduler_insight.domain.verdict import Evidence, Verdict
 
@@ -17,6 +17,11 @@ VANISHED = Verdict(
     basis=Basis.UNKNOWN,
     next_step="Check its output or its history server. The scheduler restarted, or keeps too few ended applications.",
 )
+# Causes that come back unless their rule says otherwise. Of a job that somebody killed, that cannot be said.
+RECURRING = {
+    *(Cause.INVALID_REQUEST, Cause.ACCESS_DENIED, Cause.REJECTED, Cause.APPLICATION_ERROR, Cause.LAUNCH_FAILURE),
+    *(Cause.MEMORY_LIMIT, Cause.TIME_LIMIT, Cause.DISK_LIMIT),
+}
 WITHOUT_A_RULE = {
     State.SUCCEEDED: Verdict(cause=Cause.SUCCEEDED, summary="It succeeded."),
     State.KILLED: Verdict(cause=Cause.KILLED, summary="It was killed, and the scheduler does not say by whom."),
@@ -40,12 +45,23 @@ def explain_ending(app: Application, catalogue: Catalogue) -> Verdict:
     # The program failed while the scheduler was refusing what it asked for.
     earlier = Evidence("diagnostics", app.refusal.text, app.ended)
     root = from_match(refused, verdict.facts, (earlier, *verdict.evidence))
-    return replace(root, basis=Basis.INFERRED, summary=f"{root.summary} It failed after that refusal.")
+    return replace(
+        root,
+        basis=Basis.INFERRED,
+        summary=f"{root.summary} It failed after that refusal.",
+        retry_helps=retry_helps(refused.rule, app.state),
+    )
 
 
 def explain_run(run: Run, catalogue: Catalogue) -> Verdict:
     facts = {**_where(run), **(run.statement.facts if run.statement else {})}
     return _explain(run.state, run.statement, facts, _evidence(run.statement, None), catalogue)
+
+
+def retry_helps(rule: Rule, state: State | None) -> bool | None:
+    if state in (*LIVE_STATES, State.SUCCEEDED):
+        return None
+    return rule.retry_helps or (False if rule.blocks and rule.cause in RECURRING else None)
 
 
 def plain_facts(app: Application) -> Facts:
@@ -79,6 +95,6 @@ def _explain(
     state: State, statement: Statement | None, facts: Facts, evidence: tuple[Evidence, ...], catalogue: Catalogue
 ) -> Verdict:
     if match := catalogue.match(statement):
-        verdict = from_match(match, facts, evidence)
-        return replace(verdict, basis=Basis.UNKNOWN) if not match.rule.blocks else verdict
+        basis = Basis.REPORTED if match.rule.blocks else Basis.UNKNOWN
+        return replace(from_match(match, facts, evidence), basis=basis, retry_helps=retry_helps(match.rule, state))
     return replace(WITHOUT_A_RULE[state], facts=facts, evidence=evidence)

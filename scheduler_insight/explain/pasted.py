@@ -15,7 +15,7 @@ from scheduler_insight.domain.rules import Catalogue, Match
 from scheduler_insight.domain.verdict import Evidence, Further, Verdict
 
 from . import tidy
-from .endings import WITHOUT_A_RULE
+from .endings import WITHOUT_A_RULE, retry_helps
 from .reported import from_match
 from .testimony import SAYS_NOTHING
 
@@ -106,6 +106,7 @@ def _explain(kind: str, seen: Sighting, catalogue: Catalogue) -> Explained | Non
         verdict = replace(
             from_match(replace(root, facts={**root.facts, **seen.facts}), known, ()),
             basis=Basis.UNKNOWN if _unsure(root) else Basis.INFERRED if rivals else Basis.REPORTED,
+            retry_helps=None if root.rule.family in OBSTACLES else retry_helps(root.rule, seen.state),
             further=tuple(Further(match.rule.cause, match.summary) for match in rivals),
         )
     elif seen.state and seen.certain:

@@ -36,6 +36,8 @@ def slim_form(verdict: Verdict, ended: seen.Application | None = None) -> dict[s
     """Without what is empty, what the blocker keeps, and what `restored` can take from the ending."""
     form = {name: value for name, value in zip(STORED, _stored_values(verdict), strict=True) if value}
     form["summary"] = verdict.summary
+    if verdict.retry_helps is False:
+        form["retry_helps"] = False
     if ended:
         # Lists say how often an application ran, and do not read its ending.
         once = verdict.facts.get("attempts", 1) == 1

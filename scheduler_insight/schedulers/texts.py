@@ -1,7 +1,7 @@
 """The registry of each scheduler's built-in rules and its reader of pasted text. Neither needs a collector."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +23,8 @@ class Texts:
     families: Mapping[str, str]
     # Facts that come with a text, so that a rule may use them without capturing them.
     facts: tuple[str, ...]
+    # The scheduler's own names for figures, as its rules' advice uses them.
+    terms: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
@@ -60,11 +62,23 @@ GRIDENGINE = Texts(
     },
     (
         *("queue", "host", "host_lost", "failed_code", "exit_code", "signal", "deleted_by", "wallclock_s", "elapsed_s"),
-        *("requested_runtime_s", "soft_runtime_s", "used_cpu_s", "limit_cpu_s"),
+        *("requested_runtime_s", "soft_runtime_s", "used_cpu_s", "limit_cpu_s", "soft_cpu_s"),
         *("requested_memory_mb", "used_memory_mb", "limit_memory_mb", "soft_memory_mb"),
         *("resource", "maximum_runtime_s", "requested_cpu_s", "requested_slots", "shepherd_signal"),
         *("record_late", "deleted_waiting", "by_elimination", "memory_near_limit"),
     ),
+    {
+        "wallclock_s": "run time",
+        "requested_runtime_s": "run time asked for",
+        "maximum_runtime_s": "queue's h_rt",
+        "soft_runtime_s": "s_rt",
+        "used_cpu_s": "cpu",
+        "limit_cpu_s": "h_cpu",
+        "soft_cpu_s": "s_cpu",
+        "used_memory_mb": "maxvmem",
+        "limit_memory_mb": "h_vmem",
+        "soft_memory_mb": "s_vmem",
+    },
 )
 MESOS = Texts(
     "mesos",

@@ -65,6 +65,7 @@ def of_run(fields: Mapping[str, str], text: str) -> dict[str, Fact]:
             "used_memory_mb": megabytes(fields.get("maxvmem", "")),
             "soft_runtime_s": seconds(asked.get("s_rt", "")),
             "limit_cpu_s": seconds(asked.get("h_cpu", ""), slots),
+            "soft_cpu_s": seconds(asked.get("s_cpu", ""), slots),
             "limit_memory_mb": megabytes(asked.get("h_vmem", ""), slots),
             "soft_memory_mb": megabytes(asked.get("s_vmem", ""), slots),
         }

@@ -893,7 +893,7 @@
   fault: user
   exit_codes: [152]
   meaning: It got SIGXCPU, which is sent for passing s_cpu, and also for s_vmem.
-  next_step: Compare its cpu and maxvmem with those limits.
+  next_step: Compare its cpu and maxvmem with s_cpu and s_vmem.
 
 - key: gridengine.exit.sigxfsz
   family: exit

@@ -4,11 +4,12 @@ from django import template
 
 from scheduler_insight.accounts import permissions
 from scheduler_insight.catalogue.advice import with_advice
+from scheduler_insight.catalogue.figures import RETRY, figures, plain_label
 from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.domain.rules import spoken
 from scheduler_insight.domain.snapshot import Fact
 from scheduler_insight.domain.verdict import Verdict
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.models import Application, Cluster
 from scheduler_insight.schedulers.texts import TEXTS
 
 register = template.Library()
@@ -18,6 +19,13 @@ register.filter("may_try_edits", permissions.may_try_edits)
 @register.inclusion_tag("catalogue/_advice.html")
 def advice(verdict: Verdict, cluster: Cluster) -> dict[str, Any]:
     return {"advised": with_advice(verdict, cluster.name, stored_edits())}
+
+
+@register.inclusion_tag("catalogue/_ending.html")
+def ending(verdict: Verdict, app: Application | str) -> dict[str, Any]:
+    """`app` is empty for a paste, whose page lists all of its facts."""
+    shown = figures(verdict, app.cluster.kind) if isinstance(app, Application) and not app.live else []
+    return {"figures": shown, "retry": RETRY.get(verdict.retry_helps)}
 
 
 @register.filter
@@ -31,8 +39,9 @@ def fact(value: Fact, name: str) -> str:
 
 
 @register.filter
-def fact_label(name: str) -> str:
-    return name.removesuffix("_mb").removesuffix("_s").replace("_", " ").capitalize().replace("Am ", "AM ")
+def fact_label(name: str, kind: str = "") -> str:
+    term = TEXTS[kind].terms.get(name) if kind else None
+    return term or plain_label(name).capitalize().replace("Am ", "AM ")
 
 
 @register.filter
