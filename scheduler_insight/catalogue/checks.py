@@ -17,15 +17,26 @@ MOST_ITEMS = 50
 UNSTORABLE = regex.compile(r"[\x00\x{d800}-\x{dfff}]")
 # Django takes no host without a dot, and a site's wiki may have none.
 BARE_HOST = regex.compile(r"^(https?://[\pL\pN_-]+)([:/]|$)")
+MATCHES_ALL = "Give a pattern, an exit code or a test; otherwise the rule would match everything."
 EXIT_CODES = range(-(2**31), 2**31)
 
 
 def problems(rule: Rule, texts: Texts) -> dict[str, str]:
     """Later checks need the earlier ones to have passed."""
-    return dict(_too_much(rule)) or {
-        **dict(_choices(rule, texts)),
-        **(dict(_patterns(rule)) or dict(_uses(rule, texts))),
-    }
+    return (
+        bad_values(rule, texts)
+        if dict(_too_much(rule)) or dict(_patterns(rule))
+        else {**dict(_choices(rule, texts)), **dict(_uses(rule, texts))}
+    )
+
+
+def bad_values(rule: Rule, texts: Texts) -> dict[str, str]:
+    """Those of a field by itself, whatever the others hold."""
+    return dict(_too_much(rule)) or {**dict(_choices(rule, texts)), **dict(_patterns(rule))}
+
+
+def has_condition(rule: Rule) -> bool:
+    return bool(rule.pattern or rule.exit_codes or rule.when)
 
 
 def _too_much(rule: Rule) -> Iterator[tuple[str, str]]:

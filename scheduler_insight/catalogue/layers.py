@@ -25,6 +25,10 @@ class Edit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Moves are made in this order, so the latest always holds.
     moved: int = 0
 
+    @property
+    def changes_nothing(self) -> bool:
+        return not self.fields and self.enabled is None and not self.before
+
 
 # By cluster and key.
 Edits = Mapping[tuple[str, str], Edit]
@@ -72,6 +76,26 @@ def built_in(kind: str) -> dict[str, Entry]:
 
 def all_entries(edits: Edits, cluster: str = EVERYWHERE, kinds: Iterable[str] = TEXTS) -> dict[str, Entry]:
     return {key: entry for kind in kinds for key, entry in entries(kind, edits, cluster).items()}
+
+
+def entry_of(kind: str, key: str, edits: Edits, cluster: str = EVERYWHERE) -> Entry | None:
+    """As in `entries`, without working out every other rule."""
+    found = {r.key: Entry(rule=r, scheduler=kind, built_in=True) for r in TEXTS[kind].rules if r.key == key}
+    for layer in dict.fromkeys((EVERYWHERE, cluster)):
+        if (edit := edits.get((layer, key))) and edit.scheduler == kind:
+            found = _overlaid(found, layer, {key: replace(edit, before="")})
+    return found.get(key)
+
+
+def placed_before(key: str, cluster: str, edits: Edits) -> str:
+    """The rule that it is tried just before. A move counts only while that rule exists."""
+    edit = edits.get((cluster, key))
+    return edit.before if edit and edit.before and entry_of(edit.scheduler, edit.before, edits, cluster) else ""
+
+
+def in_force(edits: Edits) -> Edits:
+    """Without the edits of rules that have gone."""
+    return {(of, key): edit for (of, key), edit in edits.items() if entry_of(edit.scheduler, key, edits, of)}
 
 
 def catalogue(kind: str, edits: Edits, cluster: str = EVERYWHERE) -> Catalogue:

@@ -1,6 +1,7 @@
 """Which verdicts a change to the catalogue would change, before it is saved."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import islice
 
 import msgspec
@@ -16,8 +17,10 @@ from scheduler_insight.history.imported import jobs_in
 from scheduler_insight.history.imported_filters import imported
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.schedulers.texts import TEXTS
 
 from . import layers, store
+from .checks import MATCHES_ALL, has_condition, problems
 from .layers import Edits
 from .store import Difference
 
@@ -60,7 +63,7 @@ class Outcome(Struct, frozen=True):
     preview: Preview
 
 
-def preview(old: Edits, new: Edits) -> Preview:
+def preview(old: Edits, new: Edits, warnings: Iterable[str] = ()) -> Preview:
     examined, partial = 0, False
     shifts: list[Shift] = []
     for cluster in Cluster.objects.all():
@@ -73,7 +76,12 @@ def preview(old: Edits, new: Edits) -> Preview:
         examined += len(pairs)
         shifts += [pair for pair in pairs if pair.before != pair.after]
     steps = store.steps_between(old, new)
-    warnings = [warning for step in steps for warning in _shadowed(step.key, step.cluster, new)]
+    catalogues = cache(lambda kind, cluster: layers.catalogue(kind, new, cluster))
+    warnings = [
+        *warnings,
+        *(warning for step in steps for warning in _shadowed(step.key, step.cluster, new, catalogues)),
+        *_unsuited({step.key for step in steps}, new),
+    ]
     return Preview([*map(store.difference, steps)], warnings, examined, len(shifts), shifts[:MOST_SHOWN], partial)
 
 
@@ -98,10 +106,21 @@ def _live(cluster: Cluster, before: Catalogue, after: Catalogue) -> Iterator[Shi
             yield Shift(cluster.name, app.id, app.name, Told.of(old[app.id]), Told.of(new[app.id]))
 
 
-def _shadowed(key: str, cluster: str, edits: Edits) -> Iterator[str]:
+def _unsuited(keys: set[str], edits: Edits) -> Iterator[str]:
+    """A cluster's edit was checked against the rule as it was then."""
+    for (cluster, key), edit in edits.items():
+        if cluster and key in keys and (entry := layers.entry_of(edit.scheduler, key, edits, cluster)):
+            found = problems(entry.rule, TEXTS[edit.scheduler])
+            below = layers.entry_of(edit.scheduler, key, edits)
+            if not has_condition(entry.rule) and below and has_condition(below.rule):
+                found["pattern"] = MATCHES_ALL
+            yield from (f"{key} for {cluster} needs mending. {name}: {said}" for name, said in found.items())
+
+
+def _shadowed(key: str, cluster: str, edits: Edits, catalogues: Callable[[str, str], Catalogue]) -> Iterator[str]:
     if not (edit := edits.get((cluster, key))):
         return
-    catalogue = layers.catalogue(edit.scheduler, edits, cluster)
+    catalogue = catalogues(edit.scheduler, cluster)
     for rule in (rule for rule in catalogue.rules if rule.key == key):
         for example in rule.examples:
             statement = seen.Statement(

@@ -13,12 +13,14 @@ from scheduler_insight.history.models import Cluster
 from scheduler_insight.schedulers.texts import TEXTS
 
 from . import layers
-from .checks import problems
+from .checks import MATCHES_ALL, bad_values, has_condition, problems
 from .layers import EVERYWHERE, Edit, Edits, Entry
+from .removals import after_removals
 
 LONGEST_KEY = 100
 # With a dot, a key cannot be taken for another route under rules/.
 KEY = regex.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)+")
+NO_CLUSTER = "no_cluster"
 RULE_TYPES = {field.name: field.type for field in msgspec.structs.fields(Rule) if field.name != "key"}
 TYPES: dict[str, Any] = {"key": str, "scheduler": str, "cluster": str, "enabled": bool, "before": str, **RULE_TYPES}
 EXPECTED = {
@@ -29,30 +31,33 @@ EXPECTED = {
     **dict.fromkeys(("enabled", "blocks", "retry_helps"), "Give true or false."),
     **dict.fromkeys(("when", "captures", "examples"), "Give a list of texts."),
 }
-CONDITIONS = ("pattern", "exit_codes", "when")
 
 
-def propose(asked: Mapping[str, Any], edits: Edits) -> Edits:
-    """With this rule's edit replaced. A field that is not given is as in the layer below. Raises `ValidationError`."""
+def propose(asked: Mapping[str, Any], edits: Edits, *, exported: bool = False) -> Edits:
+    """With this rule's edit replaced. A field that is not given is as in the layer below. Raises `ValidationError`.
+
+    An `exported` edit for one cluster may have stopped suiting the rule below it. It is taken as it is.
+    """
     given = _typed(asked)
     key, cluster = given.get("key", ""), given.get("cluster", EVERYWHERE)
     if len(key) > LONGEST_KEY or not KEY.fullmatch(key):
         _refuse("key", "Use small letters, digits and hyphens, with at least one dot, like site.scratch-full.")
     old = edits.get((cluster, key))
-    base = layers.all_entries(edits if cluster else {}).get(key)
+    base = _below(key, given.get("scheduler", ""), edits if cluster else {})
     kind = _scheduler(given, base, old)
     if cluster and not old and not Cluster.objects.filter(name=cluster, kind=kind).exists():
-        _refuse("cluster", f"There is no {TEXTS[kind].title} cluster called {cluster}.")
+        _refuse("cluster", f"There is no {TEXTS[kind].title} cluster called {cluster}.", NO_CLUSTER)
 
     inherited = layers.fields_of(base.rule) if base else {}
     wanted = inherited | {name: value for name, value in given.items() if name in RULE_TYPES}
     if missing := [name for name in ("family", "cause", "meaning") if name not in wanted]:
         raise ValidationError(dict.fromkeys(missing, f"There is no rule {key} yet, and a new one needs this."))
     rule = msgspec.convert({**wanted, "key": key}, Rule)
-    if found := problems(rule, TEXTS[kind]):
+    taken_as_it_is = exported and cluster and base
+    if found := (bad_values if taken_as_it_is else problems)(rule, TEXTS[kind]):
         raise ValidationError(found)
-    if not any(wanted.get(name) for name in CONDITIONS) and (not base or any(inherited[name] for name in CONDITIONS)):
-        _refuse("pattern", "Give a pattern, an exit code or a test; otherwise the rule would match everything.")
+    if not taken_as_it_is and not has_condition(rule) and (not base or has_condition(base.rule)):
+        _refuse("pattern", MATCHES_ALL)
 
     fields = {name: value for name, value in layers.fields_of(rule).items() if value != inherited.get(name)}
     was_enabled, before = base.enabled if base else True, given.get("before", "")
@@ -62,20 +67,16 @@ def propose(asked: Mapping[str, Any], edits: Edits) -> Edits:
         fields=fields if base else {name: fields[name] for name in msgspec.to_builtins(rule) if name != "key"},
         enabled=None if given.get("enabled", was_enabled) == was_enabled else not was_enabled,
         before=before,
-        moved=old.moved if old and old.before == before else latest + 1,
+        moved=old.moved if old and before in (old.before, layers.placed_before(key, cluster, edits)) else latest + 1,
     )
-    changes_nothing = not edit.fields and edit.enabled is None and not before
-    return without(key, cluster, edits) if changes_nothing else {**edits, (cluster, key): edit}
+    others = {place: other for place, other in edits.items() if place != (cluster, key)}
+    return others if edit.changes_nothing else {**others, (cluster, key): edit}
 
 
 def check_place(key: str, cluster: str, edits: Edits) -> None:
     """Apart from `propose`, since a file may name a rule before it defines it."""
     edit = edits.get((cluster, key))
-    if (
-        edit
-        and edit.before
-        and (edit.before == key or edit.before not in layers.entries(edit.scheduler, edits, cluster))
-    ):
+    if edit and edit.before and layers.placed_before(key, cluster, edits) in ("", key):
         _refuse("before", f"There is no other {TEXTS[edit.scheduler].title} rule called {edit.before}.")
 
 
@@ -84,19 +85,23 @@ def propose_one(asked: Mapping[str, Any], edits: Edits, *, new: bool = False) ->
     key, cluster = asked["key"], asked.get("cluster", EVERYWHERE)
     if new and key in layers.all_entries(edits, cluster):
         _refuse("key", "There is a rule with this key already; edit that one, or choose another key.")
+    kind = proposed[cluster, key].scheduler if (cluster, key) in proposed else ""
+    for (of, name), edit in layers.in_force(edits).items() if new else ():
+        if name == key and edit.scheduler != kind:
+            _refuse("key", f"This key belongs to a {TEXTS[edit.scheduler].title} rule of {of}.")
     check_place(key, cluster, proposed)
     return proposed
 
 
 def without(key: str, cluster: str, edits: Edits) -> Edits:
     """A local rule goes, and a built-in one is as it was shipped."""
-    return {place: edit for place, edit in edits.items() if place != (cluster, key)}
+    return after_removals(edits, {place: edit for place, edit in edits.items() if place != (cluster, key)})
 
 
 def described(entry: Entry, cluster: str, edits: Edits) -> dict[str, Any]:
     """The whole rule, in the form that `propose` takes."""
-    edit = edits.get((cluster, entry.rule.key))
-    place = {"cluster": cluster, "enabled": entry.enabled, "before": edit.before if edit else ""}
+    before = layers.placed_before(entry.rule.key, cluster, edits)
+    place = {"cluster": cluster, "enabled": entry.enabled, "before": before}
     return {"key": entry.rule.key, "scheduler": entry.scheduler, **place, **layers.fields_of(entry.rule)}
 
 
@@ -117,6 +122,14 @@ def _typed(asked: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
+def _below(key: str, kind: str, edits: Edits) -> Entry | None:
+    """A built-in key is one scheduler's alone. A local one is looked for under the scheduler that was named."""
+    for other in TEXTS:
+        if (entry := layers.entry_of(other, key, edits)) and (entry.built_in or kind in ("", other)):
+            return entry
+    return None
+
+
 def _scheduler(given: Mapping[str, Any], base: Entry | None, old: Edit | None) -> str:
     known = base.scheduler if base else old.scheduler if old else ""
     kind: str = given.get("scheduler") or known
@@ -131,5 +144,5 @@ def _scheduler(given: Mapping[str, Any], base: Entry | None, old: Edit | None) -
     return kind
 
 
-def _refuse(field: str, message: str) -> NoReturn:
-    raise ValidationError({field: message})
+def _refuse(field: str, message: str, code: str | None = None) -> NoReturn:
+    raise ValidationError({field: ValidationError(message, code)})

@@ -11,8 +11,11 @@ from msgspec import Struct
 from . import layers
 from .layers import Edit, Edits
 from .models import Change, LocalRule, Step
+from .removals import after_removals
 
 OVERTAKEN = "{key} has been changed since, so nothing was saved. Revert the later change first, or edit the rule."
+CHANGED_MEANWHILE = "{key} has been changed since it was read, so nothing was saved. Try again."
+CONFLICT = "conflict"
 
 
 class FieldChange(Struct, frozen=True):
@@ -56,7 +59,7 @@ def save(old: Edits, new: Edits, author: str, title: str) -> Change | None:
 
 def _take(step: Step) -> None:
     rows = LocalRule.objects.filter(cluster=step.cluster, key=step.key)
-    overtaken = ValidationError(OVERTAKEN.format(key=step.key))
+    overtaken = ValidationError(CHANGED_MEANWHILE.format(key=step.key), CONFLICT)
     if rows.select_for_update().values_list("edit", flat=True).first() != step.before:
         raise overtaken
     rows.delete()
@@ -75,7 +78,12 @@ def reverted(change: Change, edits: Edits) -> Edits:
             raise ValidationError(OVERTAKEN.format(key=step.key))
         if step.before is not None:
             result[step.cluster, step.key] = msgspec.convert(step.before, Edit)
-    return result
+    for step in change.steps.all():
+        if (edit := result.get((step.cluster, step.key))) and not layers.entry_of(
+            edit.scheduler, step.key, result, step.cluster
+        ):
+            raise ValidationError(f"{step.key} has been removed since, so nothing was saved. Revert that first.")
+    return after_removals(edits, result)
 
 
 def difference(step: Step) -> Difference:

@@ -1,11 +1,15 @@
 """The catalogue as a YAML file."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import yaml
 from django.core.exceptions import ValidationError
+from msgspec.structs import replace
+
+from scheduler_insight.domain.wording import counted
 
 from . import layers, proposals
 from .layers import EVERYWHERE, Edits
@@ -17,14 +21,22 @@ SHAPE = f'A catalogue has "format: {FORMAT}" and a list under "rules:", as an ex
 YAML_1_1_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 
 
+class MissingClusters(ValidationError):
+    """The file has rules for clusters that this site lacks. `kinds` gives the scheduler of each."""
+
+    def __init__(self, errors: list[ValidationError], kinds: Mapping[str, str]) -> None:
+        super().__init__(errors)
+        self.kinds = kinds
+
+
 def export(edits: Edits, *, whole: bool = False) -> str:
     """The local edits, in the order that they were made. `whole` adds every built-in rule and field."""
     rules = []
-    for (cluster, key), edit in sorted(edits.items(), key=lambda item: (bool(item[0][0]), item[1].moved)):
-        if entry := layers.entries(edit.scheduler, edits, cluster).get(key):
+    for (cluster, key), edit in sorted(edits.items(), key=lambda item: (bool(item[0][0]), item[1].moved, item[0])):
+        if entry := layers.entry_of(edit.scheduler, key, edits, cluster):
             # In the rule's own order, which PostgreSQL does not keep.
             fields = {n: value for n, value in layers.fields_of(entry.rule).items() if whole or n in edit.fields}
-            place = {"cluster": cluster, "enabled": edit.enabled, "before": edit.before}
+            place = {"cluster": cluster, "enabled": edit.enabled, "before": layers.placed_before(key, cluster, edits)}
             stated = {name: value for name, value in place.items() if value not in (None, "")}
             rules.append({"key": key, "scheduler": edit.scheduler, **stated, **fields})
     if whole:
@@ -37,22 +49,70 @@ def _filled(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value not in ("", [], {})}
 
 
-def imported(file: bytes, edits: Edits) -> Edits:
-    """With each rule of the file in place of its local edit. Raises `ValidationError`, naming the line."""
+def cluster_choices(skipped: Iterable[str], renamed: Iterable[str]) -> dict[str, str]:
+    """For `imported`, from names and from pairs written OLD=NEW."""
+    choices = dict.fromkeys(skipped, "")
+    for pair in renamed:
+        old, _, new = (part.strip() for part in pair.partition("="))
+        if not old or not new:
+            raise ValidationError(f'Write a renamed cluster as OLD=NEW, and not as "{pair}".')
+        if choices.setdefault(old, new) != new:
+            raise ValidationError(f"Choose one thing for the cluster {old}.")
+    return choices
+
+
+def imported(
+    file: bytes, edits: Edits, clusters: Mapping[str, str] | None = None, warn: Callable[[str], None] = lambda _: None
+) -> Edits:
+    """With each rule of the file in place of its local edit. Raises `ValidationError`, naming the line.
+
+    `clusters` gives a cluster of the file its name here, or an empty one to leave its rules out.
+    """
     places = {}
-    rules = [(node, _pairs(node)) for node in _rule_nodes(file)]
-    # A cluster's edit is relative to the site's.
-    for node, fields in sorted(rules, key=lambda rule: bool("cluster" in rule[1] and rule[1]["cluster"].value)):
-        asked = {name: _value(name, value) for name, value in fields.items()}
+    missing: dict[str, tuple[str, ValidationError]] = {}
+    for node, fields, asked in _rules_for_here(file, clusters or {}, warn):
         with _at_line(node, fields):
-            edits = proposals.propose(asked, edits)
+            try:
+                # An export names every rule's scheduler, which an edit that was typed has no need to.
+                edits = proposals.propose(asked, edits, exported="scheduler" in fields)
+            except ValidationError as error:
+                if not any(each.code == proposals.NO_CLUSTER for each in error.error_dict.get("cluster", ())):
+                    raise
+                refusal = _error(fields["cluster"], f"cluster: {error.messages[0]}")
+                missing.setdefault(asked["cluster"], (asked.get("scheduler", ""), refusal))
+                continue
         if (place := (asked["key"], asked.get("cluster", EVERYWHERE))) in places:
             raise _error(node, f"{place[0]} is in the file twice.")
         places[place] = node, fields
+    if missing:
+        kinds = {name: kind for name, (kind, _) in missing.items()}
+        raise MissingClusters([refusal for _, refusal in missing.values()], kinds)
     for (key, cluster), (node, fields) in places.items():
+        edit = edits.get((cluster, key))
+        if "scheduler" in fields and edit and edit.before and not layers.placed_before(key, cluster, edits):
+            warn(f"Line {node.start_mark.line + 1}: there is no rule {edit.before}, so {key} is not put before it.")
+            edits = {**edits, (cluster, key): replace(edit, before="")}
         with _at_line(node, fields):
             proposals.check_place(key, cluster, edits)
-    return edits
+    return {place: edit for place, edit in edits.items() if not edit.changes_nothing}
+
+
+def _rules_for_here(
+    file: bytes, clusters: Mapping[str, str], warn: Callable[[str], None]
+) -> Iterator[tuple[yaml.Node, dict[str, yaml.Node], dict[str, Any]]]:
+    """Those for all clusters first, since a cluster's edit lies on top of them."""
+    rules = [(node, _pairs(node)) for node in _rule_nodes(file)]
+    left_out: Counter[str] = Counter()
+    for node, fields in sorted(rules, key=lambda rule: bool("cluster" in rule[1] and _text(rule[1]["cluster"]))):
+        asked = {name: _value(name, value) for name, value in fields.items()}
+        if not (cluster := asked.get("cluster")) or cluster not in clusters:
+            yield node, fields, asked
+        elif clusters[cluster]:
+            yield node, fields, asked | {"cluster": clusters[cluster]}
+        else:
+            left_out[cluster] += 1
+    for cluster, count in left_out.items():
+        warn(f"Left out: {counted(count, 'rule')} for {cluster}.")
 
 
 def _rule_nodes(file: bytes) -> list[yaml.Node]:

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -18,7 +19,7 @@ from scheduler_insight.catalogue.layers import Edits
 from scheduler_insight.catalogue.preview import Outcome, preview
 
 DRY_RUN = OpenApiParameter("dry_run", bool, description="Only say what would change.")
-OUTCOME = {200: reference(Outcome), 400: OpenApiTypes.OBJECT}
+OUTCOME = {200: reference(Outcome), 400: OpenApiTypes.OBJECT, 409: OpenApiTypes.OBJECT}
 
 
 class WriteOptions(StrictSerializer):
@@ -30,9 +31,14 @@ class WriteOptions(StrictSerializer):
 
 class CatalogueView(APIView):
     permission_classes: Any = (needs(Role.VIEWER, to_write=Role.OPERATOR),)
+    write_options = WriteOptions
 
     def handle_exception(self, exc: Exception) -> Response:
-        refusal = serializers.ValidationError(get_error_detail(exc)) if isinstance(exc, ValidationError) else exc
+        if not isinstance(exc, ValidationError):
+            return super().handle_exception(exc)
+        refusal = serializers.ValidationError(get_error_detail(exc))
+        if getattr(exc, "code", None) == store.CONFLICT:
+            refusal.status_code = 409
         return super().handle_exception(refusal)
 
     def options_from(self, form: type[serializers.Serializer[Any]]) -> dict[str, Any]:
@@ -40,8 +46,10 @@ class CatalogueView(APIView):
         options.is_valid(raise_exception=True)
         return dict(options.validated_data)
 
-    def carry_out(self, old: Edits, new: Edits, title: str, status: int = 200) -> Response:
-        dry_run, foreseen = self.options_from(WriteOptions)["dry_run"], preview(old, new)
+    def carry_out(
+        self, old: Edits, new: Edits, title: str, status: int = 200, warnings: Iterable[str] = ()
+    ) -> Response:
+        dry_run, foreseen = self.options_from(self.write_options)["dry_run"], preview(old, new, warnings)
         change = None if dry_run else store.save(old, new, self.request.user.get_username(), title)
         outcome = Outcome(change.pk if change else None, foreseen)
         return Response(msgspec.to_builtins(outcome), status if change else 200)

@@ -10,9 +10,10 @@ from rest_framework.response import Response
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.api.etags import ETAG, IF_MATCH, check_if_match, tagged
 from scheduler_insight.api.guards import needs
 from scheduler_insight.api.rewind import AT, asked_at
-from scheduler_insight.catalogue import proposals
+from scheduler_insight.catalogue import layers, proposals
 from scheduler_insight.catalogue.layers import Edits, Entry
 from scheduler_insight.catalogue.past import edits_at
 from scheduler_insight.catalogue.search import RuleSearch, seen_with, visible
@@ -108,24 +109,30 @@ class OneRule(RuleView):
             raise NotFound("There is no such rule. For a rule of one cluster, add ?cluster=NAME.")
         return entry, cluster.name if cluster else "", edits
 
-    @extend_schema(parameters=[CLUSTER, AT], responses={200: RuleSerializer, 404: OpenApiTypes.OBJECT})
+    @extend_schema(parameters=[CLUSTER, AT, ETAG], responses={200: RuleSerializer, 404: OpenApiTypes.OBJECT})
     def get(self, request: Request, key: str) -> Response:
-        entry, _, edits = self.find(key, asked_at(request))
-        return Response(self.shown(entry, edits))
+        entry, cluster, edits = self.find(key, asked_at(request))
+        return tagged(Response(self.shown(entry, edits)), proposals.described(entry, cluster, edits))
 
-    @extend_schema(request=RuleSerializer, parameters=[CLUSTER, DRY_RUN], responses=OUTCOME)
+    @extend_schema(request=RuleSerializer, parameters=[CLUSTER, DRY_RUN, IF_MATCH], responses=OUTCOME)
     def patch(self, request: Request, key: str) -> Response:
         """Changes the fields that are sent. `enabled` disables a rule, and `before` moves it."""
         (entry, cluster, edits), sent = self.find(key), self.sent()
         current = proposals.described(entry, cluster, edits)
+        check_if_match(request, current)
         if fixed := [name for name in ("key", "cluster") if sent.get(name, current[name]) != current[name]]:
             raise serializers.ValidationError({name: ["The address sets this."] for name in fixed})
-        return self.carry_out(edits, proposals.propose_one(current | sent, edits), f"Edited {key}")
+        proposed = proposals.propose_one(current | sent, edits)
+        response = self.carry_out(edits, proposed, f"Edited {key}")
+        if response.data["change"] and (saved := layers.entry_of(entry.scheduler, key, proposed, cluster)):
+            current = proposals.described(saved, cluster, proposed)
+        return tagged(response, current)
 
-    @extend_schema(parameters=[CLUSTER, DRY_RUN], responses=OUTCOME)
+    @extend_schema(parameters=[CLUSTER, DRY_RUN, IF_MATCH], responses=OUTCOME)
     def delete(self, request: Request, key: str) -> Response:
         """Removes a local rule, or the local edits of a built-in one."""
-        _, cluster, edits = self.find(key)
+        entry, cluster, edits = self.find(key)
+        check_if_match(request, proposals.described(entry, cluster, edits))
         if (cluster, key) not in edits:
             raise serializers.ValidationError("It has no local edit to remove. To stop using it, set enabled to false.")
         return self.carry_out(edits, proposals.without(key, cluster, edits), f"Removed the local version of {key}")

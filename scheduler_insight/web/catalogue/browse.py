@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
-from scheduler_insight.catalogue import store
+from scheduler_insight.catalogue import layers, store
 from scheduler_insight.catalogue.layers import EVERYWHERE, Edits, Entry
 from scheduler_insight.catalogue.models import Change
 from scheduler_insight.catalogue.past import changes_until, edits_at
@@ -33,13 +33,14 @@ def rules(request: HttpRequest) -> HttpResponse:
         return render(request, "catalogue/rules.html", {"filter_errors": search.errors}, status=400)
     scope = search.cleaned_data["cluster"]
     entries = visible(edits, scope).values()
+    counted = layers.in_force(edits)
     context = {
         "page": Paginator(search.among(entries), PAGE_SIZE).get_page(request.GET.get("page")),
         "scope": scope.name if scope else EVERYWHERE,
         "schedulers": [(kind, len(search.among(entries, scheduler=kind))) for kind in TEXTS],
         "shown": [(show, label, len(search.among(entries, show=show))) for show, label in SHOWN.items()],
         "scopes": [
-            (name, sum(of == name for of, _ in edits)) for name in Cluster.objects.values_list("name", flat=True)
+            (name, sum(of == name for of, _ in counted)) for name in Cluster.objects.values_list("name", flat=True)
         ],
         "kept": [(name, value) for name, value in request.GET.items() if name not in ("q", "page")],
     }
@@ -71,6 +72,7 @@ def rule(request: HttpRequest, key: str) -> HttpResponse:
         "scope": scope,
         "family": TEXTS[entry.scheduler].families.get(entry.rule.family),
         "edit": edits.get((scope, key)),
+        "before": layers.placed_before(key, scope, edits),
         "scopes": [(other.name, (other.name, key) in edits) for other in clusters if other.name != scope],
         "changes": _told(recent, key) if sight.sees_all else [],
     }

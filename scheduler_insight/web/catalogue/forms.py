@@ -9,9 +9,12 @@ from django.core.exceptions import ValidationError
 from scheduler_insight.catalogue import layers, proposals
 from scheduler_insight.catalogue.checks import LEVELS
 from scheduler_insight.catalogue.layers import EVERYWHERE, Edits
+from scheduler_insight.conflicts import MergingForm
 from scheduler_insight.domain.causes import Cause, Fault
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.schedulers.texts import TEXTS
+
+CLUSTER_CHOICE = "cluster-"
 
 
 def code_box(rows: int) -> forms.Textarea:
@@ -57,7 +60,7 @@ class Facts(Lines):
         return dict(pairs)
 
 
-class RuleForm(forms.Form):
+class RuleForm(MergingForm, forms.Form):
     key = forms.CharField(help_text="Verdicts name the rule by it, like site.scratch-full. It cannot be changed later.")
     cluster = forms.ChoiceField(label="For", required=False)
     family = forms.ChoiceField(label="Tried on")
@@ -136,3 +139,14 @@ class RuleForm(forms.Form):
 class ImportForm(forms.Form):
     file = forms.FileField(label="A YAML file", required=False, widget=forms.FileInput({"accept": ".yaml,.yml"}))
     text = forms.CharField(label="Or its text", required=False, strip=False, widget=code_box(14))
+
+    def offer_clusters(self, kinds: Mapping[str, str], chosen: Mapping[str, str]) -> None:
+        """A choice for each cluster of the file that this site lacks."""
+        for name, kind in kinds.items():
+            here = Cluster.objects.filter(**({"kind": kind} if kind else {})).values_list("name", flat=True)
+            self.fields[CLUSTER_CHOICE + name] = forms.ChoiceField(
+                label=f"There is no cluster {name} here. Its rules",
+                required=False,
+                initial=chosen[name],
+                choices=[("", "Leave them out"), *((other, f"Use them for {other}") for other in here)],
+            )
