@@ -3,17 +3,19 @@ from typing import Any
 import msgspec
 from django.core.exceptions import ValidationError
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.fields import get_error_detail
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from scheduler_insight.accounts.models import Role
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
 from scheduler_insight.explain.whatif import Answer
 from scheduler_insight.polling import whatif
 
+from .guards import needs
 from .rewind import AT
 from .schema import reference
 from .views import InCluster
@@ -59,7 +61,34 @@ class WhatIfSerializer(StrictSerializer):
     )
 
 
+class WhatIfSettingSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    value = serializers.CharField(help_text="The present one. Empty where it is unset.")
+    takes = serializers.CharField()
+
+
+class WhatIfSettingsSerializer(serializers.Serializer[Any]):
+    next = serializers.URLField(allow_null=True, help_text="Always null: the list comes whole.")
+    results = WhatIfSettingSerializer(many=True)
+
+
+FIND = OpenApiParameter("find", str, description="Only settings with all of these words in their names.")
+
+
 class WhatIf(InCluster, APIView):
+    def get_permissions(self) -> Any:
+        # Access lists, weights and quotas name users.
+        return super().get_permissions() if self.request.method == "POST" else [needs(Role.VIEWER)()]
+
+    @extend_schema(parameters=[AT, FIND], responses=WhatIfSettingsSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        """The settings that can be tried, with their present values."""
+        try:
+            found = whatif.settings_to_try(self.cluster, request.query_params.get("find", ""))
+        except ValidationError as error:
+            raise serializers.ValidationError({"non_field_errors": error.messages}) from error
+        return Response({"next": None, "results": msgspec.to_builtins(found)})
+
     @extend_schema(
         request=WhatIfSerializer, parameters=[AT], responses={200: reference(Answer), 400: OpenApiTypes.OBJECT}
     )

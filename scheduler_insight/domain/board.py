@@ -131,7 +131,7 @@ class Board:
         return board
 
     def emptied(self, *, every_node_up: bool) -> Self:
-        down = tuple(node.id for node in self.nodes.values() if not node.up) if every_node_up else ()
+        down = tuple(node.id for node in self.nodes.values() if not (node.up or node.retired)) if every_node_up else ()
         board = self.changed(Changes(restore=down))
         board.free = {node.id: node.total for node in board.nodes.values()}
         board.accounts, board.pending, board.reserved, board.reserved_nodes = {}, {}, {}, {}

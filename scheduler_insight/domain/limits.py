@@ -120,12 +120,17 @@ class Policy(Protocol):
 
     def assumptions(self, application: Application) -> tuple[str, ...]: ...
 
-    def check_setting(self, name: str, value: str) -> None:
-        """Raise `BadSetting` unless the setting can be tried on a board."""
+    def rejection(self, board: Board, application: Application) -> Rejection | None:
+        """For a what-if's application, which is not on the board yet."""
+
+    def refusals(self, board: Board, settings: Mapping[str, str]) -> list[str]:
+        """A sentence for each reason why the scheduler would refuse these settings together, or ignore one."""
+
+    def settings_to_try(self, board: Board) -> list[Setting]: ...
 
     def own_name(self, resource: str) -> str: ...
 
-    def move_command(self, host: str, partition: str) -> str | None:
-        """The command that moves a node to a partition, if the scheduler has partitions."""
+    def move(self, host: str, partition: str) -> Move | None:
+        """None if the scheduler has no partitions."""
 
     def logs_command(self, application: Application) -> str | None: ...

@@ -30,14 +30,14 @@ def memory(megabytes: float) -> str:
 
 
 def resource_name(name: str) -> str:
-    return RESOURCE_NAMES.get(name, name)
+    return RESOURCE_NAMES.get(name, name.removesuffix("_mb"))
 
 
 def amount(name: str, value: float) -> str:
     if name == MEMORY:
         return memory(value)
-    if name == DISK:
-        return f"{memory(value)} of disk"
+    if name.endswith("_mb"):
+        return f"{memory(value)} of {resource_name(name)}"
     if name == WEIGHTED_SHARE:
         return f"{number(value)}%"
     if name == RUNTIME:
@@ -47,6 +47,13 @@ def amount(name: str, value: float) -> str:
 
 def amounts(resources: Resources, names: Iterable[str] | None = None) -> str:
     return listing([amount(name, resources.get(name, 0)) for name in names or resources]) or "nothing"
+
+
+def at_most(allowed: Resources) -> str:
+    """Completes "Ask for ..."."""
+    some = {name: most for name, most in allowed.items() if most > 0}
+    none = [f"no {resource_name(name)}" for name in allowed if name not in some]
+    return listing([*none, *([f"at most {amounts(some)} in one container"] if some else [])])
 
 
 def listing(items: Sequence[str], most: int = 4) -> str:

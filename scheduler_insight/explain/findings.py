@@ -1,17 +1,20 @@
 """One obstacle put into a sentence, facts and holders."""
 
+import hashlib
+from collections.abc import Iterable
+
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import Cause, Fault
 from scheduler_insight.domain.limits import Kept, Limit, Policy
 from scheduler_insight.domain.resources import JOBS, MEMORY, Resources
-from scheduler_insight.domain.snapshot import Application, Fact, Request
+from scheduler_insight.domain.snapshot import Application, Fact, Node, Request
 from scheduler_insight.domain.verdict import Gauge
 
 from .finding import Finding
 from .hindrances import Hindrance
 from .obstacles import Obstacle
-from .room import NoRoom, demand, holders_on
+from .room import COMMON_RESOURCES, NoRoom, demand, holders_on
 from .seat_findings import describe_hindrance
 
 
@@ -80,7 +83,10 @@ def _limit(board: Board, app: Application, limit: Limit, request: Request) -> Fi
     else:
         needs = f" and this one needs {asked}" if request.sized else ""
         summary = f"{_allows(limit, cap)}; {used} {_verb(limit.used, limit.short)} in use{needs}."
-    return Finding(summary, Fault.CONFIGURATION, limit.key, _limit_facts(limit), holders)
+    # Holders are kept once for each blocker, and those of a special resource are not those of memory.
+    special = [name for name in limit.short[:1] if name not in (*COMMON_RESOURCES, JOBS)]
+    blocker = "|".join((limit.key, *special))
+    return Finding(summary, Fault.CONFIGURATION, blocker, _limit_facts(limit), holders, limit.short)
 
 
 def _never_under(policy: Policy, limit: Limit, request: Request) -> Finding:
@@ -109,8 +115,13 @@ def _kept(board: Board, kept: Kept) -> Finding:
         id_: resources.total(board.reserved[id_].values()) if id_ in board.reserved else board.pending[id_][0].size
         for id_ in kept.applications
     }
-    blocker = "|".join((Cause.OUTRANKED, *sorted(kept.applications)[:4]))
+    ids = sorted(kept.applications)
+    blocker = "|".join((Cause.OUTRANKED, *ids[:4], *([_digest(ids)] if ids[4:] else [])))
     return Finding(summary, Fault.CONTENTION, blocker, prefixed("kept", resources.only(kept.amount, [MEMORY])), holders)
+
+
+def _digest(names: Iterable[str]) -> str:
+    return hashlib.sha256("|".join(names).encode()).hexdigest()[:8]
 
 
 def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, request: Request) -> Finding:
@@ -122,12 +133,13 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
         return _kept(board, Kept(tuple(owners), amount, "holds a reservation on it"))
     where = wording.listing(request.places) if request.places else wording.partition_name(request.partition)
     size = demand(policy, request)
-    blocker = "|".join((room.cause, request.partition, *room.short, *request.places[:4], str(len(room.eligible))))
+    nodes = _digest(node.id for node in room.eligible) if room.eligible else "0"
+    blocker = "|".join((room.cause, request.partition, *room.short, *request.places[:4], nodes))
     facts: dict[str, Fact] = (
         {"node": request.places[0]} if len(request.places) == 1 and request.places[0][0] != "/" else {}
     )
     if room.cause == Cause.NODE_UNAVAILABLE:
-        return Finding(_unavailable(room, request, where), Fault.CLUSTER, blocker, facts)
+        return Finding(_unavailable(board, room, request, where), Fault.CLUSTER, blocker, facts)
     needs = wording.amounts(size, room.short)
     if room.cause == Cause.NEVER_FITS:
         return _too_large(room, size, where, blocker, facts)
@@ -145,7 +157,7 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
             ruled_out = wording.counted(len(request.barred), "node")
             rest = "the rest are full" if room.eligible else "no other would serve"
             summary = f"Its placement rule ({request.constraint}) rules out {ruled_out}, and {rest}."
-        return Finding(summary, Fault.USER, blocker, facts, holders)
+        return Finding(summary, Fault.USER, blocker, facts, holders, room.short)
     if resources.lacking(resources.only(size, room.short), free):
         lacks = wording.listing([wording.resource_name(name) for name in room.short])
         wanted = f" and this one needs {needs}" if request.sized else ""
@@ -162,31 +174,37 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
             f"No node has {needs} free: {wording.amounts(free)} {_verb(free, room.short)} stranded on {spread} "
             f"in {where}, at most {wording.amounts(most)} on one."
         )
-    return Finding(summary, Fault.CONTENTION, blocker, facts, holders)
+    return Finding(summary, Fault.CONTENTION, blocker, facts, holders, room.short)
 
 
 def _up(room: NoRoom) -> int:
     return sum(node.up for node in room.candidates.in_place)
 
 
-def _unavailable(room: NoRoom, request: Request, where: str) -> str:
+def _unavailable(board: Board, room: NoRoom, request: Request, where: str) -> str:
+    def named(node: Node) -> str:
+        state = "drained" if node.id in board.changes.drain else node.scheduler_state.lower()
+        return f"{node.host} ({state}{'' if node.total else ', size not known'})"
+
     found = room.candidates
     if not found.in_partition:
         return f"There is no node in {wording.partition_name(request.partition)}."
-    serving = any(node.up for node in found.large)
-    down = [
-        f"{node.host} ({node.scheduler_state.lower()})"
-        for node in (found.in_partition if serving else found.large)
-        if not node.up
-    ]
-    if serving:
-        return f"Its queue's share of {where} is too small for it while nodes are down: {wording.listing(down)}."
-    return f"Every node that could take it is down: {wording.listing(down)}."
+    if any(node.up for node in found.large):
+        down = wording.listing([named(node) for node in found.in_partition if not node.up])
+        return f"Its queue's share of {where} is too small for it while nodes are down: {down}."
+    down = wording.listing([named(node) for node in sorted(found.large, key=lambda node: not node.total)])
+    if any(node.up for node in found.in_place) and not any(node.total for node in found.large):
+        return f"No node that is up is large enough for it, and one that is down may or may not be: {down}."
+    if any(node.id in board.changes.drain for node in found.large):
+        return f"Every node that could take it would be out of service: {down}."
+    return f"Every node that could take it is down: {down}."
 
 
 def _too_large(room: NoRoom, size: Resources, where: str, blocker: str, facts: dict[str, Fact]) -> Finding:
     if not (nodes := room.candidates.in_place):
-        return Finding(f"It may run only on {where}, and its partition has no such node.", Fault.USER, blocker, facts)
+        return Finding(
+            f"It may run only on {where}, and its partition has no such node in service.", Fault.USER, blocker, facts
+        )
     # Of the nodes that have enough of all else, where there are such.
     others = {name: amount for name, amount in size.items() if name != room.short[0]}
     close = [node for node in nodes if resources.fits(others, node.total)] or nodes

@@ -11,7 +11,7 @@ from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.limits import Policy
 from scheduler_insight.domain.seat_policy import Cost, Remedy, SeatPolicy
-from scheduler_insight.domain.snapshot import Application, Request
+from scheduler_insight.domain.snapshot import Application, Node, Request
 from scheduler_insight.domain.verdict import Fix
 
 from .obstacles import Obstacle
@@ -30,6 +30,7 @@ def find_fixes(board: Board, policy: Policy, app: Application, obstacle: Obstacl
             plans.append((plan, planner.others_started(plan)))
     asked = obstacle.request
     fixes: list[Fix] = []
+    offered = []
     for plan, others in sorted(plans, key=lambda found: _weight(found[0], asked)):
         fix = _as_fix(board, policy, app, plan, asked)
         if others:
@@ -40,7 +41,8 @@ def find_fixes(board: Board, policy: Policy, app: Application, obstacle: Obstacl
         # One that only adds to a smaller fix is no further choice.
         if fix.changes and not any(all(change in fix.changes for change in other.changes) for other in fixes):
             fixes.append(fix)
-    return tuple(fixes[:MOST_FIXES])
+            offered.append(policy.as_offered(app, plan.terms, fix) if isinstance(policy, SeatPolicy) else fix)
+    return tuple(offered[:MOST_FIXES])
 
 
 def _weight(plan: Plan, asked: Request) -> tuple[int, ...]:
@@ -55,7 +57,8 @@ def _as_fix(board: Board, policy: Policy, app: Application, plan: Plan, asked: R
     parts = list(_parts(board, policy, app, plan, asked))
     *first, last = (words for words, _ in parts or [("", [])])
     sentence = ", and ".join(filter(None, [", ".join(first), last]))
-    commands = [policy.move_command(board.nodes[node].host, partition) for node, partition in plan.move.items()]
+    moves = (policy.move(board.nodes[node].host, partition) for node, partition in plan.move.items())
+    commands = [move.command for move in moves if move]
     if isinstance(policy, SeatPolicy):
         commands += policy.commands(app, plan.settings, plan.terms, plan.end)
     return Fix(
@@ -70,10 +73,14 @@ def _parts(
     board: Board, policy: Policy, app: Application, plan: Plan, asked: Request
 ) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     if hosts := [board.nodes[node].host for node in plan.restore]:
-        yield f"bring back {wording.listing(hosts)}", [{"node": host, "action": "restore"} for host in hosts]
+        yield (
+            _restoring_words([board.nodes[node] for node in plan.restore]),
+            [{"node": host, "action": "restore"} for host in hosts],
+        )
     for node, partition in plan.move.items():
         host = board.nodes[node].host
-        words = f"move the idle node {host} to {wording.partition_name(partition)}"
+        how = f" {move.how}" if (move := policy.move(host, partition)) and move.how else ""
+        words = f"move the idle node {host} to {wording.partition_name(partition)}{how}"
         yield words, [{"node": host, "action": "move", "partition": partition}]
     for knob, step in plan.turns:
         settings = knob.steps[step]
@@ -89,6 +96,14 @@ def _parts(
     if plan.end:
         holders = [board.standing_for(id_) for id_ in plan.end]
         yield _ending_words(holders, with_command=isinstance(policy, SeatPolicy)), [{"end": sorted(plan.end)}]
+
+
+def _restoring_words(nodes: list[Node]) -> str:
+    words = f"bring back {wording.listing([node.host for node in nodes])}"
+    if not (meant := [node.host for node in nodes if node.taken_out]):
+        return words
+    who = "it was" if len(nodes) == 1 else f"{wording.listing(meant)} {'was' if len(meant) == 1 else 'were'}"
+    return f"{words}, unless {who} taken out of service for good"
 
 
 def _ending_words(holders: list[Application], *, with_command: bool) -> str:

@@ -155,8 +155,13 @@ class Planner:
         stopper, request = self._obstacle.stopper, self._request
         if not isinstance(stopper, NoRoom):
             return
-        down = [node for node in stopper.candidates.in_place if not node.up and node.total]
-        down.sort(key=lambda node: -node.total.get(MEMORY, 0))
+        size = demand(self._policy, request)
+        down = [
+            n for n in stopper.candidates.in_place if not n.up and n.total and n.id not in self._board.changes.drain
+        ]
+        # Somebody meant those to be out, which is questioned only where no other node could ever serve.
+        down = [node for node in down if not node.taken_out or stopper.cause == Cause.NODE_UNAVAILABLE]
+        down.sort(key=lambda node: (not resources.fits(size, node.total), node.taken_out, -node.total.get(MEMORY, 0)))
         batches = [
             Plan(restore=tuple(node.id for node in down[:n])) for n in range(1, len(down[:MOST_NODES_TRIED]) + 1)
         ]
@@ -165,8 +170,7 @@ class Planner:
             yield enough
         elif batches and stopper.cause == Cause.NODE_UNAVAILABLE:
             yield self._completed(batches[-1])
-        if not stopper.eligible and not request.places and self._policy.move_command("", ""):
-            size = demand(self._policy, request)
+        if not stopper.eligible and not request.places and self._policy.move("", ""):
             idle = [
                 node
                 for node in self._board.nodes.values()
@@ -201,7 +205,10 @@ class Planner:
 
     def _completed(self, plan: Plan, *, turn_knobs: bool = True) -> Plan | None:
         plan, outcome = self._grown(plan, turn_knobs=turn_knobs, end_holders=True)
-        return None if outcome.stopper else self._shrunk(plan)
+        if outcome.stopper:
+            return None
+        plan = self._shrunk(plan)
+        return None if self._refused(plan) else plan
 
     def _grown(self, plan: Plan, *, turn_knobs: bool, end_holders: bool) -> tuple[Plan, Outcome]:
         outcome = self._try(plan)
@@ -290,7 +297,11 @@ class Planner:
     # Trying
 
     def _serves(self, plan: Plan) -> bool:
-        return self._try(plan).stopper is None
+        return self._try(plan).stopper is None and not self._refused(plan)
+
+    def _refused(self, plan: Plan) -> bool:
+        """Remedies for seats are left out: they may do what no what-if can, such as enabling a queue."""
+        return bool(plan.turns and not self._seats and self._policy.refusals(self._board, plan.settings))
 
     def _try(self, plan: Plan) -> Outcome:
         board, app, plan = self._board, self._app, replace(plan, turns=(*plan.turns, *self._always))

@@ -16,7 +16,7 @@ COMMON_RESOURCES = {MEMORY, VCORES, "cpus", "slots"}
 
 @dataclass(frozen=True)
 class Candidates:
-    """Each list is a part of the one before it, and holds nodes that are down too."""
+    """Each list is a part of the one before it, and holds nodes that are down too, unless they are retired."""
 
     in_partition: list[Node]
     in_place: list[Node]
@@ -48,7 +48,8 @@ def candidates(board: Board, policy: Policy, request: Request) -> Candidates:
     key = (tuple(size.items()), request.partition, request.places, request.master)
     if key not in board.node_memo:
         borrowed = () if request.partition or request.master else board.snapshot.shared_partitions
-        in_partition = [node for node in board.nodes.values() if node.partition in (request.partition, *borrowed)]
+        partitions = (request.partition, *borrowed)
+        in_partition = [node for node in board.nodes.values() if node.partition in partitions and not node.retired]
         places = set(request.places)
         in_place = [node for node in in_partition if not places or places & {node.id, node.host, node.rack}]
         large = [node for node in in_place if resources.fits(size, node.total) or not (node.up or node.total)]

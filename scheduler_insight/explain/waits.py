@@ -61,7 +61,7 @@ class WaitExplainer:
         # Looking over all nodes is the costly part, and is the same for every queue and user.
         self._of_rooms: dict[tuple[Any, ...], Finding] = {}
         self._funnels: dict[tuple[Any, ...], tuple[FunnelStep, ...]] = {}
-        self._holders: dict[str, tuple[Holder, ...]] = {}
+        self._holders: dict[tuple[str, ...], tuple[Holder, ...]] = {}
 
     def explain(self, app: Application, effort: Effort) -> Verdict:
         if (key := self._likeness(app, effort)) is None:
@@ -213,19 +213,19 @@ class WaitExplainer:
         return replace(verdict, further=(Further(ours.cause, ours.summary), *ours.further), funnel=ours.funnel)
 
     def _largest_holders(self, finding: Finding) -> tuple[Holder, ...]:
-        if finding.blocker not in self._holders:
-            held = finding.holders
+        if (key := (finding.blocker, *finding.short)) not in self._holders:
+            held, ranked_by = finding.holders, (*finding.short, SLOTS, MEMORY)
             largest = heapq.nsmallest(
                 MOST_HOLDERS,
                 held,
-                key=lambda id_: (-held[id_].get(SLOTS, 0), -held[id_].get(MEMORY, 0), len(id_), id_),
+                key=lambda id_: ([-held[id_].get(name, 0) for name in ranked_by], len(id_), id_),
             )
             apps = map(self._board.standing_for, largest)
-            self._holders[finding.blocker] = tuple(
+            self._holders[key] = tuple(
                 Holder(app.id, app.user, app.name, resources.positive(held[app.id]), app.started or app.submitted)
                 for app in apps
             )
-        return self._holders[finding.blocker]
+        return self._holders[key]
 
     def _with_fixes(self, app: Application, binding: Obstacle, verdict: Verdict, effort: Effort) -> Verdict:
         if not binding.request.sized:
@@ -300,7 +300,7 @@ class WaitExplainer:
             and isinstance(asked := match.facts.get(name.replace("maximum", "requested")), int | float)
             and asked > most
         }
-        fix = Fix(f"Ask for at most {wording.amounts(allowed)} in one container.", ({"request": allowed},))
+        fix = Fix(f"Ask for {wording.at_most(allowed)}.", ({"request": allowed},))
         return replace(verdict, fixes=(fix,)) if allowed else verdict
 
 

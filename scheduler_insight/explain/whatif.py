@@ -24,7 +24,7 @@ from .waits import LASTING, WaitExplainer
 
 IGNORES = (
     "What applications ask for after they start, and anything submitted or ended from now on.",
-    "Preemption, access lists and caps on the number of submissions.",
+    "Preemption, access lists, and the cap on submissions to the whole cluster.",
     "Which node a container lands on, and the short waits for a node near its data.",
     "Containers on a drained node go on running.",
 )
@@ -70,7 +70,11 @@ def what_if(snapshot: Snapshot, policy: Policy, catalogue: Catalogue, question: 
     waiters = [app for app in seen.applications.values() if app.requests]
     changed = seen.changed(question.changes)
     anyway, _ = _played(seen, policy, waiters)
-    after, whole = _played(changed, policy, waiters)
+    # One trial for the request and for those who wait, or both could be promised the same room.
+    new, refusal = _submitted(changed, policy, question)
+    joined = changed.joined_by(new) if new else changed
+    after, whole = _played(joined, policy, [*waiters, new] if new else waiters)
+    prospect = _prospect(after, policy, catalogue, new) if new else Prospect("never", refusal) if refusal else None
 
     seats = isinstance(policy, SeatPolicy)
     start, ignores = [], IGNORED_WITH_SEATS if seats else IGNORES
@@ -92,7 +96,7 @@ def what_if(snapshot: Snapshot, policy: Policy, catalogue: Catalogue, question: 
         and not any(obstacle.cause in LASTING for obstacle in before.obstacles(app))
     ]
     return Answer(
-        request=_prospect(changed, policy, catalogue, question, question.request) if question.request else None,
+        request=prospect,
         start=start,
         impossible=impossible,
         still_waiting=sum(bool(after.pending[app.id]) for app in waiters),
@@ -116,25 +120,44 @@ def _affected(app: Application, summary: str) -> Affected:
     return Affected(app.id, app.name, app.user, app.queue, summary)
 
 
-def _prospect(board: Board, policy: Policy, catalogue: Catalogue, question: Question, asked: Request) -> Prospect:
-    largest = policy.largest_request(board, newcomer(board, question.queue, question.user, asked))
-    if largest.short:
-        cap = {name: largest.cap[name] for name in largest.short}
-        source = f"set by {largest.setting}" if largest.setting else "the size of the largest node"
-        verdict = Verdict(
-            cause=Cause.INVALID_REQUEST,
-            summary=f"It would be refused: one container may have at most {wording.amounts(cap)}, which is {source}.",
+def _refusal(board: Board, policy: Policy, app: Application) -> Verdict | None:
+    if rejection := policy.rejection(board, app):
+        return Verdict(
+            cause=rejection.cause,
+            summary=f"It would be refused: {rejection.reason}.",
             basis=Basis.INFERRED,
-            fault=Fault.USER,
-            facts=prefixed("requested", asked.size) | prefixed("maximum", cap),
-            fixes=(Fix(f"Ask for at most {wording.amounts(cap)} in one container, and try that here."),),
+            fault=Fault.CONFIGURATION,
+            facts={"queue": app.queue} if app.queue else {},
+            next_step=rejection.next_step,
         )
-        return Prospect("never", verdict)
+    if not (largest := policy.largest_request(board, app)).short:
+        return None
+    cap = {name: largest.cap[name] for name in largest.short}
+    source = f"set by {largest.setting}" if largest.setting else "the size of the largest node"
+    absent = [wording.resource_name(name) for name, most in cap.items() if not (most or largest.setting)]
+    reason = f"one container may have at most {wording.amounts(cap)}, which is {source}"
+    return Verdict(
+        cause=Cause.INVALID_REQUEST,
+        summary=f"It would be refused: {f'no node in service has {absent[0]}' if absent else reason}.",
+        basis=Basis.INFERRED,
+        fault=Fault.USER,
+        facts=prefixed("requested", app.requests[0].size) | prefixed("maximum", cap),
+        fixes=(Fix(f"Ask for {wording.at_most(cap)}, and try that here."),),
+    )
 
+
+def _submitted(board: Board, policy: Policy, question: Question) -> tuple[Application | None, Verdict | None]:
+    """The question's request as the scheduler would take it, or else why it would not."""
+    if not (asked := question.request):
+        return None, None
+    if refusal := _refusal(board, policy, newcomer(board, question.queue, question.user, asked)):
+        return None, refusal
     rounded = {name: math.ceil(amount / policy.step(name)) * policy.step(name) for name, amount in asked.size.items()}
-    app = newcomer(board, question.queue, question.user, replace(asked, size=rounded))
-    joined = board.joined_by(app)
-    after, _ = _played(joined, policy, [waiter for line in joined.waiters.values() for waiter in line])
+    return newcomer(board, question.queue, question.user, replace(asked, size=rounded)), None
+
+
+def _prospect(after: Board, policy: Policy, catalogue: Catalogue, app: Application) -> Prospect:
+    asked = app.requests[0]
     if not after.pending[app.id]:
         summary = "It would start now: it passes every limit, and there is room for it."
         return Prospect(

@@ -1,16 +1,15 @@
 """A what-if as typed by a person or sent by a script, checked field by field."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from django.core.exceptions import ValidationError
 from msgspec.structs import replace
 
-from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import Changes
+from scheduler_insight.domain import regex, resources
+from scheduler_insight.domain.board import Board, Changes
 from scheduler_insight.domain.judge import Judge
-from scheduler_insight.domain.limits import BadSetting, Policy
+from scheduler_insight.domain.limits import BadSetting, Policy, Setting
 from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
 from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.snapshot import Request, Snapshot
@@ -26,7 +25,8 @@ MOST_MEMORY_MB = 2**30
 MOST_CORES = 100_000
 MOST_SETTINGS = 100
 MOST_DRAINED = 5_000
-SIZE = re.compile(r"(\d{1,10}(?:\.\d{1,6})?) *(?:([mgt])i?b?)?", re.IGNORECASE)
+MOST_SEARCHED = 300
+SIZE = regex.compile(r"(?i)(\d{1,10}(?:\.\d{1,6})?) *(?:([mgt])i?b?)?")
 # The queue, the request, and what is wrong with each field.
 Checked = tuple[str, Request | None, dict[str, list[str]]]
 
@@ -45,6 +45,11 @@ class Asked:
     settings: Mapping[str, str] = field(default_factory=dict)
     drain: tuple[str, ...] = ()
 
+    @property
+    def has_request(self) -> bool:
+        """Any part of one counts, so that what is missing is asked for and nothing typed is passed over."""
+        return self != Asked(settings=self.settings, drain=self.drain)
+
 
 def megabytes(typed: str) -> float:
     """From 4096, 4 GB or 4g."""
@@ -55,13 +60,25 @@ def megabytes(typed: str) -> float:
     return round(size)
 
 
-def answer(cluster: Cluster, asked: Asked, own: Own = None) -> Answer:
-    """Raises `ValidationError`, with a message for each field that is wrong."""
+def settings_to_try(cluster: Cluster, containing: str = "") -> list[Setting]:
+    """Those with all of these words in their names. Raises `ValidationError`."""
+    snapshot, policy = _scene(cluster)
+    words = set(containing[:MOST_SEARCHED].lower().split())
+    return [s for s in policy.settings_to_try(Board(snapshot)) if all(word in s.name.lower() for word in words)]
+
+
+def _scene(cluster: Cluster) -> tuple[Snapshot, Policy]:
     if not (snapshot := last_snapshot(cluster)):
         raise ValidationError("This cluster has not been read yet; try again after its first poll.")
     if isinstance(policy := cluster.scheduler.policy(snapshot), Judge):
         raise ValidationError(f"{cluster.scheduler.title} does not know what applications want, so it has no what-if.")
-    if not (asked.size or asked.queue or asked.options or asked.settings or asked.drain):
+    return snapshot, policy
+
+
+def answer(cluster: Cluster, asked: Asked, own: Own = None) -> Answer:
+    """Raises `ValidationError`, with a message for each field that is wrong."""
+    snapshot, policy = _scene(cluster)
+    if not (asked.has_request or asked.settings or asked.drain):
         raise ValidationError("Describe a request, or name a setting to change or a node to drain.")
     queue, request, errors = (
         _seated_request(snapshot, policy, asked) if isinstance(policy, SeatPolicy) else _containers(snapshot, asked)
@@ -73,8 +90,10 @@ def answer(cluster: Cluster, asked: Asked, own: Own = None) -> Answer:
         errors["drain"] = [f"At most {MOST_DRAINED} nodes can be drained at once."]
     elif unknown := [name for name, ids in drained.items() if not ids]:
         errors["drain"] = [f"There is no node called {name}." for name in unknown[:5]]
-    if bad := _setting_errors(policy, asked.settings):
-        errors["settings"] = bad
+    if len(asked.settings) > MOST_SETTINGS:
+        errors["settings"] = [f"At most {MOST_SETTINGS} settings can be changed at once."]
+    elif asked.settings and (refusals := policy.refusals(Board(snapshot), asked.settings)):
+        errors["settings"] = refusals[:MOST_SETTINGS]
     if asked.user and not sees(own, asked.user):
         errors["user"] = ["Your account may ask only about its own users, or leave this empty for a new one."]
     if errors:
@@ -94,7 +113,7 @@ def _masked(found: Answer, own: Own) -> Answer:
 
 
 def _seated_request(snapshot: Snapshot, policy: SeatPolicy, asked: Asked) -> Checked:
-    if not (asked.size or asked.queue or asked.options):
+    if not asked.has_request:
         return "", None, {}
     foreign = {
         "vcores": asked.size.get(VCORES, 1) != 1,
@@ -113,12 +132,14 @@ def _seated_request(snapshot: Snapshot, policy: SeatPolicy, asked: Asked) -> Che
 
 def _containers(snapshot: Snapshot, asked: Asked) -> Checked:
     errors = {"options": ["This scheduler takes none; use the other fields."]} if asked.options else {}
-    if not (asked.size or asked.queue):
+    if not asked.has_request:
         return "", None, errors
     leaves = [queue.path for queue in snapshot.queues.values() if queue.leaf]
     named = [path for path in leaves if asked.queue in (path, path.rpartition(".")[2])]
     if len(named) != 1:
         problem = "Several queues have that name" if named else "Name a leaf queue"
+        if asked.queue and not any(asked.queue in (path, path.rpartition(".")[2]) for path in snapshot.queues):
+            problem = f"There is no queue called {asked.queue}"
         errors["queue"] = [f"{problem}; use a full path such as {(named or leaves or ['root.default'])[0]}."]
     if not asked.size.get(MEMORY):
         errors["memory_mb"] = ["Say how much memory one container needs."]
@@ -133,15 +154,3 @@ def _containers(snapshot: Snapshot, asked: Asked) -> Checked:
         size=resources.positive(asked.size), count=asked.containers, partition=asked.partition, master=asked.master
     )
     return named[0] if named else "", request, errors
-
-
-def _setting_errors(policy: Policy, settings: Mapping[str, str]) -> list[str]:
-    if len(settings) > MOST_SETTINGS:
-        return [f"At most {MOST_SETTINGS} settings can be changed at once."]
-    errors = []
-    for name, value in settings.items():
-        try:
-            policy.check_setting(name, value)
-        except BadSetting as error:
-            errors.append(str(error))
-    return errors

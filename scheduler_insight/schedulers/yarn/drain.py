@@ -13,5 +13,5 @@ def drain(snapshot: Snapshot, node: Node) -> Fix:
         return Fix(f"Add {node.host} to {path} on each ResourceManager, then decommission it.", command=REFRESH)
     file = shlex.quote(path) if path else '"${EXCLUDE_FILE:?}"'
     where = "" if path else f", with EXCLUDE_FILE set to the file that {EXCLUDE_PATH} names"
-    command = f"printf '\\n%s\\n' {node.host} >> {file} && {REFRESH}"
+    command = f"printf '\\n%s\\n' {shlex.quote(node.host)} >> {file} && {REFRESH}"
     return Fix(f"Drain {node.host}: run this on each ResourceManager{where}.", command=command)

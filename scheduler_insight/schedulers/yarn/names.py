@@ -1,7 +1,6 @@
 """The names of YARN's settings, and the forms of their values."""
 
-import re
-
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
 
 from .payload import OWN_NAMES, common_name
@@ -10,6 +9,8 @@ CAPACITY = "yarn.scheduler.capacity."
 CALCULATOR = f"{CAPACITY}resource-calculator"
 CALCULATORS = "org.apache.hadoop.yarn.util.resource."
 MEMORY_ONLY, DOMINANT = f"{CALCULATORS}DefaultResourceCalculator", f"{CALCULATORS}DominantResourceCalculator"
+SHARE, MAXIMUM_SHARE = "capacity", "maximum-capacity"
+LABELS = "accessible-node-labels"
 AM_PERCENT = "maximum-am-resource-percent"
 USER_FACTOR = "user-limit-factor"
 USER_PERCENT = "minimum-user-limit-percent"
@@ -18,16 +19,20 @@ MINIMUM = {MEMORY: "yarn.scheduler.minimum-allocation-mb", VCORES: "yarn.schedul
 INCREMENT = {MEMORY: "yarn.scheduler.increment-allocation-mb", VCORES: "yarn.scheduler.increment-allocation-vcores"}
 MAXIMUM = {MEMORY: "yarn.scheduler.maximum-allocation-mb", VCORES: "yarn.scheduler.maximum-allocation-vcores"}
 QUEUE_MAXIMUM = {MEMORY: "maximum-allocation-mb", VCORES: "maximum-allocation-vcores"}
+QUEUE_MAXIMA = "maximum-allocation"
+LABEL_SOURCE = "yarn.node-labels.configuration-type"
+# How a queue that is in no configuration file was made.
+LEGACY_QUEUE, FLEXIBLE_QUEUE = "dynamicLegacy", "dynamicFlexible"
 HEARTBEAT = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"
 
-NAMED_AMOUNT = re.compile(r"([\w./-]+) *= *(\d{1,15})(Mi|Gi|Ti)? *(?:,|$)")
-COUNTED_AMOUNT = re.compile(r"(\d{1,15}) *(mb|vcores)", re.IGNORECASE)
+NAMED_AMOUNT = regex.compile(r"([\w./-]+) *= *(\d{1,15})(Mi|Gi|Ti)? *(?:,|$)")
+COUNTED_AMOUNT = regex.compile(r"(?i)(\d{1,15}) *(mb|vcores)")
 BINARY_UNITS = {"": 1, "Mi": 1, "Gi": 1024, "Ti": 1024**2}
 ALIASES = {"memory": MEMORY, "mb": MEMORY}
 
 
 def capacity_key(path: str, name: str, partition: str = "") -> str:
-    label = f"accessible-node-labels.{partition}." if partition else ""
+    label = f"{LABELS}.{partition}." if partition else ""
     return f"{CAPACITY}{path}.{label}{name}"
 
 

@@ -55,6 +55,8 @@ def _node(report: Payload, before: Mapping[str, Node], labelled: bool) -> Node:
         id=id_,
         host=text(report.get("nodeHostName")) or id_.rpartition(":")[0],
         up=state == "RUNNING",
+        retired=state == "DECOMMISSIONED",
+        taken_out=state in ("SHUTDOWN", "DECOMMISSIONING"),
         scheduler_state=state,
         rack=text(report.get("rack")),
         partition=text(labels[0]) if labels else "",

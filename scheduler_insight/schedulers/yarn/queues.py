@@ -77,8 +77,18 @@ def _capacity_queue(tree: Tree, report: Payload, parent: str, totals: Mapping[st
         shares=shares,
         users={name: {p: _usage(usage) for p, usage in _usages(user).items()} for name, user in users.items()},
         unadmitted=max(whole(report.get("numApplications")) - in_line, 0) if leaf else None,
+        inactive={name: count for name, user in users.items() if (count := whole(user.get("numPendingApplications")))},
+        creation=_creation(report),
+        most_applications=whole(report["maxApplications"]) if "maxApplications" in report else None,
+        most_of_one_user=whole(report["maxApplicationsPerUser"]) if "maxApplicationsPerUser" in report else None,
     )
     return queue
+
+
+def _creation(report: Payload) -> str:
+    """Before 3.4 there is only the legacy way, and a flag for it."""
+    method = text(report.get("creationMethod")) or names.LEGACY_QUEUE * flag(report.get("isAutoCreatedLeafQueue"))
+    return method if method in (names.LEGACY_QUEUE, names.FLEXIBLE_QUEUE) else ""
 
 
 def _by_partition(wrapper: object, key: str) -> dict[str, Payload]:
@@ -131,8 +141,8 @@ def _partition_settings(path: str, partition: str, capacity: Payload, leaf: bool
     share = f"{plain(weight)}w" if weight >= 0 else plain(number(capacity.get("capacity")))
     percent = "100" if minimum else plain(number(capacity.get("maxCapacity"), 100))
     found = {
-        "capacity": names.absolute_text(minimum) if minimum else share,
-        "maximum-capacity": names.absolute_text(maximum) if maximum else percent,
+        names.SHARE: names.absolute_text(minimum) if minimum else share,
+        names.MAXIMUM_SHARE: names.absolute_text(maximum) if maximum else percent,
     }
     if leaf and number(capacity.get("maxAMLimitPercentage")):
         found[names.AM_PERCENT] = plain(number(capacity["maxAMLimitPercentage"]) / 100)
@@ -149,12 +159,16 @@ def _capacity_settings(path: str, report: Payload, users: Mapping[str, Payload])
     if "maxParallelApps" in report and whole(report["maxParallelApps"]) < UNLIMITED:
         found[names.PARALLEL_APPS] = str(whole(report["maxParallelApps"]))
     if labels := listed(report.get("nodeLabels")):
-        found["accessible-node-labels"] = ",".join(sorted(map(text, labels)))
+        found[names.LABELS] = ",".join(sorted(map(text, labels)))
     if "numActiveApplications" in report:
         found["ordering-policy"] = "fair" if "fair" in text(report.get("orderingPolicyInfo")).lower() else "fifo"
         found["disable_preemption"] = str(flag(report.get("preemptionDisabled", True))).lower()
         largest = resource(report.get("maximumAllocation"))
         found |= {key: plain(largest[name]) for name, key in names.QUEUE_MAXIMUM.items() if name in largest}
+        if others := {
+            name: most for name, most in largest.items() if name not in names.QUEUE_MAXIMUM and most < UNLIMITED
+        }:
+            found[names.QUEUE_MAXIMA] = names.fair_text(others)
     if state := text(report.get("state")):
         found["state"] = state
     for name, user in users.items():

@@ -1,20 +1,20 @@
 """Settings that the operator supplies because the REST API hides them."""
 
-import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.limits import BadSetting
 from scheduler_insight.sources.nesting import TooInvolved, check_xml
 
 from . import names
 from .settings import allowed
 
-FAIR_SETTING = re.compile(r"root(\.\S+)?\.(maxAMShare|weight)|user\.\S+\.maxRunningApps|queueMaxAMShareDefault")
-NUMERIC = re.compile(r"(maxAMShare|weight|maxRunningApps|Default|-mb|-vcores|max-parallel-apps)$")
-NUMBER = re.compile(r"-?(\d{1,12}\.?\d*|\.\d+)f?")
+FAIR_SETTING = regex.compile(r"root(\.\S+)?\.(maxAMShare|weight)|user\.\S+\.maxRunningApps|queueMaxAMShareDefault")
+NUMERIC = regex.compile(r"(maxAMShare|weight|maxRunningApps|Default|-mb|-vcores|max-parallel-apps)$")
+NUMBER = regex.compile(r"-?(\d{1,12}\.?\d*|\.\d+)f?")
 
 
 def check(name: str, value: str) -> None:

@@ -1,4 +1,4 @@
-import re
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.models.places import GONE
@@ -18,6 +19,9 @@ from .common import own_in
 
 MOST_LISTED = 200
 CONTAINER_FIELDS = ("memory_mb", "vcores", "gpus", "containers", "partition", "master")
+HOST = regex.compile(r"[^\s,;]+")
+# These alone ask nothing.
+NO_QUESTION = {"at", "find"}
 
 
 class WhatIfForm(forms.Form):
@@ -36,7 +40,9 @@ class WhatIfForm(forms.Form):
         widget=forms.TextInput({"placeholder": "-pe smp 4 -l h_vmem=4G"}),
     )
     settings = forms.CharField(
-        required=False, help_text="One NAME=VALUE on each line.", widget=forms.Textarea({"rows": 3})
+        required=False,
+        help_text="One NAME=VALUE on each line. They are checked together.",
+        widget=forms.Textarea({"rows": 3}),
     )
     drain = forms.CharField(
         required=False, label="Nodes to drain", help_text="Host names, with spaces or commas between them."
@@ -44,8 +50,12 @@ class WhatIfForm(forms.Form):
 
     def __init__(self, data: QueryDict | None, *, containers: bool) -> None:
         super().__init__(data, label_suffix="")
-        for name in ("options",) if containers else CONTAINER_FIELDS:
-            del self.fields[name]
+        self._foreign = {name: self.fields.pop(name) for name in (("options",) if containers else CONTAINER_FIELDS)}
+
+    def clean(self) -> None:
+        for name, field in self._foreign.items():
+            if self.data.get(name, "") not in ("", str(field.initial)):
+                self.add_error(None, f"This scheduler has no field {name}; take it out of the address.")
 
     def clean_memory_mb(self) -> float:
         return whatif.megabytes(typed) if (typed := self.cleaned_data["memory_mb"]) else 0
@@ -64,12 +74,12 @@ class WhatIfForm(forms.Form):
     def asked(self) -> whatif.Asked:
         data = self.cleaned_data
         common = {name: data[name] for name in ("queue", "user", "settings")}
-        common["drain"] = tuple(re.findall(r"[^\s,;]+", data["drain"]))
+        common["drain"] = tuple(HOST.findall(data["drain"]))
         if "options" in data:
             return whatif.Asked(options=data["options"], **common)
         size = {MEMORY: data["memory_mb"], VCORES: data["vcores"] or 1, GPUS: data["gpus"] or 0}
         return whatif.Asked(
-            size=size if data["memory_mb"] else {},
+            size={} if size == {MEMORY: 0, VCORES: 1, GPUS: 0} else size,
             containers=data["containers"] or 1,
             partition=data["partition"],
             master=data["master"],
@@ -79,17 +89,24 @@ class WhatIfForm(forms.Form):
 
 @in_cluster()
 def what_if(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    asked = request.GET if request.GET.keys() - {"at"} else None
-    form = WhatIfForm(asked, containers=cluster.scheduler.unit == "container")
+    if not cluster.scheduler.has_what_if:
+        return render(request, "what_if.html", {"cluster": cluster})
+    containers, own = cluster.scheduler.unit == "container", own_in(request, cluster)
+    form = WhatIfForm(request.GET if request.GET.keys() - NO_QUESTION else None, containers=containers)
     context: dict[str, Any] = {
         "cluster": cluster,
         "form": form,
         "tried_at": cluster.at and snapshot_time(cluster),
         "leaves": cluster.queues.filter(leaf=True).exclude(state=GONE),
     }
+    # Settings name users, so one who may see only their own jobs gets no list.
+    with suppress(ValidationError):
+        if own is None:
+            found = whatif.settings_to_try(cluster, request.GET.get("find", ""))
+            context |= {"has_list": True, "settings": found[:MOST_LISTED], "settings_count": len(found)}
     if form.is_valid():
         try:
-            answer = whatif.answer(cluster, form.asked(), own_in(request, cluster))
+            answer = whatif.answer(cluster, form.asked(), own)
         except ValidationError as error:
             form.add_error(None, error)
         else:

@@ -7,10 +7,9 @@ from scheduler_insight.domain import resources
 from scheduler_insight.domain.board import HELD, Account, Board
 from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.schedulers.yarn import names
-from scheduler_insight.schedulers.yarn.names import capacity_key
 from scheduler_insight.schedulers.yarn.payload import number
 
-from . import shares
+from . import queue_settings, shares
 
 DEFAULTS = {names.AM_PERCENT: 0.1, names.USER_FACTOR: 1, names.USER_PERCENT: 100}
 # Keeps a product such as 0.07 x 102400 from being rounded up past the step that it equals.
@@ -65,8 +64,8 @@ class Calculator:
 
 
 def queue_number(board: Board, path: str, name: str) -> float:
-    return number(board.setting(capacity_key(path, name)), DEFAULTS[name])
+    return number(queue_settings.value(board, path, name), DEFAULTS[name])
 
 
 def user_weight(board: Board, path: str, user: str) -> float:
-    return number(board.setting(capacity_key(path, f"user-settings.{user}.weight")), 1)
+    return number(queue_settings.value(board, path, f"user-settings.{user}.weight"), 1)

@@ -1,24 +1,34 @@
 """The Capacity Scheduler's limits, with the arithmetic of Hadoop 3.4."""
 
 import shlex
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
-from scheduler_insight.domain import resources
+from scheduler_insight.domain import regex, resources, wording
 from scheduler_insight.domain.board import Board
-from scheduler_insight.domain.limits import Kept, Knob, Limit
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.limits import BadSetting, Kept, Knob, Limit, Move, Rejection, Setting
 from scheduler_insight.domain.resources import Resources
-from scheduler_insight.domain.snapshot import Application, Request, Snapshot
+from scheduler_insight.domain.snapshot import Application, Queue, Request, Snapshot
 from scheduler_insight.schedulers.yarn import names
-from scheduler_insight.schedulers.yarn.names import capacity_key
 from scheduler_insight.schedulers.yarn.payload import number
 
-from . import capacity_knobs
+from . import capacity_checks, capacity_forms, capacity_knobs, queue_settings
 from .calculator import Calculator
-from .common import Form, YarnPolicy
+from .common import YarnPolicy
+from .forms import WHOLE_NUMBER, check_resources, quoted
 from .lines import fullness_from_root, kept_by_blocked_line, kept_by_reservations, place_in_line
 from .masters import master_shares
 from .maxima import maxima
 from .users import user_limit
+
+# `rmadmin` reads spaces, commas and equals signs in its argument as more nodes and labels.
+PLAIN_NAME = regex.compile(r"\w[\w.-]*")
+LABEL_PROVIDERS = {
+    "distributed": "by changing what its yarn.nodemanager.node-labels.provider reports",
+    "delegated-centralized": "by changing what the ResourceManager's yarn.resourcemanager.node-labels.provider reports",
+}
 
 
 class CapacityPolicy(YarnPolicy):
@@ -27,7 +37,7 @@ class CapacityPolicy(YarnPolicy):
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
         if "Dominant" in snapshot.settings.get(names.CALCULATOR, ""):
-            self.counted = self.every_resource()
+            self.counted = self.every_resource
         self._calc = Calculator({name: self.step(name) for name in self.counted})
 
     def limits(self, board: Board, application: Application, request: Request) -> list[Limit]:
@@ -54,7 +64,9 @@ class CapacityPolicy(YarnPolicy):
         )
 
     def knobs(self, board: Board, limit: Limit, application: Application) -> list[Knob]:
-        return capacity_knobs.knobs(board, limit, self._calc.steps) or super().knobs(board, limit, application)
+        return capacity_knobs.knobs(board, limit, application, self._calc.steps) or super().knobs(
+            board, limit, application
+        )
 
     def rank(self, board: Board, application: Application) -> tuple[Any, ...]:
         """The queue that has used least of its guarantee goes first, at each level."""
@@ -62,20 +74,132 @@ class CapacityPolicy(YarnPolicy):
         branch = fullness_from_root(self._calc, board, application.queue, partition)
         return application.id not in board.reserved, branch, place_in_line(board, application)
 
-    def move_command(self, host: str, partition: str) -> str | None:
-        return shlex.join(["yarn", "rmadmin", "-replaceLabelsOnNode", f"{host}={partition}"])
+    def move(self, host: str, partition: str) -> Move | None:
+        if how := LABEL_PROVIDERS.get(self.snapshot.settings.get(names.LABEL_SOURCE, "").strip()):
+            return Move(how=how)
+        if not all(PLAIN_NAME.fullmatch(name) for name in (host, partition or host)):
+            return Move()
+        return Move(shlex.join(["yarn", "rmadmin", "-replaceLabelsOnNode", f"{host}={partition}"]))
+
+    def rejection(self, board: Board, application: Application) -> Rejection | None:
+        path, request = application.queue, application.requests[0]
+        inside = [app for app in board.applications.values() if app.queue == path]
+        own = sum(app.user == application.user for app in inside)
+        # Only an application that is in the queue already can ask for more without being submitted.
+        if (request.master or not own) and (closed := self._closed(board, path, len(inside), own)):
+            return closed
+        if queue_settings.is_barred(board, path, request.partition):
+            setting = queue_settings.key(board, path, names.LABELS)
+            next_step = f"Ask for another partition, or add this one to {setting} and give the queue a capacity on it."
+            return Rejection(Cause.INVALID_REQUEST, f"{path} may not use partition {request.partition}", next_step)
+        return None
+
+    def _closed(self, board: Board, path: str, inside: int, own: int) -> Rejection | None:
+        for queue in self.snapshot.lineage(path):
+            if queue.state in ("STOPPED", "DRAINING"):
+                next_step = f"Use another queue, or set {queue_settings.key(board, queue.path, 'state')} to RUNNING."
+                return Rejection(Cause.REJECTED, f"{queue.path} is {queue.state.lower()}", next_step)
+        # These caps follow from capacities and user limits, in ways that depend on settings which are hidden.
+        if any(name.endswith((".capacity", names.USER_FACTOR, names.USER_PERCENT)) for name in board.changes.settings):
+            return None
+        queue = self.snapshot.queues[path]
+        for most, count, whose in (
+            (queue.most_applications, inside, ""),
+            (queue.most_of_one_user, own, " of one user"),
+        ):
+            if most is not None and count >= most:
+                reason = f"{path} takes at most {wording.counted(most, 'application')}{whose}, and has {count:,}"
+                setting = queue_settings.key(board, path, "maximum-applications")
+                return Rejection(Cause.REJECTED, reason, f"Submit it later, or raise {setting}.")
+        return None
+
+    def running_cap_key(self, board: Board, path: str) -> str:
+        return queue_settings.key(board, path, names.PARALLEL_APPS)
+
+    def cluster_request_caps(self, board: Board) -> Resources:
+        tried = {
+            name: number(value) for name, key in names.MAXIMUM.items() if (value := board.changes.settings.get(key))
+        }
+        return {**self._seen_request_caps, **tried}
+
+    @cached_property
+    def _seen_request_caps(self) -> Resources:
+        """`/conf` misses a raise until a restart. The queues show it, since none may allow more than the cluster."""
+        settings, found = self.snapshot.settings, {}
+        for name, key in names.MAXIMUM.items():
+            if configured := settings.get(key):
+                of_queues = (names.capacity_key(path, names.QUEUE_MAXIMUM[name]) for path in self.snapshot.queues)
+                found[name] = max([number(configured), *(number(settings.get(own)) for own in of_queues)])
+        return found
 
     def queue_request_caps(self, board: Board, path: str) -> list[tuple[Resources, str]]:
-        keys = {name: capacity_key(path, key) for name, key in names.QUEUE_MAXIMUM.items()}
-        # A queue without a value of its own reports the cluster's.
+        others = names.read_amounts(queue_settings.seen(board, path, names.QUEUE_MAXIMA) or "")
+        caps = [(others, queue_settings.key(board, path, names.QUEUE_MAXIMA))]
+        for resource, name in names.QUEUE_MAXIMUM.items():
+            value = queue_settings.value(board, path, name)
+            # A queue without a value of its own reports the cluster's.
+            inherited = number(value) == self._seen_request_caps.get(resource)
+            if value and (not inherited or queue_settings.changed(board, path, name)):
+                caps.append(({resource: number(value)}, queue_settings.key(board, path, name)))
+        return caps
+
+    def own_settings(self, board: Board) -> Iterable[Setting]:
+        of_users = (names.user_cap_key("capacity", user) for user in self.users)
         return [
-            ({name: number(value)}, key)
-            for name, key in keys.items()
-            if (value := board.setting(key)) and value != self.snapshot.settings.get(names.MAXIMUM[name])
+            *capacity_forms.listing(board, self._partitions),
+            *(Setting(name, board.setting(name) or "", WHOLE_NUMBER.words) for name in of_users),
         ]
 
-    def settable(self, name: str) -> Form | None:
-        return capacity_knobs.form_of(name, self.snapshot) or super().settable(name)
+    def check_alone(self, changed: Board, name: str, value: str) -> None:
+        if capacity_forms.USER_CAP.fullmatch(name):
+            return WHOLE_NUMBER.check(name, value)
+        if not (target := capacity_forms.read_key(changed, self._children, name)):
+            return super().check_alone(changed, name, value)
+        path, partition = target.queues[0].path, target.partition
+        if value == (present := queue_settings.seen(changed, path, target.name, partition)):
+            return None
+        target.form.check(name, value)
+        check_resources(name, value, dict.fromkeys([*self.every_resource, *names.read_amounts(present or "")]))
+        named = (
+            set(value.split(",")) - {"*", *(present or "").split(",")} if target.name == names.LABELS else {partition}
+        )
+        if unknown := sorted(named - set(self._partitions)):
+            raise BadSetting(f"{quoted(name)} names {quoted(unknown[0])}, and there is no such partition.")
+        if not present and value != "0" and queue_settings.is_barred(changed, path, partition):
+            labels = queue_settings.key(changed, path, names.LABELS)
+            raise BadSetting(f"{name} would change nothing while {path} may not use {partition}; add it to {labels}.")
+        return None
 
-    def settable_hint(self) -> str:
-        return f"One that can is {capacity_key(max(self.snapshot.queues, key=len), 'maximum-capacity')}."
+    def refusals_together(self, seen: Board, changed: Board) -> list[str]:
+        keys = (capacity_forms.read_key(changed, self._children, name) for name in changed.changes.settings)
+        targets = [target for target in keys if target]
+        return [
+            *capacity_checks.refusals(seen, changed, self._calc, self._children, self._partitions, targets),
+            *self._wrong_request_caps(changed, targets),
+        ]
+
+    def _wrong_request_caps(self, changed: Board, targets: list[capacity_forms.Target]) -> Iterator[str]:
+        lowered = "YARN refuses to lower {} from {} when queues are refreshed; that takes a restart."
+        cluster = self.cluster_request_caps(changed)
+        for resource, name in names.QUEUE_MAXIMUM.items():
+            if cluster.get(resource, 0) < self._seen_request_caps.get(resource, 0):
+                yield lowered.format(names.MAXIMUM[resource], names.plain(self._seen_request_caps[resource]))
+            for path in (target.queues[0].path for target in targets if target.name == name):
+                key, value = queue_settings.key(changed, path, name), number(queue_settings.value(changed, path, name))
+                if value < (present := number(queue_settings.seen(changed, path, name))):
+                    yield lowered.format(key, names.plain(present))
+                elif value > (most := cluster.get(resource, value)):
+                    yield f"{key} may not be above {names.MAXIMUM[resource]}, which is {names.plain(most)}; raise both."
+
+    @cached_property
+    def _children(self) -> dict[str, list[Queue]]:
+        found: dict[str, list[Queue]] = {}
+        for queue in filter(lambda queue: queue.parent, self.snapshot.queues.values()):
+            found.setdefault(queue.parent, []).append(queue)
+        return found
+
+    @cached_property
+    def _partitions(self) -> list[str]:
+        of_queues = {partition for queue in self.snapshot.queues.values() for partition in queue.shares}
+        asked = {request.partition for app in self.snapshot.applications.values() for request in app.requests}
+        return sorted({"", *of_queues, *asked, *(node.partition for node in self.snapshot.nodes.values())})

@@ -1,25 +1,23 @@
 """What YARN's schedulers have in common. On its own, this is the FIFO scheduler, which has no limits but the nodes."""
 
 import math
-import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import ONE_JOB, RUNNING, Account, Board, arrival
+from scheduler_insight.domain.board import ONE_JOB, RUNNING, Account, Board, Changes, arrival
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import BadSetting, Gate, Kept, Knob, Limit
+from scheduler_insight.domain.limits import BadSetting, Gate, Kept, Knob, Limit, Move, Rejection, Setting
 from scheduler_insight.domain.resources import JOBS, MEMORY, VCORES, Resources
 from scheduler_insight.domain.snapshot import Application, Request, Snapshot
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import OWN_NAMES, number
 
+from .forms import ABOVE_ZERO, quoted
+
 DEFAULT_STEP = {MEMORY: 1024}
-WHOLE_NUMBER = (re.compile(r"\d{1,9}"), "a whole number")
-FRACTION = (re.compile(r"0?\.\d+|[01](\.0*)?"), "a fraction from 0 to 1")
-# What a value must look like, and that in words.
-Form = tuple[re.Pattern[str], str]
 
 
 class YarnPolicy:
@@ -39,10 +37,9 @@ class YarnPolicy:
     def knobs(self, board: Board, limit: Limit, application: Application) -> list[Knob]:
         if limit.cause != Cause.APP_COUNT_LIMIT:
             return []
-        cap = int(limit.cap[JOBS])
-        whose = limit.account.queue or limit.account.user
-        caps = range(cap + 1, cap + 2 + len(board.pending))
-        return [ladder(limit.account.queue, f"the cap on {whose}'s running applications", limit.setting, board, caps)]
+        title = f"the cap on {limit.account.queue or limit.account.user}'s running applications"
+        caps = more_applications(board, limit)
+        return [ladder(limit.account.queue, title, limit.setting, board.setting(limit.setting), caps)]
 
     def rank(self, board: Board, application: Application) -> tuple[Any, ...]:
         return arrival(application)
@@ -54,7 +51,7 @@ class YarnPolicy:
     def largest_request(self, board: Board, application: Application) -> Limit:
         """The least of the cluster's setting, the queue's setting and the largest node."""
         options: list[tuple[Resources, str]] = [
-            ({name: number(value)}, key) for name, key in names.MAXIMUM.items() if (value := board.setting(key))
+            ({name: most}, names.MAXIMUM[name]) for name, most in self.cluster_request_caps(board).items()
         ]
         options += self.queue_request_caps(board, application.queue)
         asked = application.requests[0].size
@@ -91,31 +88,65 @@ class YarnPolicy:
             if name in snapshot.assumed
         )
 
-    def check_setting(self, name: str, value: str) -> None:
-        forms = self.settable(name)
-        if not forms:
-            raise BadSetting(f"{name} is not a setting of a queue here that can be tried. {self.settable_hint()}")
-        if not forms[0].fullmatch(value):
-            raise BadSetting(f"{name} must be {forms[1]}, not {value!r}.")
+    def rejection(self, board: Board, application: Application) -> Rejection | None:
+        return None
+
+    def refusals(self, board: Board, settings: Mapping[str, str]) -> list[str]:
+        changed, found = board.changed(Changes(settings=settings)), []
+        for name, value in settings.items():
+            try:
+                self.check_alone(changed, name, value)
+            except BadSetting as error:
+                found.append(str(error))
+        return found or self.refusals_together(board, changed)
+
+    def settings_to_try(self, board: Board) -> list[Setting]:
+        caps = self.cluster_request_caps(board)
+        of_cluster = (
+            Setting(key, names.plain(caps[name]) if name in caps else "", ABOVE_ZERO.words)
+            for name, key in names.MAXIMUM.items()
+        )
+        return sorted([*of_cluster, *self.own_settings(board)], key=lambda setting: setting.name)
 
     def own_name(self, resource: str) -> str:
         return OWN_NAMES.get(resource, resource)
 
-    def move_command(self, host: str, partition: str) -> str | None:
+    def move(self, host: str, partition: str) -> Move | None:
         return None
 
     def logs_command(self, application: Application) -> str | None:
         return shlex.join(["yarn", "logs", "-applicationId", application.id, "-am", "-1"])
 
+    def cluster_request_caps(self, board: Board) -> Resources:
+        return {name: number(value) for name, key in names.MAXIMUM.items() if (value := board.setting(key))}
+
     def queue_request_caps(self, board: Board, path: str) -> list[tuple[Resources, str]]:
         return []
 
-    def settable(self, name: str) -> Form | None:
-        return WHOLE_NUMBER if name in names.MAXIMUM.values() else None
+    def own_settings(self, board: Board) -> Iterable[Setting]:
+        """Those of queues and users."""
+        return ()
 
-    def settable_hint(self) -> str:
-        return "The FIFO scheduler has none."
+    def check_alone(self, changed: Board, name: str, value: str) -> None:
+        """Raises `BadSetting`. `changed` has all the settings that are tried."""
+        if not (resource := next((r for r, key in names.MAXIMUM.items() if key == name), None)):
+            raise BadSetting(f"{quoted(name)} is not a setting that can be tried here; see the list of those that can.")
+        ABOVE_ZERO.check(name, value)
+        if int(value) < (least := number(changed.setting(names.MINIMUM[resource]), DEFAULT_STEP.get(resource, 1))):
+            raise BadSetting(f"{name} may not be below {names.MINIMUM[resource]}, which is {names.plain(least)}.")
 
+    def refusals_together(self, seen: Board, changed: Board) -> list[str]:
+        """For settings that are each sound by itself."""
+        return []
+
+    def running_cap_key(self, board: Board, path: str) -> str:
+        return names.queue_cap_key(self.snapshot.flavour, path)
+
+    @cached_property
+    def users(self) -> list[str]:
+        return sorted({app.user for app in self.snapshot.applications.values() if app.live and app.user})
+
+    @cached_property
     def every_resource(self) -> tuple[str, ...]:
         offered = {name for node in self.snapshot.nodes.values() for name in node.total}
         asked = {name for app in self.snapshot.applications.values() for r in app.requests for name in r.size}
@@ -125,10 +156,12 @@ class YarnPolicy:
         if app.id in board.admitted:
             return
         flavour = self.snapshot.flavour
-        caps = [(Account(RUNNING, "", app.user), names.user_cap_key(flavour, app.user))]
-        caps += [(Account(RUNNING, path), names.queue_cap_key(flavour, path)) for path in board.lineage(app.queue)]
-        for account, setting in caps:
-            if value := board.setting(setting):
+        of_user = names.user_cap_key(flavour, app.user)
+        caps = [(Account(RUNNING, "", app.user), of_user, of_user)]
+        for path in board.lineage(app.queue):
+            caps.append((Account(RUNNING, path), self.running_cap_key(board, path), names.queue_cap_key(flavour, path)))
+        for account, setting, reported_as in caps:
+            if value := board.changes.settings.get(setting) or self.snapshot.settings.get(reported_as):
                 yield measured(
                     board,
                     Cause.APP_COUNT_LIMIT,
@@ -177,9 +210,14 @@ def measured(
     )
 
 
-def ladder(queue: str, title: str, setting: str, board: Board, values: Any) -> Knob:
+def ladder(queue: str, title: str, setting: str, current: str | None, values: Iterable[float | str]) -> Knob:
     steps: list[Mapping[str, str]] = [{setting: v if isinstance(v, str) else names.plain(v)} for v in values]
-    return Knob(queue, title, board.setting(setting) or "unset", steps)
+    return Knob(queue, title, current or "unset", steps)
+
+
+def more_applications(board: Board, limit: Limit) -> range:
+    cap = int(limit.cap[JOBS])
+    return range(cap + 1, cap + 2 + len(board.pending))
 
 
 def above(current: float, top: float, step: float) -> list[float]:
@@ -187,19 +225,32 @@ def above(current: float, top: float, step: float) -> list[float]:
     return [n * step for n in range(math.floor(current / step + 1e-6) + 1, math.ceil(top / step - 1e-6) + 1)]
 
 
+def needed_more_of(board: Board, limit: Limit, app: Application) -> tuple[str, ...]:
+    """What is short now, and then what would be before the application has all that it asks for."""
+    asks = (resources.scale(request.size, request.count) for request in board.pending.get(app.id, ()))
+    wanted = resources.only(resources.total([limit.used, *asks]), limit.cap)
+    return tuple(dict.fromkeys((*limit.short, *resources.lacking(wanted, limit.cap))))
+
+
 def widening(
     current: Resources, ceiling: Resources, short: tuple[str, ...], step: Mapping[str, float]
 ) -> list[Resources]:
-    """Amounts from just above `current` to `ceiling`. Other resources keep their proportion to the short one."""
+    """Amounts from just above `current` towards `ceiling`, with every type that `current` has.
+
+    What is short grows in proportion, and memory and vcores grow together. Any other type stays as it is.
+    """
     lead = short[0] if short else MEMORY
+    growing = {lead, *short, *((MEMORY, VCORES) if lead in (MEMORY, VCORES) or not current else ())}
+    start = {MEMORY: 0, VCORES: 0, **current}
+    top = start | {name: max(most, start.get(name, 0)) for name, most in ceiling.items() if name in growing}
     base = current if current.get(lead) else ceiling
     if not base.get(lead):
         return []
     steps: list[Resources] = [
         {
-            name: max(current.get(name, 0), min(most, math.ceil(base.get(name, 0) * amount / base[lead])))
-            for name, most in ceiling.items()
+            name: max(start.get(name, 0), min(most, math.ceil(base.get(name, 0) * amount / base[lead])))
+            for name, most in top.items()
         }
         for amount in above(current.get(lead, 0), ceiling.get(lead, 0), step[lead])
     ]
-    return [*steps, ceiling] if steps and steps[-1] != ceiling else steps
+    return [*steps, top] if steps and steps[-1] != top else steps

@@ -1,30 +1,30 @@
 """The Fair Scheduler's limits. Whatever a queue's policy, every resource must fit."""
 
 import math
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from scheduler_insight.domain import resources
+from scheduler_insight.domain import regex, resources, wording
 from scheduler_insight.domain.board import HELD, MASTERS, RUNNING, Account, Board, arrival
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import Knob, Limit
+from scheduler_insight.domain.limits import BadSetting, Knob, Limit, Setting
 from scheduler_insight.domain.resources import JOBS, MEMORY, NOTHING, VCORES, Resources
 from scheduler_insight.domain.snapshot import Application, Request, Share, Snapshot
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import number
 
-from .common import DEFAULT_STEP, FRACTION, WHOLE_NUMBER, Form, YarnPolicy, above, ladder, measured, widening
+from .common import DEFAULT_STEP, YarnPolicy, above, ladder, measured, needed_more_of, widening
+from .forms import FRACTION, WHOLE_NUMBER, Form, check_resources, quoted
 
-AMOUNTS = (
-    re.compile(r"\d{1,15} ?mb, ?\d{1,9} ?vcores|[\w./-]+=\d{1,15}(, ?[\w./-]+=\d{1,15})*", re.IGNORECASE),
+MEGABYTES, CORES = r"\d{1,15} ?mb", r"\d{1,9} ?vcores"
+AMOUNTS = Form(
+    regex.compile(rf"(?i){MEGABYTES}, ?{CORES}|{CORES}, ?{MEGABYTES}|[\w./-]+=\d{{1,15}}(, ?[\w./-]+=\d{{1,15}})*"),
     "amounts such as 4096 mb, 4 vcores",
 )
-FORMS: dict[str, Form] = {
-    "maxAMShare": (re.compile(rf"{FRACTION[0].pattern}|-1(\.0)?"), "a fraction from 0 to 1, or -1"),
-    "maxRunningApps": WHOLE_NUMBER,
-    "maxResources": AMOUNTS,
-    "maxContainerAllocation": AMOUNTS,
+LARGEST = "maxContainerAllocation"
+OF_ANY_QUEUE = {"maxRunningApps": WHOLE_NUMBER, "maxResources": AMOUNTS, LARGEST: AMOUNTS}
+OF_A_LEAF = OF_ANY_QUEUE | {
+    "maxAMShare": Form(regex.compile(rf"{FRACTION.pattern.pattern}|-1(\.0)?"), "a fraction from 0 to 1, or -1")
 }
 
 
@@ -33,7 +33,7 @@ class FairPolicy(YarnPolicy):
 
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
-        self.counted = self.every_resource()
+        self.counted = self.every_resource
 
     def limits(self, board: Board, application: Application, request: Request) -> list[Limit]:
         if application.queue not in self.snapshot.queues:
@@ -46,11 +46,15 @@ class FairPolicy(YarnPolicy):
         current = board.setting(limit.setting) or ""
         if limit.cause == Cause.AM_LIMIT:
             # A share of 1 still caps masters at the fair share; -1 lifts the cap.
-            return [ladder(path, f"{path}'s maxAMShare", limit.setting, board, [*above(number(current), 1, 0.01), -1])]
+            return [
+                ladder(path, f"{path}'s maxAMShare", limit.setting, current, [*above(number(current), 1, 0.01), -1])
+            ]
         if limit.cause == Cause.QUEUE_LIMIT:
             steps = {name: self.step(name) for name in self.counted}
-            amounts = widening(names.read_amounts(current), board.total(""), limit.short, steps)
-            return [ladder(path, f"{path}'s maxResources", limit.setting, board, map(names.fair_text, amounts))]
+            amounts = widening(
+                names.read_amounts(current), board.total(""), needed_more_of(board, limit, application), steps
+            )
+            return [ladder(path, f"{path}'s maxResources", limit.setting, current, map(names.fair_text, amounts))]
         return super().knobs(board, limit, application)
 
     def rank(self, board: Board, application: Application) -> tuple[Any, ...]:
@@ -68,16 +72,57 @@ class FairPolicy(YarnPolicy):
         return max(number(increment, DEFAULT_STEP.get(resource, 1)), 1)
 
     def queue_request_caps(self, board: Board, path: str) -> list[tuple[Resources, str]]:
-        name = f"{path}.maxContainerAllocation"
-        return [(names.read_amounts(board.setting(name) or ""), name)]
+        """A queue without a value of its own reports its parent's, and none reports more than the cluster allows."""
+        name, settings = f"{path}.{LARGEST}", self.snapshot.settings
+        if tried := board.changes.settings.get(name):
+            return [(names.read_amounts(tried), name)]
+        for parent in board.lineage(path)[1:2]:
+            if settings.get(name) == settings.get(f"{parent}.{LARGEST}"):
+                return self.queue_request_caps(board, parent)
+        of_cluster = {resource: number(settings.get(key)) for resource, key in names.MAXIMUM.items()}
+        reported = names.read_amounts(settings.get(name, ""))
+        return [({resource: most for resource, most in reported.items() if most != of_cluster.get(resource)}, name)]
 
-    def settable(self, name: str) -> Form | None:
+    def own_settings(self, board: Board) -> Iterable[Setting]:
+        forms = {names.user_cap_key("fair", user): WHOLE_NUMBER for user in self.users}
+        for queue in self.snapshot.queues.values():
+            forms |= {
+                f"{queue.path}.{name}": form for name, form in (OF_A_LEAF if queue.leaf else OF_ANY_QUEUE).items()
+            }
+        return (Setting(name, board.setting(name) or "", form.words) for name, form in forms.items())
+
+    def check_alone(self, changed: Board, name: str, value: str) -> None:
         path, _, setting = name.rpartition(".")
-        known = path in self.snapshot.queues or (path.startswith("user.") and setting == "maxRunningApps")
-        return FORMS.get(setting) if known else super().settable(name)
+        if path.startswith("user.") and setting == "maxRunningApps":
+            return WHOLE_NUMBER.check(name, value)
+        if not (queue := self.snapshot.queues.get(path)) or setting not in OF_A_LEAF:
+            return super().check_alone(changed, name, value)
+        if not queue.leaf and setting not in OF_ANY_QUEUE:
+            raise BadSetting(f"{name} would change nothing, since {path} is not a leaf; try it on a queue below.")
+        if value != self.snapshot.settings.get(name):
+            OF_A_LEAF[setting].check(name, value)
+            if OF_A_LEAF[setting] is AMOUNTS:
+                self._check_amounts(changed, path, setting, value)
+        return None
 
-    def settable_hint(self) -> str:
-        return f"One that can is {max(self.snapshot.queues, key=len)}.maxResources."
+    def _check_amounts(self, changed: Board, path: str, setting: str, value: str) -> None:
+        """The Fair Scheduler loads all of these without complaint, and then goes by other amounts."""
+        name, amounts = f"{path}.{setting}", names.read_amounts(value)
+        if "=" in value and not {"memory-mb", "vcores"} <= {
+            part.partition("=")[0].strip() for part in value.split(",")
+        }:
+            raise BadSetting(f"{name} must name both memory-mb and vcores, not {quoted(value)!r}.")
+        present = names.read_amounts(self.snapshot.settings.get(name, ""))
+        check_resources(name, value, dict.fromkeys([*self.counted, *present]))
+        if setting == LARGEST:
+            caps = self.cluster_request_caps(changed)
+            if over := resources.lacking(resources.only(amounts, caps), caps):
+                allowed = f"{wording.amounts(caps, over)} that {names.MAXIMUM[over[0]]} allows"
+                raise BadSetting(f"{name} would be cut to the {allowed}; raise both.")
+        elif (least := changed.setting(f"{path}.minResources")) and not resources.fits(
+            resources.only(names.read_amounts(least), amounts), amounts
+        ):
+            raise BadSetting(f"{name} may not be below the queue's minResources, which is {least}.")
 
     def _maxima(self, board: Board, app: Application, request: Request) -> Iterator[Limit]:
         for path in board.lineage(app.queue):

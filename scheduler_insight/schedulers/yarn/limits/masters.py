@@ -1,24 +1,22 @@
 """The Capacity Scheduler's shares for application masters, of a queue and of one user."""
 
 import math
-import re
 from collections.abc import Iterator
 
-from scheduler_insight.domain import resources
+from scheduler_insight.domain import regex, resources
 from scheduler_insight.domain.board import HELD, MASTERS, Account, Board
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.limits import Gate, Limit
 from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
 from scheduler_insight.domain.snapshot import Application, Request
 from scheduler_insight.schedulers.yarn import names
-from scheduler_insight.schedulers.yarn.names import capacity_key
 from scheduler_insight.schedulers.yarn.payload import number
 
-from . import shares
+from . import queue_settings, shares
 from .calculator import Calculator, queue_number, user_weight
 from .common import measured
 
-TOLD_USER_CAP = re.compile(r"User's AM resource limit exceeded.*of the queue = <memory:(\d{1,15}), vCores:(\d{1,9})")
+TOLD_USER_CAP = regex.compile(r"User's AM resource limit exceeded.*of the queue = <memory:(\d{1,15}), vCores:(\d{1,9})")
 
 
 def master_shares(calc: Calculator, board: Board, app: Application, request: Request) -> Iterator[Limit]:
@@ -28,12 +26,12 @@ def master_shares(calc: Calculator, board: Board, app: Application, request: Req
     # The first master of a queue is let in, however large.
     alone = board.used(account).get(MEMORY, 0) <= 0
     caps = (
-        (account, queue_cap, "AM share", capacity_key(path, names.AM_PERCENT, partition)),
+        (account, queue_cap, "AM share", queue_settings.key(board, path, names.AM_PERCENT, partition)),
         (
             account._replace(user=app.user),
             _user_master_cap(calc, board, app, partition, queue_cap),
             f"AM share of {app.user}",
-            capacity_key(path, names.USER_FACTOR),
+            queue_settings.key(board, path, names.USER_FACTOR),
         ),
     )
     # A user's share that equals the queue's is no limit of its own.
@@ -87,7 +85,7 @@ def _user_master_cap(
 
 
 def _am_percent(board: Board, path: str, partition: str) -> float:
-    own = board.setting(capacity_key(path, names.AM_PERCENT, partition))
+    own = queue_settings.value(board, path, names.AM_PERCENT, partition)
     return number(own) if own else queue_number(board, path, names.AM_PERCENT)
 
 

@@ -8,9 +8,9 @@ from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.limits import Limit
 from scheduler_insight.domain.resources import NOTHING
 from scheduler_insight.domain.snapshot import Application, Request
-from scheduler_insight.schedulers.yarn.names import capacity_key
+from scheduler_insight.schedulers.yarn import names
 
-from . import shares
+from . import queue_settings, shares
 from .calculator import Calculator
 from .common import measured
 
@@ -33,7 +33,7 @@ def maxima(calc: Calculator, board: Board, app: Application, request: Request) -
                 cap,
                 request.size,
                 title="Queue maximum",
-                setting=capacity_key(path, "maximum-capacity", partition),
+                setting=queue_settings.key(board, path, names.MAXIMUM_SHARE, partition),
                 less=board.reserved.get(app.id, {}).get(partition, NOTHING),
             )
         above = cap

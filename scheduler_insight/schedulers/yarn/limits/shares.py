@@ -1,13 +1,16 @@
 """A Capacity Scheduler queue's guarantee and maximum: as reported, unless a board has changed what they rest on."""
 
 import math
+from collections.abc import Mapping
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.resources import NOTHING, Resources
 from scheduler_insight.domain.snapshot import Share
-from scheduler_insight.schedulers.yarn.names import capacity_key, read_amounts
+from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import number
+
+from .queue_settings import changed, is_barred, value
 
 # YARN multiplies in 32-bit floats, so 70% of 10 GB comes out one megabyte short.
 FLOAT_SLACK = 1 - 2e-7
@@ -33,40 +36,66 @@ def _shares(board: Board, path: str, partition: str) -> tuple[Resources, Resourc
 
 
 def _worked_out(board: Board, path: str, partition: str) -> tuple[Resources, Resources]:
-    reported, changed = seen(board, path, partition), board.changes.settings
-    capacity_name, maximum_name = (capacity_key(path, name, partition) for name in ("capacity", "maximum-capacity"))
-    capacity = board.setting(capacity_name)
+    reported, capacity = seen(board, path, partition), value(board, path, names.SHARE, partition) or ""
+    new_capacity = changed(board, path, names.SHARE, partition)
     if not (parent := board.snapshot.queues[path].parent):
         total = board.total(partition)
-        if total == board.seen_totals.get(partition, NOTHING) and capacity_name not in changed:
+        if total == board.seen_totals.get(partition, NOTHING) and not new_capacity:
             return reported.guaranteed, reported.maximum
         return (total, total) if capacity or not partition else (NOTHING, NOTHING)
+    if board.changes.settings and is_barred(board, path, partition):
+        return NOTHING, NOTHING
 
     parent_guarantee, parent_maximum = _shares(board, parent, partition)
     parent_seen = seen(board, parent, partition)
     guaranteed, most = reported.guaranteed, reported.maximum
-    reweighted = (capacity or "").endswith("w") and any(value.endswith("w") for value in changed.values())
-    if parent_guarantee != parent_seen.guaranteed or capacity_name in changed or reweighted:
-        percent = _weight_percent(board, path, partition) if (capacity or "").endswith("w") else capacity
-        guaranteed = _part_of(parent_guarantee, percent or "0")
-    if parent_maximum != parent_seen.maximum or maximum_name in changed or capacity_name in changed:
-        most = _part_of(parent_maximum, board.setting(maximum_name) or ("100" if capacity else "0"))
+    # A weight or an amount is worth more or less as those of its siblings change.
+    relative = capacity.endswith(("w", "]")) and any(key.endswith(".capacity") for key in board.changes.settings)
+    if parent_guarantee != parent_seen.guaranteed or new_capacity or relative:
+        if capacity.startswith("["):
+            guaranteed = _amounts_within(
+                parent_guarantee, names.read_amounts(capacity), _capacities(board, parent, partition)
+            )
+        else:
+            percent = str(weight_percent(board, path, partition)) if capacity.endswith("w") else capacity
+            guaranteed = _part_of(parent_guarantee, percent or "0")
+    if parent_maximum != parent_seen.maximum or changed(board, path, names.MAXIMUM_SHARE, partition) or new_capacity:
+        most = _part_of(
+            parent_maximum, value(board, path, names.MAXIMUM_SHARE, partition) or ("100" if capacity else "0")
+        )
     return guaranteed, most
 
 
-def _weight_percent(board: Board, path: str, partition: str) -> str:
-    parent = board.snapshot.queues[path].parent
-    weights = {
-        queue.path: number((board.setting(capacity_key(queue.path, "capacity", partition)) or "").removesuffix("w"))
-        for queue in board.snapshot.queues.values()
-        if queue.parent == parent
-    }
-    return str(100 * weights[path] / (sum(weights.values()) or 1))
+def weight_percent(board: Board, path: str, partition: str) -> float:
+    weights = _capacities(board, board.snapshot.queues[path].parent, partition)
+    total = sum(number(weight.removesuffix("w")) for weight in weights.values())
+    return 100 * number(weights[path].removesuffix("w")) / (total or 1)
 
 
-def _part_of(whole: Resources, value: str) -> Resources:
-    if value.startswith("["):
-        return resources.least(whole, read_amounts(value))
-    fraction = 1 if value == "-1" else number(value) / 100
+def _capacities(board: Board, parent: str, partition: str) -> dict[str, str]:
+    if (key := ("capacities", parent, partition)) not in board.memo:
+        children = (queue.path for queue in board.snapshot.queues.values() if queue.parent == parent)
+        board.memo[key] = {path: value(board, path, names.SHARE, partition) or "" for path in children}
+    found: dict[str, str] = board.memo[key]
+    return found
+
+
+def _amounts_within(whole: Resources, own: Resources, siblings: Mapping[str, str]) -> Resources:
+    """Where siblings are promised more than their parent has, all shrink alike."""
+    promised = resources.total(map(names.read_amounts, siblings.values()))
+    return resources.positive(
+        {
+            name: math.floor(amount * min(whole.get(name, 0) / promised[name], 1))
+            for name, amount in own.items()
+            if amount
+        }
+    )
+
+
+def _part_of(whole: Resources, part: str) -> Resources:
+    if part.startswith("["):
+        # A type that is not named gets nothing.
+        return resources.positive(resources.least(whole, resources.only(names.read_amounts(part), whole)))
+    fraction = 1 if part == "-1" else number(part) / 100
     slack = 1 if (fraction * 1024) % 1 == 0 else FLOAT_SLACK
     return resources.positive({name: math.floor(amount * fraction * slack) for name, amount in whole.items()})

@@ -9,9 +9,8 @@ from scheduler_insight.domain.limits import Limit
 from scheduler_insight.domain.resources import MEMORY, NOTHING
 from scheduler_insight.domain.snapshot import Application, Request
 from scheduler_insight.schedulers.yarn import names
-from scheduler_insight.schedulers.yarn.names import capacity_key
 
-from . import shares
+from . import queue_settings, shares
 from .calculator import ROUNDING, Calculator, queue_number, user_weight
 
 
@@ -58,7 +57,7 @@ def user_limit(calc: Calculator, board: Board, app: Application, request: Reques
         used=used,
         asked=request.size,
         short=beyond if over else (),
-        setting=capacity_key(path, names.USER_FACTOR if limit is most else names.USER_PERCENT),
+        setting=queue_settings.key(board, path, names.USER_FACTOR if limit is most else names.USER_PERCENT),
     )
 
 
