@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import pytest
 
 from scheduler_insight.history.verdicts import verdict_of
@@ -17,7 +18,7 @@ def test_the_recordings_are_there():
 
 
 @pytest.mark.parametrize("truth", TRUTHS, ids=lambda path: "/".join(path.parts[-4:-1]))
-def test_state_cause_facts_and_holders_are_as_staged(db, truth):
+def test_state_cause_facts_holders_and_words_are_as_staged(db, truth):
     expected = json.loads(truth.read_text())["expect"]
     replay = open_replay(truth.with_name("frames.jsonl.xz"), "lab")
     for number, poll in enumerate(replay.polls()):
@@ -26,7 +27,12 @@ def test_state_cause_facts_and_holders_are_as_staged(db, truth):
             app = replay.cluster.applications.filter(scheduler_id=case["id"]).latest("pk")
             verdict = verdict_of(app)
             assert app.state == case["state"], case
-            assert verdict.cause in (case["cause"], *case["also"]), case
-            assert {name: verdict.facts.get(name) for name in case["facts"]} == pytest.approx(case["facts"]), case
+            assert verdict.cause in (case["cause"], *case.get("also", ())), case
+            facts = case.get("facts", {})
+            assert {name: verdict.facts.get(name) for name in facts} == pytest.approx(facts), case
+            lead, fixes = f"{verdict.summary} {verdict.next_step}", msgspec.json.encode(verdict.fixes).decode()
+            assert all(words.lower() in lead.lower() for words in case.get("mentions", ())), (case, lead)
+            assert all(words in fixes for words in case.get("fix_mentions", ())), (case, fixes)
+            assert not any(words in lead + fixes for words in case.get("avoids", ())), (case, lead, fixes)
             if case.get("holders"):
                 assert {holder.id for holder in verdict.holders} - {case["id"]} == set(case["holders"]) - {case["id"]}
