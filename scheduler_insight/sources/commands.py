@@ -100,8 +100,11 @@ class CommandSource:
             process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0
             )
-        except OSError as error:
+        except (FileNotFoundError, PermissionError) as error:
             raise SourceError(Trouble.NOT_FOUND, f"Cannot run {command[0]} ({error.strerror}); install it.") from error
+        except OSError as error:
+            message = f"{title} could not be started ({error.strerror}); check the limits of the account that polls."
+            raise SourceError(Trouble.UNREADABLE, message) from error
         with process:
             try:
                 printed, errors = self._drain(title, process, encoding)

@@ -96,3 +96,9 @@ def test_a_character_that_straddles_two_reads_stays_whole(monkeypatch):
     monkeypatch.setattr("scheduler_insight.sources.commands.CHUNK_BYTES", 1)
     monkeypatch.setattr("scheduler_insight.sources.commands.UNDECODED_BYTES", 0)
     assert CommandSource(CommandOptions(), {}, str).run("printf", "größe €").stdout == "größe €"
+
+
+def test_a_command_that_is_too_long_is_not_taken_for_a_missing_one(source):
+    with pytest.raises(SourceError, match="Argument list too long") as raised:
+        source.run("qconf", "x" * 2**21)
+    assert raised.value.trouble == "unreadable"

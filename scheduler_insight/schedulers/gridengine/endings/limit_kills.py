@@ -137,6 +137,7 @@ def _limits(cell: Cell, request: str, of_queue: tuple[float, ...], slots: float)
         "soft_runtime_s": limit["s_rt"],
         "requested_cpu_s": asked["h_cpu"],
         "limit_cpu_s": limit["h_cpu"],
+        "soft_cpu_s": limit["s_cpu"],
         "limit_memory_mb": limit["h_vmem"],
         "soft_memory_mb": limit["s_vmem"],
     }
