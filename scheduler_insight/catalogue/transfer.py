@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from scheduler_insight.domain.wording import counted
 
 from . import layers, proposals
+from .checks import MOST_CHARACTERS, MOST_ITEMS
 from .layers import EVERYWHERE, Edits
 
 FORMAT = 1
@@ -145,6 +146,8 @@ def _rule_nodes(file: bytes) -> list[yaml.Node]:
 def _pairs(node: yaml.Node) -> dict[str, yaml.Node]:
     if not isinstance(node, yaml.MappingNode):
         raise _error(node, 'expected names with values, such as "key: site.scratch-full".')
+    if len(node.value) > 2 * MOST_ITEMS:
+        raise _error(node, f"give at most {MOST_ITEMS} names here.")
     pairs = {}
     for name, value in node.value:
         if _text(name) in pairs:
@@ -154,8 +157,9 @@ def _pairs(node: yaml.Node) -> dict[str, yaml.Node]:
 
 
 def _value(name: str, node: yaml.Node) -> Any:
+    """Aliases can repeat a huge value in every rule, so only enough of one is taken for it to be refused."""
     if isinstance(node, yaml.SequenceNode):
-        return [_text(item) for item in node.value]
+        return [_text(item) for item in node.value[: MOST_ITEMS + 1]]
     if isinstance(node, yaml.MappingNode) and name == "facts":
         return {fact: _text(value) for fact, value in _pairs(node).items()}
     text = _text(node)
@@ -171,7 +175,7 @@ def _value(name: str, node: yaml.Node) -> Any:
 def _text(node: yaml.Node) -> str:
     if not isinstance(node, yaml.ScalarNode):
         raise _error(node, "expected a text; quote one that holds a colon or starts with a bracket.")
-    text: str = "" if node.tag.endswith(":null") else node.value
+    text: str = "" if node.tag.endswith(":null") else node.value[: MOST_CHARACTERS + 2]
     return text.removesuffix("\n") if node.style in ("|", ">") else text
 
 
