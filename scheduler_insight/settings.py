@@ -153,7 +153,10 @@ USE_I18N = False
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "console"
 LOGOUT_REDIRECT_URL = "login"
-AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "scheduler_insight.accounts.lockout.UnlockOnNewPassword"},
+]
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
@@ -173,6 +176,7 @@ AXES_LOCKOUT_CALLABLE = "scheduler_insight.web.site.refusals.locked_out"
 LOGIN_DOMAINS = [domain.lower().removeprefix("@") for domain in environment.words("LOGIN_DOMAINS")]
 DEFAULT_ROLE = environment.choice("DEFAULT_ROLE", "user", "viewer", "none")
 ROLE_GROUPS = {role: environment.groups(f"{role.upper()}_GROUPS") for role in ("user", "viewer", "operator", "admin")}
+TOKEN_SIGN_ON_DAYS = environment.count("TOKEN_SIGN_ON_DAYS", 30, least=1, most=3650)
 
 PROXY_USER_HEADER = environment.header("PROXY_USER_HEADER")
 PROXY_GROUPS_HEADER = environment.header("PROXY_GROUPS_HEADER")
@@ -188,7 +192,9 @@ OIDC_RP_SCOPES = " ".join(
     dict.fromkeys(["openid", *environment.text("OIDC_SCOPES", "profile email").replace(",", " ").split()])
 )
 OIDC_RP_SIGN_ALGO = environment.choice("OIDC_ALGORITHM", "RS256", "RS384", "RS512", "ES256", "ES384", "ES512")
-OIDC_NAME_CLAIM = environment.text("OIDC_NAME_CLAIM", "preferred_username")
+OIDC_CLIENT_AUTH = environment.choice("OIDC_CLIENT_AUTH", "auto", "client_secret_basic", "client_secret_post")
+# No default: at many providers people can edit their own preferred_username, and the name decides whose jobs they see.
+OIDC_NAME_CLAIM = environment.text("OIDC_NAME_CLAIM")
 OIDC_GROUPS_CLAIM = environment.text("OIDC_GROUPS_CLAIM", "groups")
 OIDC_VERIFY_SSL = environment.file("OIDC_CA_FILE") or True
 OIDC_AUTHENTICATION_CALLBACK_URL = "oidc-callback"
@@ -234,6 +240,8 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [
         "scheduler_insight.api.schema.add_domain_types",
         "scheduler_insight.api.site.schema.add_limits",
+        "scheduler_insight.api.site.schema.tell_names_apart",
+        "scheduler_insight.api.site.schema.describe_tokens",
     ],
 }
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from axes.models import AccessAttempt
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db.models import Sum
 from django.http import HttpRequest
 from django.utils import timezone
@@ -22,3 +23,16 @@ def locked_names() -> set[str]:
 
 def unlock(name: str) -> None:
     AccessAttempt.objects.filter(username=name).delete()
+
+
+class UnlockOnNewPassword:
+    """Django tells its password validators of every new password, also one that its `changepassword` sets."""
+
+    def validate(self, password: str, user: User | None = None) -> None:
+        """Any will do."""
+
+    def get_help_text(self) -> str:
+        return "A new password unlocks the account."
+
+    def password_changed(self, password: str, user: User) -> None:
+        unlock(user.username)

@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -24,8 +26,10 @@ class Profile(models.Model):
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="profile")
     role = models.CharField(max_length=16, choices=Role)
     sign_on = models.CharField(max_length=16, choices=SignOn, default=SignOn.LOCAL)
-    # The OIDC issuer and its id for this person, from the first sign-in on.
+    # The OIDC issuer and its id for this person, with a space between them.
     subject = models.TextField(blank=True)
+    # At the last sign-on, none of the person's groups gave a role.
+    refused = models.BooleanField(default=False)
     # By the name of a cluster: the users who stand in place of the login's name.
     overrides = models.JSONField(default=dict, blank=True)
 
@@ -42,6 +46,7 @@ class Token(models.Model):
     """Only the hash is kept, so the token can be shown just once."""
 
     LONGEST_NAME = 100
+    LONGEST_FORM_ID = 32
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
     name = models.CharField(max_length=LONGEST_NAME, blank=True)
@@ -50,6 +55,8 @@ class Token(models.Model):
     expires_at = models.DateTimeField(null=True, blank=True)
     # The day of its last use, or of its making.
     idle_since = models.DateField(default=timezone.localdate)
+    # Of the form that made it, so that sending that form again makes no second one.
+    form_id = models.CharField(max_length=LONGEST_FORM_ID, blank=True)
 
     class Meta:
         ordering = ("pk",)
@@ -60,3 +67,16 @@ class Token(models.Model):
     @property
     def expired(self) -> bool:
         return bool(self.expires_at and self.expires_at <= timezone.now())
+
+    @property
+    def suspends_at(self) -> datetime | None:
+        """Neither a provider nor a proxy says when somebody has left, so only a recent sign-on shows that they stay."""
+        profile = getattr(self.user, "profile", None)
+        if not profile or profile.sign_on == SignOn.LOCAL:
+            return None
+        return (self.user.last_login or self.user.date_joined) + timedelta(settings.TOKEN_SIGN_ON_DAYS)
+
+    @property
+    def suspended(self) -> bool:
+        """Until its owner signs on again."""
+        return bool(self.suspends_at and (self.user.profile.refused or self.suspends_at <= timezone.now()))

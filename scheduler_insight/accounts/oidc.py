@@ -1,6 +1,7 @@
 """OpenID Connect. The library runs the code flow; this finds the endpoints, and checks whom a token is for."""
 
 from typing import Any
+from urllib.parse import quote
 
 import jwt
 import requests
@@ -12,12 +13,12 @@ from django.core.exceptions import SuspiciousOperation
 from django.http import HttpRequest
 from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 
-from .models import SignOn
-from .outside import Refused, admit
+from .outside import Refused, admit_by_subject
+from .subjects import is_subject
 
 DISCOVERY_KEPT_S = 3600
 LEEWAY_S = 60
-LONGEST_SUBJECT = 255
+BASIC, POST = "client_secret_basic", "client_secret_post"
 ENDPOINTS = ("authorization_endpoint", "token_endpoint", "userinfo_endpoint", "jwks_uri")
 # What the library and `discover` raise when the provider is down, or its answer is malformed or not to be trusted.
 FAILURES = (OSError, jwt.PyJWTError, SuspiciousOperation, ValueError, LookupError, TypeError, AttributeError)
@@ -46,6 +47,38 @@ def claim(claims: dict[str, Any], name: str) -> Any:
     return claim(claims[first], rest) if isinstance(claims.get(first), dict) else None
 
 
+def client_auth_methods() -> list[str]:
+    """In the order to try them.
+
+    Discovery lists what the provider can do, and not what this client is registered for, which is Basic by default
+    (OpenID Connect Core, 9).
+    """
+    if settings.OIDC_CLIENT_AUTH != "auto":
+        return [settings.OIDC_CLIENT_AUTH]
+    offered = discover().get("token_endpoint_auth_methods_supported") or ()
+    return [method for method in (BASIC, POST) if method in offered] or [BASIC]
+
+
+def _for_basic(text: str) -> str:
+    """A provider form-decodes both parts (RFC 6749, 2.3.1). Some do not, so only what has to be is encoded."""
+    return quote(text, safe="!#$&'()*,/;=?@")
+
+
+def _refuses_client(reply: requests.Response | None) -> bool:
+    return reply is not None and (reply.status_code == 401 or "invalid_client" in reply.text)
+
+
+def _login_name(claims: dict[str, Any]) -> str:
+    if not settings.OIDC_NAME_CLAIM:
+        raise Refused("You have no account yet; ask an admin to add one, or to set SCHEDULER_INSIGHT_OIDC_NAME_CLAIM.")
+    name = claim(claims, settings.OIDC_NAME_CLAIM)
+    if not name or not isinstance(name, str):
+        raise Refused(f"The provider sent no {settings.OIDC_NAME_CLAIM} to use as your name; ask an admin.")
+    if settings.OIDC_NAME_CLAIM == "email" and claims.get("email_verified") not in (True, "true"):
+        raise Refused("The provider has not verified your email address.")
+    return name
+
+
 class OidcBackend(OIDCAuthenticationBackend):
     # The library's own would keep a disabled account signed in.
     get_user = ModelBackend.get_user
@@ -66,10 +99,25 @@ class OidcBackend(OIDCAuthenticationBackend):
         self.OIDC_RP_IDP_SIGN_KEY = None
         return super().authenticate(request, nonce=nonce, code_verifier=code_verifier)
 
-    def get_settings(self, attr: str, *args: Any) -> Any:
-        if attr == "OIDC_TOKEN_USE_BASIC_AUTH":
-            return "client_secret_post" not in discover().get("token_endpoint_auth_methods_supported", ())
-        return super().get_settings(attr, *args)
+    def get_token(self, payload: dict[str, Any]) -> Any:
+        *others, last = client_auth_methods()
+        for method in others:
+            try:
+                return self._get_token_by(method, payload)
+            except requests.HTTPError as error:
+                if not _refuses_client(error.response):
+                    raise
+        return self._get_token_by(last, payload)
+
+    def _get_token_by(self, method: str, payload: dict[str, Any]) -> Any:
+        form, auth = dict(payload), None
+        if method == BASIC:
+            auth = _for_basic(form["client_id"]), _for_basic(form.pop("client_secret"))
+        reply = requests.post(
+            self.OIDC_OP_TOKEN_ENDPOINT, form, auth=auth, timeout=settings.OIDC_TIMEOUT, verify=settings.OIDC_VERIFY_SSL
+        )
+        self.raise_token_response_error(reply)
+        return reply.json()
 
     def get_payload_data(self, token: str, key: Any) -> dict[str, Any]:
         """The library checks neither audience nor issuer."""
@@ -86,13 +134,9 @@ class OidcBackend(OIDCAuthenticationBackend):
     def get_or_create_user(self, access_token: str, id_token: str, payload: dict[str, Any]) -> User:
         # Some providers put the name and groups only in the token, and others only here.
         told, subject = self.get_userinfo(access_token, id_token, payload), payload["sub"]
-        if told["sub"] != subject or not 0 < len(subject) <= LONGEST_SUBJECT or not subject.isprintable():
+        if told["sub"] != subject or not is_subject(subject):
             raise ValueError("the token and the user info do not name one subject")
         claims = told | payload
-        name, groups = claim(claims, settings.OIDC_NAME_CLAIM), claim(claims, settings.OIDC_GROUPS_CLAIM)
-        if not name or not isinstance(name, str):
-            raise Refused(f"The provider sent no {settings.OIDC_NAME_CLAIM} to use as your name; ask an admin.")
-        if settings.OIDC_NAME_CLAIM == "email" and claims.get("email_verified") not in (True, "true"):
-            raise Refused("The provider has not verified your email address.")
+        groups = claim(claims, settings.OIDC_GROUPS_CLAIM)
         listed = groups if isinstance(groups, list) else [groups]
-        return admit(SignOn.OIDC, name, [g for g in listed if isinstance(g, str)], f"{self.issuer} {subject}")
+        return admit_by_subject(subject, lambda: _login_name(claims), [g for g in listed if isinstance(g, str)])

@@ -1,8 +1,11 @@
 from collections.abc import Iterable
 
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.db import transaction
+from django.utils import timezone
 
 from .models import Profile, Role, SignOn
 
@@ -44,28 +47,36 @@ def set_role(user: User, role: Role) -> None:
 def set_sign_on(user: User, way: SignOn) -> None:
     """Unties the account from its provider. Only a local one keeps its password."""
     profile = profile_of(user)
-    profile.sign_on, profile.subject = way, ""
-    profile.save(update_fields=["sign_on", "subject"])
+    if profile.sign_on != SignOn.LOCAL:
+        end_sessions(user)
+    profile.sign_on, profile.subject, profile.refused = way, "", False
+    profile.save(update_fields=["sign_on", "subject", "refused"])
     if way != SignOn.LOCAL:
         user.set_unusable_password()
         user.save(update_fields=["password"])
 
 
+@transaction.atomic
+def set_enabled(user: User, enabled: bool) -> int:
+    """Gives the number of tokens that this revoked."""
+    if user.is_active == enabled:
+        return 0
+    user.is_active = enabled
+    user.save(update_fields=["is_active"])
+    # On enabling too: the account may have been disabled some other way, which left them in the database.
+    end_sessions(user)
+    return user.tokens.all().delete()[0]
+
+
+def end_sessions(user: User) -> None:
+    # A session names its account only inside its encoded data.
+    live = Session.objects.filter(expire_date__gt=timezone.now()).iterator()
+    for session in [one for one in live if one.get_decoded().get(SESSION_KEY) == str(user.pk)]:
+        session.delete()
+
+
 def state_of(user: User, locked: set[str]) -> str:
     return "disabled" if not user.is_active else "locked" if user.username in locked else "active"
-
-
-def read_override(typed: str) -> tuple[str, list[str]]:
-    """From [CLUSTER=]USER,..."""
-    cluster, _, names = (part.strip() for part in typed.rpartition("="))
-    return cluster, [name.strip() for name in names.split(",") if name.strip()]
-
-
-def told_overrides(user: User) -> str:
-    return "; ".join(
-        f"{cluster or 'all clusters'}: {', '.join(names) or 'nobody'}"
-        for cluster, names in sorted(profile_of(user).overrides.items())
-    )
 
 
 def map_user(user: User, names: Iterable[str] | None, cluster: str = Profile.EVERY_CLUSTER) -> None:

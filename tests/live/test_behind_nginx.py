@@ -70,6 +70,7 @@ def nginx(tmp_path_factory):
         "OIDC_ISSUER": provider.url,
         "OIDC_CLIENT_ID": CLIENT,
         "OIDC_CLIENT_SECRET": SECRET,
+        "OIDC_NAME_CLAIM": "preferred_username",
     }
     site = Installation(tmp_path_factory.mktemp("site"), **{f"SCHEDULER_INSIGHT_{k}": v for k, v in variables.items()})
     try:

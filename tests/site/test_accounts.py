@@ -8,13 +8,18 @@ import pytest
 from axes.models import AccessAttempt
 from django.contrib.auth.models import AnonymousUser, User
 from django.core.management import CommandError
+from django.test import Client
 from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
 
 from scheduler_insight.accounts.identity import cluster_users, role_of
-from scheduler_insight.accounts.models import Role, Token
+from scheduler_insight.accounts.models import Profile, Role, Token
+from scheduler_insight.accounts.overrides import as_listed, as_typed, read_overrides
 from scheduler_insight.accounts.tokens import create_token
-from scheduler_insight.accounts.users import add_user
+from scheduler_insight.accounts.users import add_user, set_enabled
 from scheduler_insight.history.models import Cluster
+from tests.support.edits import covers, form_in
 
 pytestmark = pytest.mark.django_db
 PASSWORD = "a long password"
@@ -43,6 +48,30 @@ def test_the_narrowest_override_replaces_the_name(command, clusters, reader, me)
 
 
 @pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("prod: alice", {"prod": ["alice"]}),
+        ("alice bob", {"": ["alice", "bob"]}),
+        ("all clusters: a, b; lab: nobody", {"": ["a", "b"], "lab": []}),
+        ("lab=nobody", {"lab": ["nobody"]}),
+        ('"Ada King", CORP\\ada,\u00a0jörg', {"": ["Ada King", "CORP\\ada", "jörg"]}),
+        ("", {"": []}),
+    ],
+)
+def test_a_mapping_is_read_as_a_person_means_it(command, clusters, viewer, typed, read):
+    command("user", "edit", "vera", "--map", typed)
+    assert Profile.objects.get().overrides == read
+
+
+NAMES = st.just("nobody") | st.just("prod") | st.text('ab ,;:="', min_size=1, max_size=4)
+
+
+@given(st.dictionaries(st.sampled_from(["", "prod"]), st.sets(NAMES, max_size=3).map(sorted)))
+def test_a_mapping_can_be_typed_back_as_it_is_printed(overrides):
+    assert [read_overrides(shown(overrides), ["prod"]) for shown in (as_listed, as_typed)] == [overrides] * 2
+
+
+@pytest.mark.parametrize(
     ("login", "name"), [("al@EXAMPLE.com", "al"), ("al@example.org", "al@example.org"), ("example.com", "example.com")]
 )
 def test_only_the_sites_own_domain_is_dropped(settings, login, name):
@@ -57,10 +86,15 @@ def test_a_visitor_is_nobody():
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
-        (["edit", "vera", "--role", "admin", "--map", "prdo=x"], "no cluster called prdo; there is lab, prod"),
+        (["edit", "vera", "--role", "admin", "--map", "prdo=x"], "no cluster called “prdo”; there is lab, prod"),
         (["edit", "vera", "--role", "admin", "--unmap", "lab"], "no override for lab"),
+        (["edit", "vera", "--map", "prdo: x"], "no cluster called “prdo”"),
+        (["edit", "vera", "--map", "prod alice"], "“prod” is a cluster"),
+        (["edit", "vera", "--map", "prod=a lab=b"], "“=” is out of place"),
+        (["edit", "vera", "--map", '"alice'], "out of place"),
+        (["edit", "vera", "--role", "admin", "--subject", "1001"], "Only an account that uses single sign-on"),
         (["edit", "ada", "--role", "admin"], "no user called ada"),
-        (["add", "ada", "--role", "user", "--map", "prdo=x"], "no cluster called prdo"),
+        (["add", "ada", "--role", "user", "--map", "prdo=x"], "no cluster called “prdo”"),
         (["add", "ada", "--role", "user", "--sign-on", "oidc", "--password-stdin"], "Only a local account"),
     ],
 )
@@ -114,6 +148,19 @@ class TestLockout:
     def test_an_admin_ends_it(self, attempt, command):
         assert command("user", "unlock", "vera") == "Unlocked vera.\n"
         assert attempt(PASSWORD) == 302
+
+    @pytest.mark.parametrize("way", ["page", "user edit", "changepassword"])
+    def test_a_new_password_ends_it(self, attempt, command, viewer, monkeypatch, way):
+        new = "another password"
+        monkeypatch.setattr("sys.stdin", io.StringIO(new))
+        monkeypatch.setattr("getpass.getpass", lambda prompt: new)
+        if way == "page":
+            (admin := Client()).force_login(add_user("ada", Role.ADMIN, None))
+            address = f"/accounts/{viewer.pk}/"
+            admin.post(address, form_in(admin.get(address).text) | {"password": new})
+        else:
+            command(*way.split(), "vera", *(["--password-stdin"] if way == "user edit" else []))
+        assert attempt(new) == 302
 
     def test_time_ends_it(self, attempt):
         AccessAttempt.objects.update(attempt_time=timezone.now() - timedelta(minutes=16))
@@ -170,3 +217,94 @@ def test_a_password_changes_only_with_the_old_one(reader, viewer, me):
     assert reader.post("/account/", form | {"old_password": PASSWORD}).status_code == 302
     assert User.objects.get().check_password("a new password")
     assert me()
+
+
+@covers("account")
+def test_a_password_change_undoes_nothing_that_an_admin_did_meanwhile(reader, viewer, monkeypatch):
+    new = "a new password"
+    form = {"action": "password", "old_password": PASSWORD, "new_password1": new, "new_password2": new}
+    hashing = User.set_password
+
+    def meanwhile(**changes):
+        def set_password(user, password):
+            User.objects.update(**changes)
+            hashing(user, password)
+
+        monkeypatch.setattr(User, "set_password", set_password)
+
+    meanwhile(is_superuser=True)
+    assert reader.post("/account/", form).status_code == 302
+    assert User.objects.get().is_superuser
+    meanwhile(password="reset")
+    assert "Somebody else changed" in reader.post("/account/", form | {"old_password": new}).text
+    assert User.objects.get().password == "reset"
+
+
+@covers("account")
+def test_sending_the_token_form_again_makes_no_second_token(reader):
+    form = form_in(reader.get("/account/").text, "form_id") | {"action": "token", "name": "cron"}
+    made = reader.post("/account/", form)
+    assert "made already" in reader.post("/account/", form, follow=True).text
+    assert Token.objects.count() == 1
+    reader.post("/account/", form | {"form_id": form_in(made.text, "form_id")["form_id"]})
+    assert Token.objects.count() == 2
+
+
+@pytest.mark.parametrize("header", ["{}", "Bearer {}", "mistyped"])
+def test_a_token_in_a_wrong_form_is_refused_despite_a_session(reader, viewer, header):
+    answer = reader.get("/api/v1/me/", headers={"Authorization": header.format(create_token(viewer))})
+    assert (answer.status_code, "Authorization: Token" in answer.json()["detail"]) == (401, True)
+
+
+def test_a_local_accounts_token_needs_no_sign_in(viewer, me):
+    User.objects.update(date_joined=timezone.now() - timedelta(400))
+    assert me(**bearing(create_token(viewer)))
+
+
+@pytest.mark.parametrize("by_command", [True, False], ids=["by the command", "in the database"])
+def test_enabling_revives_neither_sessions_nor_tokens(command, reader, viewer, me, by_command):
+    token, neighbour = create_token(viewer), Client()
+    neighbour.force_login(add_user("ada", Role.USER, None))
+    if by_command:
+        assert "Revoked 1 token." in command("user", "edit", "vera", "--disable")
+    else:
+        User.objects.filter(pk=viewer.pk).update(is_active=False)
+    command("user", "edit", "vera", "--enable")
+    assert (me(), me(**bearing(token)), neighbour.get("/account/").status_code) == (None, None, 200)
+    reader.post("/login/", {"username": "vera", "password": PASSWORD})
+    command("user", "edit", "vera", "--enable")
+    assert me()
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize("words", ["user remove vera", "user edit vera --disable", "token revoke --user vera"])
+def test_a_person_is_asked_before_tokens_go(command, viewer, monkeypatch, words):
+    create_token(viewer)
+    monkeypatch.setattr("sys.stdin", Terminal("n\ny\n"))
+    with pytest.raises(CommandError, match="Nothing was changed"):
+        command(*words.split())
+    assert Token.objects.filter(user__is_active=True).exists()
+    command(*words.split())
+    assert not Token.objects.exists()
+
+
+def test_the_command_keeps_what_changed_while_it_waited_for_a_password(command, viewer, monkeypatch):
+    class Slow(io.StringIO):
+        def readline(self):
+            set_enabled(User.objects.get(), False)
+            return "another password"
+
+    monkeypatch.setattr("sys.stdin", Slow())
+    command("user", "edit", "vera", "--password-stdin")
+    assert (User.objects.get().is_active, User.objects.get().check_password("another password")) == (False, True)
+
+
+def test_a_tokens_dates_are_in_the_active_zone(command, viewer):
+    create_token(viewer)
+    Token.objects.update(expires_at="2999-01-01T02:00Z")
+    with timezone.override("America/New_York"):
+        assert "expires 2998-12-31" in command("token", "list")

@@ -17,6 +17,11 @@ def settings_with(monkeypatch):
     return load
 
 
+def test_no_claim_is_trusted_as_a_name_by_default(settings_with):
+    found = settings_with(OIDC_ISSUER="https://id.example.com", OIDC_CLIENT_ID="a", OIDC_CLIENT_SECRET="b")
+    assert found["OIDC_NAME_CLAIM"] == ""
+
+
 @pytest.mark.parametrize("typed", ["https://ops.example.com/insight", " HTTPS://Ops.Example.com:443/insight/\r"])
 def test_one_address_sets_host_prefix_and_tls(settings_with, typed):
     found = settings_with(URL=typed)

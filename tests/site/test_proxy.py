@@ -1,3 +1,4 @@
+from datetime import timedelta
 from ipaddress import ip_network
 from urllib.parse import urlsplit
 
@@ -5,6 +6,9 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import OperationalError, connection
 from django.test import Client
+from django.utils import timezone
+
+from scheduler_insight.accounts.tokens import create_token
 
 pytestmark = pytest.mark.django_db
 PROXY, STRANGER = "192.0.2.10", "198.51.100.7"
@@ -42,6 +46,26 @@ class TestSignOn:
         settings.ROLE_GROUPS = {"operator": ["on-call"]}
         assert me(**as_("alice", X_Remote_Groups="staff, on-call"))["role"] == "operator"
         assert me(**as_("alice", X_Remote_Groups="staff"))["role"] == "user"
+
+    def test_tokens_are_suspended_while_their_owner_stays_away(self, me):
+        me(**as_("alice"))
+        script = {"headers": {"Authorization": f"Token {create_token(User.objects.get())}"}}
+        User.objects.update(last_login=timezone.now() - timedelta(31))
+        assert me(**script) is None
+        me(**as_("alice"))
+        assert me(**script)["name"] == "alice"
+
+    def test_leaving_the_last_group_suspends_tokens_at_once(self, me, settings):
+        settings.DEFAULT_ROLE, settings.ROLE_GROUPS = "none", {"admin": ["hpc"]}
+        me(**as_("alice", X_Remote_Groups="hpc"))
+        script = {"headers": {"Authorization": f"Token {create_token(User.objects.get())}"}}
+        assert (me(**as_("alice", X_Remote_Groups="staff")), me(**script)) == (None, None)
+        me(**as_("alice", X_Remote_Groups="hpc"))
+        assert me(**script)["role"] == "admin"
+
+    @pytest.mark.parametrize("own", ["Basic YWxpY2U6c2VjcmV0", "Bearer eyJh.eyJz.c2ln"])
+    def test_the_proxys_own_credentials_are_passed_over(self, me, own):
+        assert me(**as_("alice", Authorization=own))["name"] == "alice"
 
     def test_a_name_in_utf8_is_read_as_such(self, me):
         assert me(**as_("jörg".encode().decode("latin-1")))["name"] == "jörg"

@@ -8,7 +8,7 @@ import threading
 import time
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote_plus, urlencode, urlsplit
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -27,6 +27,8 @@ class Provider:
         # These replace parts of what it would send.
         self.in_token, self.in_userinfo, self.in_discovery = {}, {}, {}
         self.sign = lambda claims: jwt.encode(claims, key("own"), "RS256", {"kid": "1"})
+        # The client's registration, which it enforces, and the methods of the calls that it got.
+        self.secret, self.method, self.tried = SECRET, "client_secret_basic", []
         self._grants = {}
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self._server.server_port}/realm"
@@ -51,16 +53,17 @@ class Provider:
         return (200, self.claims | self.in_userinfo) if authorization == "Bearer access" else (401, {})
 
     def _token(self, given, authorization):
+        if authorization:
+            method, pair = "client_secret_basic", base64.b64decode(authorization.removeprefix("Basic ")).decode()
+            client, secret = map(unquote_plus, pair.split(":", 1))
+        else:
+            method, client, secret = "client_secret_post", given["client_id"], given["client_secret"]
+        self.tried.append(method)
+        if (method, client, secret) != (self.method, CLIENT, self.secret):
+            return 401, {"error": "invalid_client"}
         grant = self._grants.pop(given["code"], {})
         challenge = base64.urlsafe_b64encode(hashlib.sha256(given["code_verifier"].encode()).digest()).rstrip(b"=")
-        if "client_secret_post" in self.in_discovery.get("token_endpoint_auth_methods_supported", ()):
-            known = given.get("client_secret") == SECRET
-        else:
-            known = authorization == "Basic " + base64.b64encode(f"{CLIENT}:{SECRET}".encode()).decode()
-        if not known or (grant.get("code_challenge"), grant.get("redirect_uri")) != (
-            challenge.decode(),
-            given["redirect_uri"],
-        ):
+        if (grant.get("code_challenge"), grant.get("redirect_uri")) != (challenge.decode(), given["redirect_uri"]):
             return 400, {"error": "invalid_grant"}
         now = int(time.time())
         claims = {"iss": self.url, "aud": CLIENT, "iat": now, "exp": now + 300, "nonce": grant["nonce"]}

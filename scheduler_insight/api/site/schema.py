@@ -20,3 +20,24 @@ def add_limits(result: dict[str, Any], **context: Any) -> dict[str, Any]:
                 too_often = {"description": "Too many calls; wait as long as Retry-After says.", "content": DETAIL}
                 operation["responses"].setdefault("429", too_often)
     return result
+
+
+def tell_names_apart(result: dict[str, Any], **context: Any) -> dict[str, Any]:
+    """Where a route has a filter called `name`, the cluster's name in its path is called `cluster`."""
+    paths = {}
+    for path, operations in result["paths"].items():
+        parameters = [one for operation in operations.values() for one in operation.get("parameters", ())]
+        named = [one for one in parameters if one["name"] == "name"]
+        clash = {"path", "query"} <= {one["in"] for one in named}
+        for parameter in named:
+            if parameter["in"] == "path":
+                parameter.update(name="cluster" if clash else "name", description="The cluster's name")
+        paths[path.replace("{name}", "{cluster}") if clash else path] = operations
+    return result | {"paths": paths}
+
+
+def describe_tokens(result: dict[str, Any], **context: Any) -> dict[str, Any]:
+    schemes = result["components"]["securitySchemes"]
+    schemes["tokenAuth"]["description"] = "The word `Token`, a space and the token: `Token 0123abcd...`"
+    schemes["cookieAuth"]["description"] = "A browser that is signed in sends it by itself. A script needs a token."
+    return result

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
+from django.db import IntegrityError
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,7 +15,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from scheduler_insight.accounts import lockout, users
 from scheduler_insight.accounts.models import Role
+from scheduler_insight.accounts.overrides import as_listed
 from scheduler_insight.accounts.tokens import revoke_token
+from scheduler_insight.conflicts import locked
 from scheduler_insight.web.guards import needs
 from scheduler_insight.web.listing import paged
 
@@ -27,8 +30,11 @@ log = logging.getLogger(__name__)
 def accounts(request: HttpRequest) -> HttpResponse:
     found = User.objects.filter(username__icontains=request.GET.get("q", "").strip()).select_related("profile")
     page = paged(request, found.annotate(token_count=Count("tokens")).order_by("username"))
-    locked = lockout.locked_names()
-    rows = [(one, users.profile_of(one), users.state_of(one, locked), users.told_overrides(one)) for one in page]
+    locked_out = lockout.locked_names()
+    rows = [
+        (one, profile := users.profile_of(one), users.state_of(one, locked_out), as_listed(profile.overrides))
+        for one in page
+    ]
     return render(request, "site/accounts.html", {"page": page, "rows": rows})
 
 
@@ -36,7 +42,19 @@ def accounts(request: HttpRequest) -> HttpResponse:
 @never_cache
 @sensitive_post_parameters()
 def edit_account(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    account = None if pk is None else get_object_or_404(User, pk=pk)
+    with locked(request, User.objects.filter(pk=pk)):
+        if pk is not None and "name" in request.POST and not User.objects.filter(pk=pk).exists():
+            return _removed_meanwhile(request)
+        return _edit(request, None if pk is None else get_object_or_404(User, pk=pk))
+
+
+def _removed_meanwhile(request: HttpRequest) -> HttpResponse:
+    form = AccountForm(request.POST, None, request.user)
+    form.add_error(None, "Somebody removed this account while you were editing. Save again to add it anew.")
+    return render(request, "site/edit_account.html", {"form": form}, status=409)
+
+
+def _edit(request: HttpRequest, account: User | None) -> HttpResponse:
     if account and "unlock" in request.POST:
         lockout.unlock(account.username)
         return _done(request, f"{account} is unlocked.", request.path)
@@ -49,13 +67,15 @@ def edit_account(request: HttpRequest, pk: int | None = None) -> HttpResponse:
             saved = form.save()
         except ValidationError as error:
             form.add_error(None, error.messages)
+        except IntegrityError:
+            form.add_error(None, "Another account has just been given that name or subject.")
         else:
             changed = f"saved (changed: {', '.join(form.changed_data) or 'nothing'})" if account else "added"
             return _done(request, f"{saved} is {changed}, with the role {saved.profile.role}.", "accounts")
     context: dict[str, Any] = {"form": form, "account": account}
     if account:
         context |= {"tokens": account.tokens.all(), "locked": account.username in lockout.locked_names()}
-    return render(request, "site/edit_account.html", context, status=400 if form.errors else 200)
+    return render(request, "site/edit_account.html", context, status=form.status)
 
 
 def _done(request: HttpRequest, what: str, then: str) -> HttpResponse:

@@ -1,4 +1,5 @@
 import logging
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -15,7 +16,7 @@ from .refusals import refusal
 
 log = logging.getLogger(__name__)
 # Groups are read only at sign-in.
-SESSION_S = 12 * 3600
+SESSION = timedelta(hours=12)
 FAILED = "Single sign-on failed"
 
 
@@ -63,7 +64,8 @@ class Callback(OIDCAuthenticationCallbackView):
 
     def login_success(self) -> Any:
         response = super().login_success()
-        self.request.session.set_expiry(SESSION_S)
+        # As a number of seconds, it would start again whenever the session is saved.
+        self.request.session.set_expiry(SESSION)
         return response
 
     def login_failure(self) -> HttpResponse:

@@ -9,8 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
-from scheduler_insight.accounts.models import SignOn
-from scheduler_insight.accounts.outside import Refused, admit
+from scheduler_insight.accounts.outside import Refused, admit_by_name
 
 from .refusals import refusal
 
@@ -66,7 +65,7 @@ class ProxySignOnMiddleware(MiddlewareMixin):
             return None
         groups = [group.strip() for group in _header(request, settings.PROXY_GROUPS_HEADER).split(",")]
         try:
-            request.user = user = admit(SignOn.PROXY, name, groups)
+            request.user = user = admit_by_name(name, groups)
         except Refused as error:
             return refusal(request, 403, "No access", str(error))
         if not user.last_login or timezone.now() - user.last_login > NEW_VISIT:

@@ -2,6 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from django.utils.timezone import localdate
 
 from scheduler_insight.accounts.models import Token
 from scheduler_insight.accounts.tokens import create_token
@@ -22,13 +23,16 @@ class Command(base.Command):
         which = revoke.add_mutually_exclusive_group(required=True)
         which.add_argument("number", nargs="?", type=base.between(1, 2**53), help="as the list shows it")
         which.add_argument("--user")
+        base.add_yes_option(revoke)
 
     def handle(self, *args: Any, action: str, user: str | None, **options: Any) -> None:
         if action == "create":
             lifetime = timedelta(options["days"]) if options["days"] else None
-            self.say(create_token(base.named_user(user or ""), options["name"], lifetime))
+            self.say(create_token(owner := base.named_user(user or ""), options["name"], lifetime))
+            if Token(user=owner).suspended:
+                self.warn(f"It is suspended until {owner} signs in to the pages again.")
             return
-        tokens = Token.objects.select_related("user")
+        tokens = Token.objects.select_related("user__profile")
         if user is not None:
             tokens = tokens.filter(user=base.named_user(user))
         elif action == "revoke":
@@ -41,13 +45,22 @@ class Command(base.Command):
             return
         if not tokens:
             raise CommandError("There is no such token; see: token list")
+        named = ", ".join(f"{token} ({token.name or 'unnamed'})" for token in tokens)
+        self.confirm(f"Revoke {named}?", yes=options["yes"])
+        # Only those that the question named, should another have been made since.
         for token in tokens:
+            Token.objects.filter(pk=token.pk).delete()
             self.say(f"Revoked {token}.")
-        tokens.delete()
 
 
 def _line(token: Token) -> str:
-    ends = f"{'expired' if token.expired else 'expires'} {token.expires_at:%Y-%m-%d}" if token.expires_at else ""
-    idle = f"idle since {token.idle_since}"
-    made = f"made {token.created_at:%Y-%m-%d}"
-    return "\t".join([str(token.pk), token.user.username, made, ends or "never expires", idle, token.name]).rstrip()
+    if not token.user.is_active:
+        ends = "ended with the account"
+    elif token.suspended and not token.expired:
+        ends = "suspended"
+    elif token.expires_at:
+        ends = f"{'expired' if token.expired else 'expires'} {localdate(token.expires_at)}"
+    else:
+        ends = "never expires"
+    made, idle = f"made {localdate(token.created_at)}", f"idle since {token.idle_since}"
+    return "\t".join([str(token.pk), token.user.username, made, ends, idle, token.name]).rstrip()
