@@ -17,7 +17,7 @@ from .models import AllocationAttempt, Application, Cluster, Node, Poll, Queue
 from .models.places import GONE
 from .stretches import Selection
 from .times import UnreadableTime, read_time
-from .told import HELD_BACK
+from .told import HELD_BACK, could_go_to
 
 P = TypeVar("P", Queue, Node)
 LONGEST_VALUE = 1000
@@ -55,7 +55,7 @@ class ApplicationFilter(filters.FilterSet):
     q = text("Part of the id, name or user")
     state = filters.MultipleChoiceFilter(choices=[(state.value, state.value) for state in State])
     cause = filters.MultipleChoiceFilter(choices=[(cause.value, cause.label) for cause in Cause])
-    queue = text("The queue, or one above it")
+    queue = text("The queue, one above it, or one that could take a job that waits for any")
     user = text()
     name = text("The whole name")
     project = text()
@@ -90,7 +90,7 @@ def _condition(name: str, value: Any, cluster: Cluster, own: Own) -> Q:
         case "state" | "cause":
             return Q(**{f"told_{name}__in": value})
         case "queue":
-            return within("queue", value, cluster.kind)
+            return within("queue", value, cluster.kind) | could_go_to(value)
         case "blocked":
             return HELD_BACK if value else ~HELD_BACK
         case "blocker":

@@ -56,6 +56,9 @@ def _leaf(cluster: Cluster, path: str, value: Any) -> Q:
         return Q(succeeded=True)
     if field in ("state", "cause"):
         return Q(ruling__in=cluster.rulings.filter(**{f"{field}__{lookup}": value}))
+    if field == "queues":
+        # Only a job that waits has several.
+        return Q(pk__isnull=True)
     if field == "project":
         return Q(shape__in=cluster.shapes.filter(**{f"project__{lookup}": value}))
     return Q(**{path: value})

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, TypeVar
 
-from django.db.models import F, FloatField, OuterRef, Q, QuerySet, Subquery, TextField, Value
+from django.db.models import Case, F, FloatField, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
 from django.db.models.fields.json import KT
-from django.db.models.functions import Cast, Coalesce
+from django.db.models.functions import Cast, Coalesce, Concat
 
-from scheduler_insight.domain.causes import LIVE_STATES, Cause
+from scheduler_insight.domain.causes import LIVE_STATES, Cause, State
+from scheduler_insight.domain.facts import QUEUES
 from scheduler_insight.domain.resources import MEMORY
 
 from .intervals import reaching
@@ -17,6 +18,24 @@ from .models import Application, Cluster, Run, Usage, VerdictSpan
 S = TypeVar("S")
 IS_LIVE = Q(told_state__in=LIVE_STATES)
 HELD_BACK = IS_LIVE & ~Q(told_cause=Cause.NONE)
+# By the column of facts: the queues that could take a job that waits without one, each with a space on both sides.
+POSSIBLE_QUEUES = {
+    facts: Case(
+        When(
+            state=State.WAITING, then=Concat(Value(" "), KT(f"{facts}__{QUEUES}"), Value(" "), output_field=TextField())
+        ),
+        default=Value(""),
+        output_field=TextField(),
+    )
+    for facts in ("verdict__facts", "facts")
+}
+# It has no queue, and its verdict lists none.
+FOR_ANY_QUEUE = Q(queue="", told_queues="  ")
+
+
+def could_go_to(queue: str) -> Q:
+    """A job that names no queue, or several, waits for each one that could take it."""
+    return Q(told_queues__contains=f" {queue} ")
 
 
 def covering(at: datetime) -> Q:
@@ -39,6 +58,7 @@ def with_told(cluster: Cluster, rows: QuerySet[Application]) -> QuerySet[Applica
         "told_since": F("since"),
         "told_blocker": F("blocker__key"),
         "told_memory": F("memory_mb"),
+        "told_queues": POSSIBLE_QUEUES["verdict__facts"],
     }
     if at := cluster.at:
         span = _span_at(at)
@@ -48,6 +68,7 @@ def with_told(cluster: Cluster, rows: QuerySet[Application]) -> QuerySet[Applica
             "told_cause": Coalesce(Subquery(span.values("cause")[:1]), "cause"),
             "told_since": Coalesce(Subquery(span.values("started_at")[:1]), "since"),
             "told_blocker": Subquery(span.values("blocker")[:1]),
+            "told_queues": Subquery(span.values_list(POSSIBLE_QUEUES["facts"])[:1]),
             "told_memory": Coalesce(Subquery(usage_at(at, "application").values_list(memory)[:1]), Value(0.0)),
         }
     return rows.alias(**told)

@@ -55,12 +55,13 @@ def balances(positions: Sequence[Position], terms: Terms, by: str) -> list[Balan
     held = {tenant: _sum(p.held for p in group) for tenant, group in groups.items()}
     asked = {tenant: _sum(p.asked for p in group) for tenant, group in groups.items()}
     demands = {tenant: resources.add(held[tenant], asked[tenant]) for tenant in groups}
-    entitled = entitlements(terms.capacity, demands, weights, parents)
+    entitled = _with_unclaimed(entitlements(terms.usable, demands, weights, parents), held, terms.usable)
     claims = {
         tenant: _capped(_beyond(entitled[tenant], held[tenant]), _sum(p.asked for p in group if p.crowded_out))
         for tenant, group in groups.items()
     }
     excess = _sum(_beyond(resources.only(held[tenant], terms.capacity), entitled[tenant]) for tenant in groups)
+    # Claims beyond what the borrowers hold are on room that lies idle.
     taken = _covered(claims, resources.only(excess, terms.counted))
 
     def balance(tenant: str, subtree: bool, members: list[str]) -> Balance:
@@ -91,6 +92,15 @@ def balances(positions: Sequence[Position], terms: Terms, by: str) -> list[Balan
     return own + [balance(tenant, True, members) for tenant, members in _subtrees(groups, parents).items()]
 
 
+def _with_unclaimed(
+    entitled: Mapping[str, Resources], held: Mapping[str, Resources], usable: Resources
+) -> dict[str, Resources]:
+    """DRF stops a tenant in every resource when one runs out. What it then gives to nobody is borrowed from nobody."""
+    unclaimed = _beyond(usable, _sum(entitled.values()))
+    excess = {tenant: _beyond(resources.only(held[tenant], unclaimed), due) for tenant, due in entitled.items()}
+    return {tenant: resources.add(entitled[tenant], part) for tenant, part in _covered(excess, unclaimed).items()}
+
+
 def _subtrees(tenants: Iterable[str], parents: Mapping[str, str]) -> dict[str, list[str]]:
     found: defaultdict[str, list[str]] = defaultdict(list)
     inner = set(parents.values())
@@ -102,9 +112,9 @@ def _subtrees(tenants: Iterable[str], parents: Mapping[str, str]) -> dict[str, l
     return found
 
 
-def _covered(claims: Mapping[str, Resources], excess: Resources) -> dict[str, Resources]:
-    """Claims beyond what the borrowers hold are on room that lies idle."""
-    cover = {name: min(1, excess.get(name, 0) / amount) for name, amount in _sum(claims.values()).items()}
+def _covered(claims: Mapping[str, Resources], supply: Resources) -> dict[str, Resources]:
+    """Each claim, cut in proportion where together they exceed the supply."""
+    cover = {name: min(1, supply.get(name, 0) / amount) for name, amount in _sum(claims.values()).items()}
     return {tenant: {name: amount * cover[name] for name, amount in claim.items()} for tenant, claim in claims.items()}
 
 

@@ -4,19 +4,33 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 
+from django.utils.timezone import localtime
+
 from .denials import denials, excesses_of, together
 from .periods import Period
 from .statements import Line, resources_of, statement
 from .tenants import Tenant
+from .wording import stored_unit
 
-COLUMNS = ("from", "to", "partition", "by", "tenant", "resource", "used_hours", "borrowed_hours", "denied_hours")
-LOAN_COLUMNS = ("from", "to", "partition", "by", "borrower", "lender", "resource", "hours")
+COLUMNS = (
+    "from",
+    "to",
+    "partition",
+    "by",
+    "tenant",
+    "resource",
+    "used_hours",
+    "borrowed_hours",
+    "denied_hours",
+    "unit",
+)
+LOAN_COLUMNS = ("from", "to", "partition", "by", "borrower", "lender", "resource", "hours", "unit")
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_csv(period: Period, lines: Iterable[Line]) -> str:
     rows: Iterable[list[str | float]] = (
-        [line.partition, line.by, line.tenant, name, *(hours.get(name, 0) for hours in figures)]
+        [line.partition, line.by, line.tenant, name, *(hours.get(name, 0) for hours in figures), _unit(name)]
         for line in lines
         for figures in [(line.used_hours, line.borrowed_hours, line.denied_hours)]
         for name in resources_of(period.book, line.partition)
@@ -27,7 +41,9 @@ def as_csv(period: Period, lines: Iterable[Line]) -> str:
 def loans_as_csv(period: Period, by: str, partition: str, resource: str) -> str:
     """Who held what each tenant was denied, the largest loan first."""
     loans = sorted(_loans(period, by, partition, resource), key=lambda loan: (-loan[2], loan))
-    return _table(period, LOAN_COLUMNS, ((partition, by, *pair, resource, hours) for *pair, hours in loans))
+    return _table(
+        period, LOAN_COLUMNS, ((partition, by, *pair, resource, hours, _unit(resource)) for *pair, hours in loans)
+    )
 
 
 def _loans(period: Period, by: str, partition: str, resource: str) -> Iterator[tuple[str, str, float]]:
@@ -39,12 +55,16 @@ def _loans(period: Period, by: str, partition: str, resource: str) -> Iterator[t
                 yield borrower, line.tenant, hours
 
 
+def _unit(resource: str) -> str:
+    return f"{stored_unit(resource)}-hours"
+
+
 def _table(period: Period, columns: Iterable[str], rows: Iterable[Iterable[str | float]]) -> str:
     text = io.StringIO()
     # Quoted throughout, since some spreadsheets also split at semicolons and tabs.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(columns)
-    ends = [end.isoformat(timespec="seconds") for end in (period.start, period.end)]
+    ends = [localtime(end).isoformat(timespec="seconds") for end in (period.start, period.end)]
     for row in rows:
         writer.writerow([*ends, *(_inert(cell) if isinstance(cell, str) else round(cell, 6) for cell in row)])
     return text.getvalue()

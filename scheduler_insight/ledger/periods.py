@@ -1,6 +1,5 @@
 """The period and the tenants that a page, an export or an API call asks about."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -8,7 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.utils.timezone import localtime
 
+from scheduler_insight.domain import regex
 from scheduler_insight.history.filters import TimeField
 from scheduler_insight.history.masking import Own, sees
 from scheduler_insight.history.models import Cluster
@@ -20,7 +21,7 @@ from .models import Book
 
 MEASURES = ("used", "borrowed", "denied")
 DEFAULT_LENGTH = timedelta(days=1)
-DATE_ONLY = re.compile(r"\d{4}-\d\d?-\d\d?|\d{8}")
+DATE_ONLY = regex.compile(r"\d{4}-\d\d?-\d\d?|\d{8}")
 
 
 def moment(seconds: float) -> datetime:
@@ -76,7 +77,10 @@ class MomentField(TimeField):
 
     def to_python(self, value: Any) -> Any:
         found: datetime | None = super().to_python(value)
-        return found + timedelta(days=1) if found and self.closes_day and DATE_ONLY.fullmatch(value.strip()) else found
+        if found and self.closes_day and DATE_ONLY.fullmatch(value.strip()):
+            # By the local calendar, since a day has 23 or 25 hours when the clocks change.
+            return (localtime(found) + timedelta(days=1)).astimezone(UTC)
+        return found
 
 
 class Question(forms.Form):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from scheduler_insight.domain import resources
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.schedulers import SCHEDULERS
@@ -20,6 +21,7 @@ class Reading:
     snapshot: Snapshot
     before: Snapshot
     counted: tuple[str, ...]
+    counts_all: bool
     complete: bool
     # By application.
     positions: Mapping[str, list[Position]]
@@ -33,19 +35,24 @@ class Reading:
 def read(
     snapshot: Snapshot, before: Snapshot | None, verdicts: Mapping[str, Verdict], counted: tuple[str, ...]
 ) -> Reading:
-    """A scheduler that names no `counted` resources goes by all that its nodes have."""
+    """A scheduler that names no `counted` resources goes by all that its nodes and the whole cluster have."""
     before = before or snapshot
-    counted = counted or tuple(sorted({name for node in snapshot.nodes.values() for name in node.total}))
-    positions, terms = positions_of(snapshot, verdicts), terms_of(snapshot, counted)
+    counts_all = not counted
+    on_nodes = counted or tuple(sorted({name for node in snapshot.nodes.values() for name in node.total}))
+    counted = counted or tuple(sorted({*on_nodes, *snapshot.cluster_wide}))
+    positions = positions_of(snapshot, verdicts)
     by_partition: defaultdict[str, list[Position]] = defaultdict(list)
     for places in positions.values():
         for place in places:
             by_partition[place.partition].append(place)
+    held = {partition: resources.total(place.held for place in places) for partition, places in by_partition.items()}
+    terms = terms_of(snapshot, counted, held)
     groupings = groupings_of(SCHEDULERS[snapshot.kind])
     return Reading(
         snapshot=snapshot,
         before=before,
         counted=counted,
+        counts_all=counts_all,
         complete=sees_all(snapshot),
         positions=positions,
         terms=terms,
@@ -54,5 +61,5 @@ def read(
             for partition, shared in terms.items()
         },
         losses=list(losses(snapshot, before, verdicts)),
-        mismatches=[*audit(snapshot, counted), *unequal_shares(terms.values())],
+        mismatches=[*audit(snapshot, on_nodes), *unequal_shares(terms.values())],
     )

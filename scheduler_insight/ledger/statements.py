@@ -13,6 +13,7 @@ from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.drf import Sorter
 from scheduler_insight.drf.entitlements import LEAST_WEIGHT
 
+from .balances import USER
 from .imported import PAYERS, imported_during, imported_hours
 from .models import Book, Capacity, Charge, Standing
 from .periods import Period
@@ -56,6 +57,12 @@ def resources_of(book: Book, partition: str) -> list[str]:
 
 def capacity_at_end(period: Period, partition: str) -> Resources:
     return resources.total(at_end(Capacity, period, partition=partition).values_list("total", flat=True))
+
+
+def waited_hours(period: Period, partition: str, resource: str) -> float:
+    """What was asked for and not yet granted, whether or not anybody was entitled to it."""
+    spans = during(Standing, period, partition=partition, by=USER, subtree=False)
+    return _hours(spans, "partition", "asked", [resource]).get(partition, {}).get(resource, 0)
 
 
 def statement(period: Period, by: str, partition: str) -> list[Line]:

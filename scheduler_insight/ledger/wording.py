@@ -1,7 +1,7 @@
 """Discrepancies and resource-hours as they read."""
 
 from scheduler_insight.domain import wording
-from scheduler_insight.domain.resources import DISK, MEMORY
+from scheduler_insight.domain.resources import MEMORY
 
 from .audit import Kind
 
@@ -40,7 +40,18 @@ OTHER_USERS = "(other users)"
 
 def unit_of(resource: str) -> tuple[str, int]:
     """The unit that pages use, and how many of the stored unit it holds."""
-    return {MEMORY: ("GB", 1024), DISK: ("disk GB", 1024)}.get(resource, (wording.UNITS.get(resource, resource), 1))
+    if resource.endswith("_mb"):
+        return _sized(resource, "GB"), 1024
+    return wording.UNITS.get(resource, resource), 1
+
+
+def stored_unit(resource: str) -> str:
+    """The unit of exports and of the API."""
+    return _sized(resource, "MB") if resource.endswith("_mb") else unit_of(resource)[0]
+
+
+def _sized(resource: str, unit: str) -> str:
+    return unit if resource == MEMORY else f"{resource.removesuffix('_mb')} {unit}"
 
 
 def figure(resource: str, hours: float) -> str:

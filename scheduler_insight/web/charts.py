@@ -81,7 +81,7 @@ def usage_chart(request: HttpRequest, window: Window, usage: QuerySet[Usage]) ->
 
 
 def _unit_of(resource: str) -> tuple[str, int]:
-    return ("GB", 1024) if resource == MEMORY else (wording.resource_name(resource), 1)
+    return ("GB", 1024) if resource.endswith("_mb") else (wording.resource_name(resource), 1)
 
 
 def good_polls(window: Window) -> QuerySet[Poll]:

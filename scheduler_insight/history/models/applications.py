@@ -57,7 +57,7 @@ class Application(models.Model):
     held = models.JSONField(default=dict)
     asking = models.JSONField(default=dict)
     memory_mb = models.FloatField(default=0)
-    # As of `changed_at`: running counters alone are no reason to write.
+    # As of the latest poll. That these have grown does not move `changed_at`.
     resource_seconds = models.JSONField(default=dict)
     preempted_containers = models.BigIntegerField(default=0)
 

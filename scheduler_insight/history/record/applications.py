@@ -22,7 +22,7 @@ from .runs import record_runs
 Key = tuple[str, str]
 # PostgreSQL cannot index a longer one.
 LONGEST_NAME = 600
-# All that a row and its runs are made of, but for running counters, which alone are no reason to write.
+# All that a row and its runs are made of, but for running counters, which are written by themselves.
 _substance = attrgetter(
     *("name", "user", "queue", "kind", "priority", "state", "scheduler_state", "final_state", "submitted", "started"),
     *("ended", "tracking_url", "logs_url", "diagnostics", "redacted", "project", "array", "tasks", "held", "requests"),
@@ -57,7 +57,7 @@ def record_applications(
     known, blockers = _digests(cluster, snapshot), _record_blockers(cluster, verdicts)
     # By the identity of a verdict, which applications of one shape share.
     told: dict[int, tuple[msgspec.Raw, str]] = {}
-    changed, retold = [], []
+    changed, retold, counters = [], [], []
     for app in snapshot.applications.values():
         verdict, live = verdicts[app.id], app.live
         pk, old_digest, old_verdict_digest = known.get((app.id, app.incarnation), (0, "", ""))
@@ -70,9 +70,13 @@ def record_applications(
         outcome = (verdict.cause, verdict.blocker) if live else (verdict, ending_of(app))
         if (digest := digest_of((_substance(app), outcome))) != old_digest:
             changed.append((app, verdict, digest, verdict_digest or ""))
-        elif live and verdict_digest != old_verdict_digest:
-            retold.append({"id": pk, "verdict": form, "verdict_digest": verdict_digest})
+        elif live:
+            if verdict_digest != old_verdict_digest:
+                retold.append({"id": pk, "verdict": form, "verdict_digest": verdict_digest})
+            if app.held and app.resource_seconds:
+                counters.append({"id": pk, "resource_seconds": app.resource_seconds})
     update(Application, retold)
+    update(Application, counters)
     stored = stored_under(cluster, {app.id for app, *_ in changed if (app.id, app.incarnation) in known})
     changes = [Change(app, verdict, stored.get((app.id, app.incarnation)), *rest) for app, verdict, *rest in changed]
     write_applications(cluster, changes, snapshot.at, catalogue, blockers)

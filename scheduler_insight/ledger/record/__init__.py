@@ -35,5 +35,7 @@ def record_ledger(poll: Poll, reading: Reading) -> None:
 
     note_resources(book, {partition: terms.capacity for partition, terms in reading.terms.items()})
     book.first, book.last, book.read, book.unbroken_since = min(book.first, at), max(book.last, at), at, unbroken_since
-    book.counted, book.complete = list(reading.counted), reading.complete
+    # A consumable that the cell no longer has was counted while it was there.
+    earlier = {name for names in book.resources.values() for name in names} if reading.counts_all else set()
+    book.counted, book.complete = [*reading.counted, *sorted(earlier - set(reading.counted))], reading.complete
     book.save()

@@ -20,7 +20,7 @@ from scheduler_insight.ledger.filters import (
     standing_discrepancies,
 )
 from scheduler_insight.ledger.periods import MEASURES, Period, Question, book_of
-from scheduler_insight.ledger.statements import Line, line_of, resources_of, statement
+from scheduler_insight.ledger.statements import Line, line_of, resources_of, statement, waited_hours
 from scheduler_insight.ledger.tenants import tenant_of
 from scheduler_insight.ledger.wording import OTHER_USERS, resource_hours, tenant_name
 from scheduler_insight.web.guards import forbidden, needs
@@ -105,7 +105,7 @@ def _headline(period: Period, lines: list[Line], resource: str) -> str:
     worst = max(lines, key=lambda line: line.denied_hours.get(resource, 0), default=None)
     if not worst or not worst.denied_hours.get(resource):
         whole = lines and period.shows(lines[0].by, OTHER_USERS)
-        return f"Nobody was denied {wording.resource_name(resource)} in this period" if whole else "Shares"
+        return _none_denied(period, lines[0], resource) if whole else "Shares"
     denied = together(
         period, denials(period, tenant_of(period.cluster, worst.by, worst.tenant, worst.partition), resource)
     )
@@ -115,6 +115,13 @@ def _headline(period: Period, lines: list[Line], resource: str) -> str:
         return f"{sentence}, mostly by limits or while room lay idle"
     holder, held = denied.holders[0]
     return f"{sentence}, {held / denied.hours:.0%} of it held by {tenant_name(worst.by, holder)}"
+
+
+def _none_denied(period: Period, line: Line, resource: str) -> str:
+    """Jobs can wait although no tenant is below its entitlement, as when one queue holds all of a licence."""
+    if waited := waited_hours(period, line.partition, resource):
+        return f"Jobs waited for {resource_hours(resource, waited)}, but no {line.by} had less than its share"
+    return f"Nobody was denied {wording.resource_name(resource)} in this period"
 
 
 def _largest_use(period: Period, lines: list[Line], resource: str) -> str:

@@ -39,6 +39,11 @@ def unit(resource: str) -> str:
 
 
 @register.filter
+def stored_unit(resource: str) -> str:
+    return wording.stored_unit(resource)
+
+
+@register.filter
 def percent(share: float) -> str:
     return "< 1%" if 0 < share < 0.005 else f"{share:.0%}"
 

@@ -1,14 +1,17 @@
 from collections import Counter
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat
 from django.http import HttpRequest, HttpResponse
 
 from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.facts import CLUSTER_WIDE, HOSTS, SCOPE
+from scheduler_insight.domain.resources import GPUS
 from scheduler_insight.history import queries
 from scheduler_insight.history.filters import NodeFilter
 from scheduler_insight.history.models import Application, Cluster, Node
 from scheduler_insight.history.past import nodes_of
-from scheduler_insight.history.told import live, with_facts
+from scheduler_insight.history.told import FOR_ANY_QUEUE, could_go_to, live, with_facts
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.listing import filtering, paged, sort_of
 from scheduler_insight.web.rewind import in_cluster
@@ -66,9 +69,21 @@ def node(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
 
 
 def _waiting_for(subject: Node) -> QuerySet[Application]:
-    """Those that lack room in its partition, unless they are pinned to another node."""
+    """Those that room on this node could help."""
     causes = LACK_OF_ROOM if subject.up else (*LACK_OF_ROOM, Cause.NODE_UNAVAILABLE)
-    unpinned = Q(fact_node__in=("", subject.host), fact_host__in=("", subject.host))
-    served = Q(queue__in=("", *subject.queues)) if subject.queues else Q()
-    waiting = with_facts(subject.cluster, live(subject.cluster), "partition", "node", "host")
-    return waiting.filter(Q(told_cause__in=causes), Q(fact_partition=subject.partition), unpinned, served)
+    facts = ("partition", "node", "host", HOSTS, SCOPE, "requested_gpus")
+    waiting = with_facts(subject.cluster, live(subject.cluster), *facts)
+    waiting = waiting.alias(hosts=Concat(Value(" "), f"fact_{HOSTS}", Value(" "), output_field=TextField()))
+    conditions = [
+        Q(told_cause__in=causes, fact_partition=subject.partition),
+        ~Q(**{f"fact_{SCOPE}": CLUSTER_WIDE}),
+        Q(fact_node__in=("", subject.host), fact_host__in=("", subject.host)),
+        Q(**{f"fact_{HOSTS}": ""}) | Q(hosts__contains=f" {subject.host} "),
+    ]
+    if subject.queues:
+        conditions.append(
+            Q(FOR_ANY_QUEUE, *map(could_go_to, subject.queues), queue__in=subject.queues, _connector=Q.OR)
+        )
+    if subject.total and not subject.total.get(GPUS):
+        conditions.append(Q(fact_requested_gpus__in=("", "0", "0.0")))
+    return waiting.filter(*conditions)

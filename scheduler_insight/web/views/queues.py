@@ -1,8 +1,9 @@
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q
 from django.http import HttpRequest, HttpResponse
 
 from scheduler_insight.domain import resources
@@ -14,7 +15,7 @@ from scheduler_insight.history.masking import sees
 from scheduler_insight.history.models import Cluster, Queue
 from scheduler_insight.history.models.places import GONE
 from scheduler_insight.history.past import queues_of, settings_of
-from scheduler_insight.history.told import HELD_BACK, live, with_facts
+from scheduler_insight.history.told import HELD_BACK, could_go_to, live, with_facts
 from scheduler_insight.ledger.balances import QUEUE
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.rewind import in_cluster
@@ -37,6 +38,8 @@ class QueueRow:
     scale: float
     live: int
     waiting: int
+    # Of those that wait, the ones that are counted under another queue too.
+    shared: int
     # A Mesos role can have frameworks of its own, and roles below it too.
     has_own: bool
 
@@ -58,18 +61,22 @@ def queue_rows(cluster: Cluster, every: list[Queue], partition: str) -> list[Que
     queues = {queue.path: queue for queue in every if queue.state != GONE}
     running: Counter[str] = Counter()
     waiting: Counter[str] = Counter()
-    counts = live(cluster).values_list("queue").annotate(Count("pk"), held_back=Count("pk", filter=HELD_BACK))
-    used = {path for path, _, _ in counts}
-    for path, all_live, held in counts:
-        while path in queues:
-            running[path] += all_live
-            waiting[path] += held
-            path = queues[path].parent
+    shared: Counter[str] = Counter()
+    used = set()
+    groups = live(cluster).values_list("queue", F("told_queues"))
+    for own, possible, all_live, held in groups.annotate(Count("pk"), held_back=Count("pk", filter=HELD_BACK)):
+        used.update(paths := (possible or "").split() or [own])
+        shared.update(dict.fromkeys(paths, held if len(paths) > 1 else 0))
+        for path in paths:
+            while path in queues:
+                running[path] += all_live
+                waiting[path] += held
+                path = queues[path].parent
     shares = {path: msgspec.convert(queue.shares.get(partition, {}), Share) for path, queue in queues.items()}
     leading = cluster.scheduler.leading_resource
     scale = max((max(s.maximum.get(leading, 0), s.used.get(leading, 0)) for s in shares.values()), default=0)
     return [
-        QueueRow(queues[p], shares[p], leading, scale, running[p], waiting[p], p in used)
+        QueueRow(queues[p], shares[p], leading, scale, running[p], waiting[p], shared[p], p in used)
         for p in sorted(queues, key=lambda p: p.split(cluster.scheduler.separator))
     ]
 
@@ -79,7 +86,10 @@ def queues(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     every = queues_of(cluster)
     partitions = sorted({partition for queue in every for partition in queue.shares})
     partition = chosen if (chosen := request.GET.get("partition", "")) in partitions else ""
-    context = {"rows": queue_rows(cluster, every, partition), "partitions": partitions, "partition": partition}
+    rows = queue_rows(cluster, every, partition)
+    context: dict[str, Any] = {"rows": rows, "partitions": partitions, "partition": partition}
+    if any(row.shared for row in rows):
+        context |= {"all_waiting": live(cluster).filter(HELD_BACK).count()}
     return page(request, "queues.html", cluster, context)
 
 
@@ -89,7 +99,8 @@ def queue(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
     subject = found(next((one for one in every if one.path == id_), None), f"a queue with the path {id_}", cluster)
     window = recent(request, cluster)
     waiting = with_facts(cluster, live(cluster), "queue", "setting").filter(
-        HELD_BACK, within("queue", subject.path, cluster.kind) | Q(queue="", fact_queue=subject.path)
+        HELD_BACK,
+        within("queue", subject.path, cluster.kind) | could_go_to(subject.path) | Q(queue="", fact_queue=subject.path),
     )
     by_it = waiting.filter(Q(told_cause__in=OWN_CAUSES, fact_queue=subject.path), ~Q(fact_setting=""))
     users = [(user, resources.total(held.values())) for user, held in subject.users.items() if sees(own, user)]
