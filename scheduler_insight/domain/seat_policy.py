@@ -94,9 +94,6 @@ class SeatPolicy(ABC):
     def assumptions(self, application: Application) -> tuple[str, ...]: ...
 
     @abstractmethod
-    def check_setting(self, name: str, value: str) -> None: ...
-
-    @abstractmethod
     def refusals(self, board: Board, settings: Mapping[str, str]) -> list[str]:
         """Why the scheduler would refuse these settings, or why one can have no effect."""
 
@@ -124,9 +121,6 @@ class SeatPolicy(ABC):
 
     def own_name(self, resource: str) -> str:
         return resource
-
-    def move_command(self, host: str, partition: str) -> str | None:
-        return None
 
     def move(self, host: str, partition: str) -> Move | None:
         return None

@@ -7,6 +7,10 @@ import sys
 
 import pytest
 
+from scheduler_insight.problems.drain import drain
+from scheduler_insight.sources.recording import read_frames
+from tests.support.cells import collect
+
 from .gridengine_lab import LAB
 from .gridengine_lab import cell as cells
 
@@ -61,3 +65,22 @@ def test_a_wait_is_fixed_as_told_and_its_ending_is_read(cell, installation):
     cell.stop_qmaster()
     assert "The qmaster does not answer" in installation.run("poll", "lab", check=False).stderr
     assert json.loads(installation.run("why", "lab", holder, "--json").stdout)["state"] == "running"
+
+
+def test_the_drain_command_closes_every_queue_of_one_host_and_lets_its_job_run_on(cell, installation):
+    for queue in ("all.q", "long.q"):
+        cell.queue(queue, slots=2)
+    running = cell.submit("alice", "first", "-q all.q@node02")
+    cells.until(lambda: cell.state(running) == "r", "the first job runs")
+    installation.run("cluster", "add", "lab", "--kind", "gridengine", "--bin", cell.wrappers)
+
+    def look(name):
+        installation.run("record", "lab", recording := installation.home / name)
+        return collect(*read_frames(recording))
+
+    before = look("before.jsonl")
+    cell.admin("sh", "-ec", drain(before, before.nodes["node02"]).command)
+    pinned = cell.submit("bob", "second", "-l hostname=node02")
+    cell.settle()
+    assert (cell.state(running), cell.state(pinned)) == ("r", "qw")
+    assert [node.id for node in look("after.jsonl").nodes.values() if not node.up] == ["node02"]

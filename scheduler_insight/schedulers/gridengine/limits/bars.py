@@ -1,5 +1,6 @@
 """What rules a job out of a queue instance, or of all of them, however much is free."""
 
+import math
 from collections.abc import Iterator
 
 from scheduler_insight.domain import wording
@@ -175,7 +176,9 @@ def _too_little(resource: Complex, asked: str, offered: str, setting: str) -> Ba
         )
     wanted, most = resource.amount(asked), resource.amount(offered)
     facts: dict[str, Fact] = {"resource": name}
-    if unit in (MEMORY, RUNTIME):
+    if wanted == math.inf:
+        sizes = f"{name} without a limit", wording.amount(unit, most) if unit in (MEMORY, RUNTIME) else offered
+    elif unit in (MEMORY, RUNTIME):
         key = "cpu_s" if name.endswith("_cpu") else unit
         facts |= {f"requested_{key}": wanted, f"maximum_{key}": most}
         sizes = f"{wording.amount(unit, wanted)} of {name}", wording.amount(unit, most)

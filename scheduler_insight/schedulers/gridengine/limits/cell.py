@@ -1,5 +1,6 @@
 """A cell's settings, looked up as the scheduler would."""
 
+import math
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Mapping
 from copy import copy
@@ -66,6 +67,8 @@ class Complex:
         return (number(text) or 0) / (MEGABYTE if self.kind == "MEMORY" else 1)
 
     def spell(self, amount: float) -> str:
+        if amount == math.inf:
+            return "INFINITY"
         return {"MEMORY": spell_size, "TIME": spell_duration}.get(self.kind, spell_number)(amount)
 
     def satisfied(self, asked: str, offered: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from scheduler_insight.domain.board import Account, Board
-from scheduler_insight.domain.limits import BadSetting, Rejection, Setting
+from scheduler_insight.domain.limits import Rejection, Setting
 from scheduler_insight.domain.resources import MEMORY, RUNTIME, SLOTS, Resources
 from scheduler_insight.domain.rules import Match
 from scheduler_insight.domain.seat_policy import Remedy, SeatPolicy, Trouble
@@ -162,10 +162,6 @@ class GridEnginePolicy(SeatPolicy):
         return typed.rejection(
             self._cell.showing(board.changes.settings), want, [a for a in others if a is not application]
         )
-
-    def check_setting(self, name: str, value: str) -> None:
-        for refusal in self.refusals(Board(self._snapshot), {name: value}):
-            raise BadSetting(refusal)
 
     def _anew(self, application: Application, terms: Mapping[str, str]) -> bool:
         """Whether it must be submitted again to have these terms. A what-if's job is not submitted yet."""

@@ -9,7 +9,7 @@ from scheduler_insight.domain.resources import JOBS, MEMORY, RUNTIME, SLOTS
 from scheduler_insight.domain.seat_policy import Cost, Remedy
 from scheduler_insight.domain.seats import BOOKED, Bar, Draw, Pool, Scope, Seat, Stop
 
-from ..reading.amounts import number, spell_duration, spell_number, whole
+from ..reading.amounts import number, spell_number, whole
 from .bars import ACCESS, FORCED, OTHER, PE_LIST, PINNED
 from .cell import MEMORY_NAMES, Cell, Complex, parts_of
 from .seating import UNEVEN
@@ -241,7 +241,7 @@ class Remedies:
         term, typed = RESOURCE + resource.name, self._want.requests.get(resource.name, "")
         asked = resource.amount(typed or resource.default) or math.inf
         steps = [{term: resource.spell(amount)} for amount in sorted(set(amounts), reverse=True) if 0 < amount < asked]
-        before = spell_duration(asked) if typed and resource.unit == RUNTIME else typed
+        before = resource.spell(asked) if typed and resource.unit == RUNTIME else typed
         instead = f" instead of {before}" if typed else ""
 
         def say(step: Mapping[str, str]) -> str:
