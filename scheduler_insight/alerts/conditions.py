@@ -11,7 +11,7 @@ from scheduler_insight.domain import wording
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.record.rows import batches
 from scheduler_insight.history.times import spoken
-from scheduler_insight.problems.console import Sighting, sightings
+from scheduler_insight.problems.console import Sighting, sightings, with_pictures
 from scheduler_insight.problems.models import Failure, Kind, Thresholds
 from scheduler_insight.problems.picture import ranked
 
@@ -73,7 +73,7 @@ def _failures_lately(cluster: Cluster, problems: list[int]) -> dict[int, tuple[i
     return {
         problem: (count, lost_s)
         for batch in batches(problems)
-        for problem, count, lost_s in Failure.objects.filter(problem__in=batch, at__gt=since)
+        for problem, count, lost_s in Failure.objects.filter(problem__in=batch, at__gt=since, replaced_at=None)
         .values_list("problem")
         .annotate(Count("pk"), Sum("lost_s"))
     }
@@ -96,12 +96,14 @@ def _staleness(cluster: Cluster, now: datetime) -> Words | None:
 
 
 def _of_problem(found: Sighting) -> Words:
+    with_pictures([found])
     picture, count = found.picture, found.reading.count
     noun, state = ("run", "failed") if found.counts_failures else ("application", "waiting")
-    start = f"{'before ' * found.problem.start_unseen}{spoken(found.problem.started_at)}"
+    start = f"{'before ' * found.problem.start_unseen}{spoken(found.started_at)}"
+    since = f", back since {spoken(found.back_since)} (first seen {start})" if found.back_since else f" since {start}"
     lines = [
         f"{picture.example.name or picture.example.id}: {picture.summary}" if picture.example else picture.summary,
-        f"{wording.counted(count, noun)} {state} since {start}; {wording.duration(found.lost_s)} lost.",
+        f"{wording.counted(count, noun)} {state}{since}; {wording.duration(found.lost_s)} lost.",
     ]
     if compared := picture.comparison:
         lines.append(f"Other nodes failed {compared.peers_failed:,} of their latest {compared.peers_runs:,}.")
@@ -112,4 +114,8 @@ def _of_problem(found: Sighting) -> Words:
     if picture.fix:
         # A message is reworded for its service, so the command is left to the page.
         lines.append(f"Next: {picture.fix.summary}")
+    if found.advice:
+        lines.append(f"At this site: {found.advice}")
+    if found.runbook:
+        lines.append(f"Runbook: {found.runbook}")
     return Words(picture.title, "\n".join(lines), path_of("problem", found.cluster.name, found.problem.pk))

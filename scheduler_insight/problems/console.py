@@ -1,5 +1,6 @@
 """Problems as they stood at a cluster's moment, ranked by time lost."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,12 +11,17 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from scheduler_insight.catalogue.advice import with_advice
+from scheduler_insight.catalogue.past import edits_at
+from scheduler_insight.domain.verdict import Fix, Verdict
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.record.rows import batches
 
+from .drain import drain_now
 from .models import Acknowledgement, Failure, Kind, Problem, Reading, Thresholds
 from .picture import Picture
 from .queries import failures_of, in_force, open_since, readings_at
+from .suspicion import MAY_BE_THE_NODE
 
 # Fewer failures than this are listed with the signatures, and are no problem of the cluster's.
 LEAST_STORM = 3
@@ -42,7 +48,24 @@ class Sighting:
     problem: Problem
     reading: Reading
     trend: Trend
-    acknowledgement: Acknowledgement | None
+    # Those that stand, the oldest first.
+    acknowledgements: Sequence[Acknowledgement]
+    # The site's own, for its rule. `with_pictures` adds them.
+    advice: str = ""
+    runbook: str = ""
+
+    @property
+    def acknowledgement(self) -> Acknowledgement | None:
+        return self.acknowledgements[-1] if self.acknowledgements else None
+
+    @property
+    def started_at(self) -> datetime:
+        """When it was first seen, however often it has returned."""
+        return self.reading.started_at or self.problem.started_at
+
+    @property
+    def back_since(self) -> datetime | None:
+        return self.reading.back_since
 
     @property
     def picture(self) -> Picture:
@@ -54,7 +77,8 @@ class Sighting:
 
     @property
     def closed_at(self) -> datetime | None:
-        return None if self.is_open else self.reading.at
+        """Regrouping adds readings to a problem that is closed."""
+        return None if self.is_open else min(self.reading.at, self.problem.closed_at or FOREVER)
 
     @property
     def counts_failures(self) -> bool:
@@ -70,8 +94,20 @@ class Sighting:
 
     @cached_property
     def failures(self) -> QuerySet[Failure]:
-        every = failures_of(self.problem)
-        return every.filter(seen_at__lte=self.cluster.at) if self.cluster.at else every
+        return failures_of(self.problem, self.cluster.at)
+
+    @property
+    def common_node(self) -> str | None:
+        """The node that a storm's failures share, if they are of a kind that a node can cause."""
+        if self.problem.kind != Kind.FAILURE or self.picture.cause not in MAY_BE_THE_NODE:
+            return None
+        return next((shared.value for shared in self.picture.shared if shared.aspect == "node"), None)
+
+    @cached_property
+    def drain(self) -> Fix | None:
+        """For the node in common. That of a suspect node is the fix already."""
+        node = self.common_node if self.is_open and not self.picture.suspect else None
+        return drain_now(self.cluster, node) if node else None
 
 
 def upto(cluster: Cluster) -> datetime:
@@ -87,7 +123,7 @@ def sightings(cluster: Cluster, *, closed_within: timedelta | None = None) -> li
 
 
 def sighting(cluster: Cluster, pk: int) -> Sighting | None:
-    return next(iter(_sightings(cluster, Problem.objects.filter(cluster=cluster, pk=pk))), None)
+    return next(iter(with_pictures(_sightings(cluster, Problem.objects.filter(cluster=cluster, pk=pk)))), None)
 
 
 def by_rank(found: Iterable[Sighting]) -> list[Sighting]:
@@ -98,11 +134,17 @@ def by_rank(found: Iterable[Sighting]) -> list[Sighting]:
 
 
 def with_pictures(found: Sequence[Sighting]) -> Sequence[Sighting]:
-    """Reads the pictures of the few that are shown in one query."""
+    """Reads the pictures of the few that are shown in one query, and adds the site's advice."""
     readings = {each.reading.pk: each.reading for each in found}
     for batch in batches(readings):
         for pk, details in Reading.objects.filter(pk__in=batch).values_list("pk", "details"):
             readings[pk].details = details
+    ruled = [each for each in found if each.picture.rule]
+    edits = {at: edits_at(at) for at in {each.cluster.at for each in ruled}}
+    for each in ruled:
+        verdict = Verdict(cause=each.picture.cause, summary=each.picture.summary, rule=each.picture.rule)
+        advised = with_advice(verdict, each.cluster.name, edits[each.cluster.at])
+        each.advice, each.runbook = advised.advice, advised.runbook
     return found
 
 
@@ -122,11 +164,13 @@ def _sightings(cluster: Cluster, problems: QuerySet[Problem]) -> list[Sighting]:
     )
     standing = Q(withdrawn_at=None) | Q(withdrawn_at__gt=upto(cluster))
     notes = Acknowledgement.objects.filter(standing, problem__in=problems, at__lte=upto(cluster)).order_by("pk")
-    by_problem = {note.problem_id: note for note in notes}
+    by_problem = defaultdict(list)
+    for note in notes:
+        by_problem[note.problem_id].append(note)
     found = []
     for reading in counted:
         reading.problem.cluster = cluster
-        found.append(Sighting(cluster, reading.problem, reading, _trend(reading), by_problem.get(reading.problem_id)))
+        found.append(Sighting(cluster, reading.problem, reading, _trend(reading), by_problem[reading.problem_id]))
     return found
 
 
@@ -148,10 +192,12 @@ def _trend(reading: Any) -> Trend:
 
 
 def acknowledge(problem: Problem, by: str, note: str) -> None:
-    """A later note takes the place of the one before, which stays in the record."""
-    withdraw(problem)
-    problem.acknowledgements.create(by=by, note=note, at=timezone.now())
+    """Every note stands until it is withdrawn. The same one sent twice is kept once."""
+    if not problem.acknowledgements.filter(by=by, note=note, withdrawn_at=None).exists():
+        problem.acknowledgements.create(by=by, note=note, at=timezone.now())
 
 
-def withdraw(problem: Problem) -> None:
-    problem.acknowledgements.filter(withdrawn_at=None).update(withdrawn_at=timezone.now())
+def withdraw(problem: Problem, *, up_to: int | None = None) -> None:
+    """`up_to` is the id of the newest note that the person has seen. Later ones stay."""
+    standing = problem.acknowledgements.filter(withdrawn_at=None)
+    (standing if up_to is None else standing.filter(pk__lte=up_to)).update(withdrawn_at=timezone.now())

@@ -1,15 +1,23 @@
 """How to take a node out of service."""
 
-import re
-
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.snapshot import Node, Snapshot
 from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.snapshots import latest_snapshot
 from scheduler_insight.schedulers import SCHEDULERS
 
 # Quoting keeps a name from the shell, but a scheduler's commands and files read patterns and lists of their own.
-HOST = re.compile(r"\w[\w.-]*", re.ASCII)
+HOST = regex.compile(r"\w[\w.-]*")
 
 
 def drain(snapshot: Snapshot, node: Node) -> Fix:
     fix = SCHEDULERS[snapshot.kind].drain(snapshot, node) if HOST.fullmatch(node.host) else None
     return fix or Fix(f"Take {node.host} out of service.")
+
+
+def drain_now(cluster: Cluster, node_id: str) -> Fix | None:
+    """None for a node that is out of service already, and on a rewound cluster."""
+    snapshot = None if cluster.at else latest_snapshot(cluster)
+    node = snapshot.nodes.get(node_id) if snapshot else None
+    return drain(snapshot, node) if snapshot and node and node.up else None

@@ -47,7 +47,8 @@ class ProblemQuestion(forms.Form):
         )
 
     def signatures(self, cluster: Cluster) -> list[Sighting]:
-        failures = (found for found in self.answer([cluster], ALL) if found.problem.kind == Kind.FAILURE)
+        every = self.answer([cluster], ALL)
+        failures = (found for found in every if found.problem.kind == Kind.FAILURE and found.reading.count)
         return sorted(failures, key=lambda found: (not found.is_open, -found.reading.count))
 
 

@@ -1,13 +1,12 @@
 """Which waits share a binding limit, and what to say of them together."""
 
 import heapq
-import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from scheduler_insight.domain import wording
+from scheduler_insight.domain import regex, wording
 from scheduler_insight.domain.causes import Cause, Fault, State
 from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Fix, Verdict
@@ -30,7 +29,7 @@ CAPS = (Cause.APP_COUNT_LIMIT, Cause.USER_LIMIT, Cause.QUEUE_LIMIT)
 OWN_CAP = "-tc"
 OF_THE_CLUSTER = {"setting", "node", "end"}
 # A blocker ends in the count or the digest of the nodes that would serve, which moves as nodes come and go.
-NODE_SET = re.compile(r"\|(\d+|[0-9a-f]{8})$")
+NODE_SET = regex.compile(r"\|(\d+|[0-9a-f]{8})$")
 TITLES = {
     Cause.OUTRANKED: "Room is kept for others",
     Cause.NODE_UNAVAILABLE: "No node is available",

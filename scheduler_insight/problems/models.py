@@ -26,13 +26,19 @@ class Thresholds(models.Model):
     wait_s = models.PositiveIntegerField(default=300)
     alert_lost_s = models.PositiveIntegerField(default=36000)
     alert_failures = models.PositiveIntegerField(default=20)
+    # Earlier values, oldest first, each with the time `until` which it held, in seconds since 1970.
+    earlier = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return f"thresholds of {self.cluster}"
 
     @classmethod
     def of(cls, cluster: Cluster) -> "Thresholds":
+        """At the cluster's moment."""
         if stored := cls.objects.filter(cluster=cluster).first():
+            for old in stored.earlier:
+                if cluster.at and cluster.at.timestamp() < old["until"]:
+                    return cls(cluster_id=cluster.pk, **old["values"])
             return stored
         return cls(cluster_id=cluster.pk, **({"wait_s": 20, "alert_lost_s": 120} if cluster.recording else {}))
 
@@ -56,6 +62,9 @@ class Watch(models.Model):
     waiting = models.JSONField(default=list)
     # A `suspicion.Memory`.
     peers = models.JSONField(default=dict)
+    # The catalogue by which stored failures are grouped. Problems with an id below `regroup_below` still wait for it.
+    catalogue_version = models.CharField(max_length=16, default="")
+    regroup_below = models.BigIntegerField(default=0)
 
     def __str__(self) -> str:
         return f"watch on {self.cluster}"
@@ -117,6 +126,10 @@ class Reading(models.Model):
     digest = models.CharField(max_length=16)
     # Readings are thinned as snapshots are.
     expires_at = models.DateTimeField(null=True)
+    # When it last returned after having closed.
+    back_since = models.DateTimeField(null=True)
+    # The problem's start at the time, if regrouping has moved it since.
+    started_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = (
@@ -163,10 +176,17 @@ class Failure(models.Model):
     lost_s = models.FloatField()
     at = models.DateTimeField()
     seen_at = models.DateTimeField()
+    # A rule that reads it differently adds a row and retires the old one, which a rewound page still shows.
+    reread_at = models.DateTimeField(null=True)
+    replaced_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = (
-            models.UniqueConstraint(fields=("cluster", "application", "incarnation", "run"), name="failure_run"),
+            models.UniqueConstraint(
+                fields=("cluster", "application", "incarnation", "run"),
+                condition=models.Q(replaced_at=None),
+                name="failure_current_run",
+            ),
         )
         indexes = (models.Index(fields=("problem", "at")), models.Index(fields=("cluster", "node", "at")))
 

@@ -93,6 +93,8 @@ class Picture(Record, frozen=True, kw_only=True):
     comparison: Comparison | None = None
     # Of a storm: the problem of the suspect node that its failures share.
     suspect: int | None = None
+    # Of a storm that a rule has emptied: the problem that has its failures now.
+    merged_into: int | None = None
     # The settings, queues and nodes that it turns on, by which a change is known to be related.
     subjects: tuple[str, ...] = ()
 

@@ -25,10 +25,14 @@ def readings_at(problems: QuerySet[Problem], moment: datetime) -> QuerySet[Readi
     return Reading.objects.filter(pk__in=problems.annotate(reading=in_force(moment)).values("reading"))
 
 
-def failures_of(problem: Problem) -> QuerySet[Failure]:
+def failures_of(problem: Problem, at: datetime | None = None) -> QuerySet[Failure]:
+    """As they were seen and grouped at that moment, or as they are now."""
+    rows = Failure.objects.filter(replaced_at=None)
+    if at:
+        rows = Failure.objects.filter(seen_at__lte=at).exclude(reread_at__gt=at).exclude(replaced_at__lte=at)
     if problem.kind != Kind.NODE:
-        return problem.failures.all()
-    on_it = Failure.objects.filter(
+        return rows.filter(problem=problem)
+    on_it = rows.filter(
         cluster=problem.cluster_id, node=problem.key, at__gte=problem.started_at, cause__in=MAY_BE_THE_NODE
     )
     return on_it.filter(seen_at__lte=problem.closed_at) if problem.closed_at else on_it

@@ -86,7 +86,8 @@ class ProblemSerializer(Plain):
     fault = serializers.CharField(source="picture.fault")
     rule = serializers.CharField(source="picture.rule")
     open = serializers.BooleanField(source="is_open")
-    started_at = serializers.DateTimeField(source="problem.started_at")
+    started_at = serializers.DateTimeField(help_text="When it was first seen.")
+    back_since = serializers.DateTimeField(allow_null=True, help_text="When it last returned after having closed.")
     start_unseen = serializers.BooleanField(source="problem.start_unseen", help_text="It may have started earlier.")
     closed_at = serializers.DateTimeField(allow_null=True)
     as_of = serializers.DateTimeField(source="cluster.read_at")
@@ -95,6 +96,8 @@ class ProblemSerializer(Plain):
     trend = serializers.CharField(help_text=", ".join(Trend))
     fix = FixField(source="picture.fix")
     fix_deferred = serializers.BooleanField(source="picture.fix_deferred", help_text="The example's route has it.")
+    advice = serializers.CharField(help_text="The site's own, for the rule.")
+    runbook = serializers.CharField()
     users = Counts(source="picture.users")
     queues = Counts(source="picture.queues")
     nodes = Counts(source="picture.nodes")
@@ -111,7 +114,11 @@ class ProblemSerializer(Plain):
         source="picture.suspect", allow_null=True, help_text="The problem of the suspect node behind these failures."
     )
     comparison = ComparisonSerializer(source="picture.comparison", allow_null=True)
-    acknowledgement = AcknowledgementSerializer(allow_null=True)
+    merged_into = serializers.IntegerField(
+        source="picture.merged_into", allow_null=True, help_text="The problem that a rule has moved its failures to."
+    )
+    acknowledgement = AcknowledgementSerializer(allow_null=True, help_text="The newest of `acknowledgements`.")
+    acknowledgements = AcknowledgementSerializer(many=True, help_text="All that stand, the oldest first.")
 
 
 class ClusterChangeSerializer(serializers.ModelSerializer[Change]):
@@ -129,6 +136,7 @@ class LeadSerializer(Plain):
 
 
 class ProblemDetailSerializer(ProblemSerializer):
+    drain = FixField(help_text="Drains the node that a storm's failures have in common, if it is not suspect.")
     leads = serializers.SerializerMethodField(help_text="Changes just before it began. They prove nothing.")
 
     @extend_schema_field(LeadSerializer(many=True))

@@ -1,7 +1,6 @@
 from functools import cached_property
 from typing import Any
 
-from django.forms import model_to_dict
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import generics
 from rest_framework.exceptions import NotFound
@@ -11,15 +10,17 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from scheduler_insight.accounts.models import Role
+from scheduler_insight.api.etags import ETAG, IF_MATCH, check_if_match, tagged
 from scheduler_insight.api.guards import needs
 from scheduler_insight.api.paging import Paging
 from scheduler_insight.api.rewind import AT, as_asked, asked_at
+from scheduler_insight.conflicts import locked
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.moments import rewind
 from scheduler_insight.problems import console, filters
 from scheduler_insight.problems.console import Sighting
 from scheduler_insight.problems.forms import NoteForm, ThresholdsForm
-from scheduler_insight.problems.models import Change, Failure, Kind, Reading, Thresholds
+from scheduler_insight.problems.models import Change, Failure, Kind, Problem, Reading, Thresholds
 
 from . import problem_shapes as shapes
 from .common import given, valid
@@ -106,25 +107,34 @@ class Signatures(Problems):
         return question.signatures(self.cluster)
 
 
+def _notes(found: Sighting) -> list[int]:
+    return [note.pk for note in found.acknowledgements]
+
+
 class ProblemDetail(OfCluster):
-    @extend_schema(parameters=[AT], responses=shapes.ProblemDetailSerializer)
+    @extend_schema(parameters=[AT, ETAG], responses=shapes.ProblemDetailSerializer)
     def get(self, request: Request, name: str, pk: int) -> Response:
-        """One problem, with the changes just before it began."""
-        return Response(shapes.ProblemDetailSerializer(self.found).data)
+        """One problem, with the changes just before it began. Its ETag covers its acknowledgements."""
+        return tagged(Response(shapes.ProblemDetailSerializer(self.found).data), _notes(self.found))
 
 
 class Acknowledge(OfCluster):
-    @extend_schema(request=shapes.AcknowledgementSerializer, responses=shapes.ProblemSerializer)
+    @extend_schema(parameters=[IF_MATCH], request=shapes.AcknowledgementSerializer, responses=shapes.ProblemSerializer)
     def post(self, request: Request, name: str, pk: int) -> Response:
-        """Take a problem on. It then opens no alert, and still closes by itself."""
-        problem, form = self.found.problem, valid(NoteForm(given(request, shapes.AcknowledgementSerializer)))
-        console.acknowledge(problem, request.user.get_username(), form.cleaned_data["note"])
-        return Response(shapes.ProblemSerializer(console.sighting(self.cluster, pk)).data)
+        """Take a problem on. It then opens no alert, and still closes by itself. Earlier notes are kept."""
+        with locked(request, Problem.objects.filter(pk=pk)):
+            check_if_match(request, _notes(self.found))
+            form = valid(NoteForm(given(request, shapes.AcknowledgementSerializer)))
+            console.acknowledge(self.found.problem, request.user.get_username(), form.cleaned_data["note"])
+        del self.found
+        return tagged(Response(shapes.ProblemSerializer(self.found).data), _notes(self.found))
 
-    @extend_schema(responses={204: None})
+    @extend_schema(parameters=[IF_MATCH], responses={204: None})
     def delete(self, request: Request, name: str, pk: int) -> Response:
-        """Withdraw the acknowledgement."""
-        console.withdraw(self.found.problem)
+        """Withdraw its acknowledgements."""
+        with locked(request, Problem.objects.filter(pk=pk)):
+            check_if_match(request, _notes(self.found))
+            console.withdraw(self.found.problem)
         return Response(status=204)
 
 
@@ -174,14 +184,20 @@ class Changes(Rows):
 
 
 class ClusterThresholds(OfCluster):
-    @extend_schema(responses=shapes.ThresholdsSerializer)
+    gaps_too = True
+
+    @extend_schema(parameters=[AT, ETAG], responses=shapes.ThresholdsSerializer)
     def get(self, request: Request, name: str) -> Response:
         """When a wait is a problem, and when a problem is worth an alert."""
-        return Response(shapes.ThresholdsSerializer(Thresholds.of(self.present)).data)
+        values = shapes.ThresholdsSerializer(Thresholds.of(self.cluster)).data
+        return tagged(Response(values), values)
 
-    @extend_schema(request=shapes.ThresholdsSerializer, responses=shapes.ThresholdsSerializer)
+    @extend_schema(parameters=[IF_MATCH], request=shapes.ThresholdsSerializer, responses=shapes.ThresholdsSerializer)
     def patch(self, request: Request, name: str) -> Response:
         """They hold from the next poll."""
-        stored = Thresholds.of(self.present)
-        values = model_to_dict(stored) | given(request, shapes.ThresholdsSerializer, partial=True)
-        return Response(shapes.ThresholdsSerializer(valid(ThresholdsForm(values, instance=stored)).save()).data)
+        with locked(request, Cluster.objects.filter(pk=self.present.pk)):
+            stored = Thresholds.of(self.present)
+            check_if_match(request, values := dict(shapes.ThresholdsSerializer(stored).data))
+            values |= given(request, shapes.ThresholdsSerializer, partial=True)
+            valid(ThresholdsForm(values, instance=stored)).save()
+        return tagged(Response(values), values)

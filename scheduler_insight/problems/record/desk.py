@@ -69,13 +69,23 @@ class Desk:
         old = self.reading(problem)
         return old.lost_by(self.last if self.after_gap else self.at) if old else 0
 
-    def read(self, problem: Problem, picture: Picture, count: int, *, more_lost_s: float = 0, rate: int = 0) -> None:
+    def read(
+        self,
+        problem: Problem,
+        picture: Picture,
+        count: int,
+        *,
+        more_lost_s: float = 0,
+        rate: int = 0,
+        back_since: datetime | None = None,
+    ) -> None:
         self.amend(problem, closed_at=None)
         old, seal = self.reading(problem), digest(picture, count)
         if old and old.active and old.digest == seal and not more_lost_s and not (self.after_gap and old.rate):
             return
         details, lost_s = msgspec.to_builtins(picture), self.lost(problem) + more_lost_s
         values = {"count": count, "rate": rate, "cause": picture.cause.value, "details": details, "digest": seal}
+        values["back_since"] = back_since or (old.back_since if old else None)
         expires_at = self.at + KEPT_FOR[Poll.Tier.NONE] if old and old.active else None
         self._write(Reading(problem=problem, at=self.at, active=True, lost_s=lost_s, expires_at=expires_at, **values))
 
@@ -91,7 +101,7 @@ class Desk:
         """Its last picture stays, so that it can still be read."""
         old = self._current[problem.pk]
         self.amend(problem, closed_at=self.at)
-        kept = {name: getattr(old, name) for name in ("count", "cause", "details", "digest")}
+        kept = {name: getattr(old, name) for name in ("count", "cause", "details", "digest", "back_since")}
         self._write(Reading(problem=problem, at=self.at, active=False, lost_s=self.lost(problem), rate=0, **kept))
 
     def save(self) -> None:

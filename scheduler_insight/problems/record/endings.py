@@ -1,12 +1,15 @@
 """The runs that have ended since the poll before, and the signature of each that failed."""
 
-import re
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from functools import cache
 from typing import NamedTuple
 
+from scheduler_insight.catalogue import layers
+from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Basis, Cause, Fault, State
-from scheduler_insight.domain.snapshot import Application, Run, Snapshot
+from scheduler_insight.domain.snapshot import Application, Run, Snapshot, Statement
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.history import models as history
 from scheduler_insight.history.models import Cluster
@@ -18,7 +21,7 @@ from .desk import digest
 
 # A first poll finds whatever the scheduler remembers. Older endings are history, and no news.
 NEWS_FOR = timedelta(days=1)
-PARTICULAR = re.compile(r"""'[^']*'|"[^"]*"|[^\s\d/@]*[\d/@]\S*""")
+PARTICULAR = regex.compile(r"""'[^']*'|"[^"]*"|[^\s\d/@]*[\d/@]\S*""")
 SIGNATURE_WORDS = 12
 LONGEST_LINE = 400
 
@@ -47,6 +50,7 @@ def new_endings(
     ]
     known, exits = _stored(cluster, {app.id for app, run, _ in ended if run.state != State.SUCCEEDED})
     found = Endings([], [])
+    rules = cache(lambda: layers.entries(cluster.kind, stored_edits(), cluster.name))
     for app, run, at in ended:
         if run.state == State.SUCCEEDED and run.node:
             found.outcomes.append(Outcome(at.timestamp(), run.node, app.user, ""))
@@ -56,11 +60,9 @@ def new_endings(
         failed = run.state == State.FAILED or (timed_out and decides)
         if not failed or (key := (app.id, app.incarnation, run.number)) in known:
             continue
-        verdict = verdicts[app.id] if decides or key not in exits else _of_earlier_run(cluster, *exits[key])
+        verdict = verdicts[app.id] if decides or key not in exits else _of_earlier_run(rules(), *exits[key])
         statement = (app.statement if decides else None) or run.statement
-        code = statement.exit_code if statement else None
-        words = "" if verdict.rule else template(statement.text if statement else run.diagnostics)
-        signature = digest(verdict.cause, verdict.rule, code, words)
+        signature = signature_of(verdict, statement, run.diagnostics)
         row = Failure(
             cluster=cluster,
             application=app.id,
@@ -75,17 +77,23 @@ def new_endings(
             lost_s=max((at - run.started).total_seconds(), 0) if run.started else 0,
             at=at,
         )
-        found.failures.append(Failed(row, signature, verdict, code))
+        found.failures.append(Failed(row, signature, verdict, statement.exit_code if statement else None))
         if run.node and verdict.cause in MAY_BE_THE_NODE:
             found.outcomes.append(Outcome(at.timestamp(), run.node, app.user, signature))
     return found
+
+
+def signature_of(verdict: Verdict, statement: Statement | None, diagnostics: str) -> str:
+    words = "" if verdict.rule else template(statement.text if statement else diagnostics)
+    return digest(verdict.cause, verdict.rule, statement.exit_code if statement else None, words)
 
 
 def _stored(cluster: Cluster, ids: set[str]) -> tuple[set[RunKey], dict[RunKey, tuple[str, str, str]]]:
     """The failures that are counted already, and how history has read each run."""
     known: set[RunKey] = set()
     for batch in batches(ids):
-        known |= set(cluster.failures.filter(application__in=batch).values_list("application", "incarnation", "run"))
+        counted = cluster.failures.filter(application__in=batch, replaced_at=None)
+        known |= set(counted.values_list("application", "incarnation", "run"))
     columns = (
         "scheduler_id",
         "incarnation",
@@ -120,8 +128,8 @@ def _ended(before: Snapshot | None, snapshot: Snapshot) -> Iterator[tuple[Applic
             yield app, Run(number=0, state=State.FAILED, started=app.started, ended=app.ended)
 
 
-def _of_earlier_run(cluster: Cluster, cause: str, key: str, summary: str) -> Verdict:
-    rule = next((rule for rule in cluster.scheduler.rules if rule.key == key), None)
+def _of_earlier_run(rules: Mapping[str, layers.Entry], cause: str, key: str, summary: str) -> Verdict:
+    rule = rules[key].rule if key in rules else None
     return Verdict(
         cause=Cause(cause),
         summary=summary,

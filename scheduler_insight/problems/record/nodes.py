@@ -97,34 +97,34 @@ def _successes(problem: Problem) -> int:
 
 
 def _read(desk: Desk, problem: Problem, snapshot: Snapshot, node: Node, peers: Peers) -> None:
+    peers_failed, peers_runs = peers.beside(node.id)
+    peers_only = Comparison(
+        node=node.id, failed=0, runs=0, users=0, peers_failed=peers_failed, peers_runs=peers_runs, up=node.up
+    )
+    if picture := suspect_picture(problem, node.host, _successes(problem), peers_only, _fix(snapshot, node)):
+        sums = failures_of(problem).aggregate(count=Count("pk"), lost=Sum("lost_s"), last=Max("at"))
+        desk.amend(problem, last_failure_at=sums["last"])
+        desk.read(problem, picture, sums["count"], more_lost_s=max(round(sums["lost"] - desk.lost(problem), 3), 0))
+
+
+def suspect_picture(problem: Problem, host: str, succeeded: int, peers: Comparison, fix: Fix | None) -> Picture | None:
+    """Counts the node's own failures into `peers`. None if it has none."""
     failures = failures_of(problem)
-    sums = failures.aggregate(count=Count("pk"), users=Count("user", distinct=True), lost=Sum("lost_s"), last=Max("at"))
     if not (latest := list(failures.order_by("-at", "-pk")[:SAMPLE])):
-        return
+        return None
     usual = Counter(row.problem_id for row in latest).most_common(1)[0][0]
     example = next(row for row in latest if row.problem_id == usual)
-    succeeded = _successes(problem)
-    peers_failed, peers_runs = peers.beside(node.id)
-    compared = Comparison(
-        node=node.id,
-        failed=sums["count"],
-        runs=sums["count"] + succeeded,
-        users=sums["users"],
-        peers_failed=peers_failed,
-        peers_runs=peers_runs,
-        up=node.up,
-    )
-    picture = Picture(
+    sums = failures.aggregate(count=Count("pk"), users=Count("user", distinct=True))
+    compared = replace(peers, failed=sums["count"], runs=sums["count"] + succeeded, users=sums["users"])
+    return Picture(
         cause=Cause(example.cause),
-        title=f"{node.host} failed {compared.failed:,} of its last {wording.counted(compared.runs, 'run')}, "
+        title=f"{host} failed {compared.failed:,} of its last {wording.counted(compared.runs, 'run')}, "
         f"for {wording.counted(compared.users, 'user')}",
         summary=example.summary,
         example=Job(id=example.application, name=example.name, user=example.user, queue=example.queue),
         fault=Fault.CLUSTER,
-        fix=_fix(snapshot, node),
+        fix=fix,
         comparison=compared,
-        subjects=(node.id, node.host),
+        subjects=(problem.key, host),
         **in_common(failures),
     )
-    desk.amend(problem, last_failure_at=sums["last"])
-    desk.read(problem, picture, compared.failed, more_lost_s=max(round(sums["lost"] - desk.lost(problem), 3), 0))

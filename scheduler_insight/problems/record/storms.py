@@ -1,18 +1,20 @@
 """Failures that share a signature, folded into one problem until they stop."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 
 from django.db.models import QuerySet
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.verdict import Fix
 from scheduler_insight.history.record.rows import BATCH
 from scheduler_insight.problems.models import Failure, Kind, Problem
 from scheduler_insight.problems.picture import MOST_LISTED, Job, Picture, Shared, tally
+from scheduler_insight.problems.queries import failures_of
 from scheduler_insight.problems.suspicion import MAY_BE_THE_NODE
 
 from .desk import Desk
@@ -22,7 +24,7 @@ QUIET = timedelta(minutes=30)
 SAMPLE = 500
 SHARED_BY = 0.8
 ASPECTS = ("node", "user", "queue", "name")
-DIGITS = re.compile(r"\d+")
+DIGITS = regex.compile(r"\d+")
 
 
 def record_storms(desk: Desk, failures: Sequence[Failed]) -> None:
@@ -61,9 +63,13 @@ def _add(desk: Desk, problem: Problem, burst: Sequence[Failed]) -> None:
     Failure.objects.bulk_create(rows, BATCH)
     last = max(rows[-1].at, problem.last_failure_at or rows[-1].at)
     desk.amend(problem, started_at=min(problem.started_at, rows[0].at), last_failure_at=last)
+    count = len(rows) + (old.count if (old := desk.reading(problem)) else 0)
+    desk.read(problem, storm_picture(problem, burst[-1]), count, more_lost_s=sum(row.lost_s for row in rows))
 
-    row, _, verdict, code = burst[-1]
-    common = in_common(problem.failures.all())
+
+def storm_picture(problem: Problem, latest: Failed) -> Picture:
+    row, _, verdict, code = latest
+    common = in_common(failures_of(problem))
     where = next(
         (f" on {shared.value.partition(':')[0]}" for shared in common["shared"] if shared.aspect == "node"), ""
     )
@@ -71,7 +77,7 @@ def _add(desk: Desk, problem: Problem, burst: Sequence[Failed]) -> None:
     what = known if verdict.rule else "Unexplained failure"
     # Where the scheduler ended the run, the code is its own and says no more than the cause.
     telling = code and (not verdict.rule or (code > 0 and verdict.cause in MAY_BE_THE_NODE))
-    picture = Picture(
+    return Picture(
         cause=verdict.cause,
         title=what + (f" (exit {code})" if telling else "") + where,
         summary=verdict.summary,
@@ -83,8 +89,11 @@ def _add(desk: Desk, problem: Problem, burst: Sequence[Failed]) -> None:
         subjects=tuple(shared.value for shared in common["shared"] if shared.aspect in ("node", "queue")),
         **common,
     )
-    count = len(rows) + (old.count if (old := desk.reading(problem)) else 0)
-    desk.read(problem, picture, count, more_lost_s=sum(row.lost_s for row in rows))
+
+
+@lru_cache(maxsize=4 * SAMPLE)
+def _without_numbers(name: str) -> str:
+    return DIGITS.sub("#", name)
 
 
 def in_common(failures: QuerySet[Failure]) -> dict[str, Any]:
@@ -92,7 +101,7 @@ def in_common(failures: QuerySet[Failure]) -> dict[str, Any]:
     rows = list(failures.order_by("-at", "-pk").values_list(*ASPECTS)[:SAMPLE])
     nodes, users, queues, names = (tally(row[place] for row in rows) for place in range(len(ASPECTS)))
     if len(names) > 1:
-        names = tally(DIGITS.sub("#", name) for *_, name in rows)
+        names = tally(_without_numbers(name) for *_, name in rows)
     shared = tuple(
         Shared(aspect=aspect, value=value, count=count)
         for aspect, counts in zip(ASPECTS, (nodes, users, queues, names), strict=True)

@@ -24,31 +24,32 @@ def record_waits(desk: Desk, snapshot: Snapshot, verdicts: Mapping[str, Verdict]
     groups = _groups(desk, snapshot, verdicts)
     watch.sightings = {key: watch.sightings.get(key, now) for _, key in groups}
 
-    found: list[tuple[Problem, list[Waiter], float]] = []
+    found: list[tuple[Problem, list[Waiter], float, datetime]] = []
     for (kind, key), waiters in groups.items():
         # Waiting will not help, so there is no reason to see how long it takes.
         least = 0 if kind == Kind.NEVER else threshold
         if not (overdue := [waiter for waiter in waiters if now - waiter.since >= least]):
             continue
         sighted, unseen = watch.sightings[key], watch.sightings[key] <= watch.unbroken_since.timestamp()
+        first = min(waiter.since for waiter in overdue)
+        start = datetime.fromtimestamp(max(sighted, first), UTC)
         if problem := desk.recent(kind, key):
             joined = (waiter.since for waiter in overdue if waiter.since + least > desk.last.timestamp())
         elif unseen or now - sighted >= min(least, SETTLES_IN_S):
-            first = min(waiter.since for waiter in overdue)
-            start = datetime.fromtimestamp(max(sighted, first), UTC)
             problem = desk.new(kind, key, start, start_unseen=unseen and first <= sighted)
             joined = (waiter.since for waiter in overdue)
         else:
             continue
         # A wait that passes the threshold is charged from its start, as far as that was seen.
         seen_from = max(sighted, watch.unbroken_since.timestamp())
-        found.append((problem, overdue, sum(now - max(since, seen_from) for since in joined)))
+        found.append((problem, overdue, sum(now - max(since, seen_from) for since in joined), start))
 
-    Problem.objects.bulk_create([problem for problem, _, _ in found if problem.pk is None], BATCH)
+    Problem.objects.bulk_create([problem for problem, *_ in found if problem.pk is None], BATCH)
     over = desk.open_problems(Kind.WAIT, Kind.NEVER)
-    for problem, overdue, more_lost_s in found:
+    for problem, overdue, more_lost_s, start in found:
         over.pop(problem.key, None)
-        desk.read(problem, picture_of(overdue), len(overdue), more_lost_s=more_lost_s, rate=len(overdue))
+        count, back_since = len(overdue), max(start, problem.closed_at) if problem.closed_at else None
+        desk.read(problem, picture_of(overdue), count, more_lost_s=more_lost_s, rate=count, back_since=back_since)
     for problem in over.values():
         desk.close(problem)
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
@@ -14,6 +15,7 @@ from django.shortcuts import redirect, render
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
 from scheduler_insight.alerts.queries import undelivered
+from scheduler_insight.conflicts import locked
 from scheduler_insight.domain import wording
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.moments import rewind
@@ -44,6 +46,8 @@ class Line:
     unobserved: str = ""
     found: Sequence[Sighting] = ()
     discrepancies: int = 0
+    # Of a cluster that was not observed: the good poll nearest to the moment.
+    nearest: datetime | None = None
 
     @property
     def headline(self) -> str:
@@ -57,7 +61,9 @@ class Line:
 def _line(request: HttpRequest, cluster: Cluster) -> Line:
     if at := moment_of(request):
         if not (moment := rewind(cluster, at)).observed:
-            return Line(moment.cluster, moment.why_unobserved)
+            polls = (poll for poll in (moment.before, moment.after) if poll)
+            nearest = min(polls, key=lambda poll: abs(poll - at), default=None)
+            return Line(moment.cluster, moment.why_unobserved, nearest=nearest)
         cluster = moment.cluster
     lasting = Q(ended_at=None) | Q(ended_at__gt=upto(cluster))
     discrepancies = cluster.discrepancies.filter(lasting, started_at__lte=upto(cluster)).count()
@@ -65,31 +71,36 @@ def _line(request: HttpRequest, cluster: Cluster) -> Line:
 
 
 def _rages(found: Sighting) -> bool:
-    heeded = found.acknowledgement or found.trend == Trend.QUIET
-    return found.counts_failures and found.reading.count >= LARGE_STORM and not heeded
+    return found.counts_failures and found.reading.count >= LARGE_STORM and found.trend != Trend.QUIET
 
 
 def sections(found: Sequence[Sighting], most: int) -> dict[str, Any]:
-    ranked = [each for each in found if each.problem.kind in RANKED]
+    """Acknowledged problems of every kind have a section of their own, which comes last and lists them all."""
+    waiting = [each for each in found if not each.acknowledgement]
+    ranked = _unacknowledged_ranked(found)
     # Jobs that fail at once lose no time, however many they are.
     storms = [each for each in ranked[most:] if most and _rages(each)][:MOST_OTHERS]
-    never, suspects = ([each for each in found if each.problem.kind == kind] for kind in (Kind.NEVER, Kind.NODE))
+    never, suspects = ([each for each in waiting if each.problem.kind == kind] for kind in (Kind.NEVER, Kind.NODE))
     return {
         "problems": rows_of(ranked[:most] + storms),
-        "problem_count": len(ranked),
         "suspects": rows_of(suspects[:MOST_OTHERS]),
         "suspect_count": len(suspects),
         "never": rows_of(never[:MOST_OTHERS]),
         "never_count": len(never),
-        "stuck_count": sum(each.reading.count for each in never),
+        "acknowledged": rows_of([each for each in found if each.acknowledgement]),
     }
 
 
-def _summary(parts: dict[str, Any]) -> str:
-    counts = ((parts["problem_count"], "problem"), (parts["suspect_count"], "suspect node"))
+def _unacknowledged_ranked(found: Sequence[Sighting]) -> list[Sighting]:
+    return [each for each in found if each.problem.kind in RANKED and not each.acknowledgement]
+
+
+def _summary(found: Sequence[Sighting]) -> str:
+    kinds = Counter(each.problem.kind for each in found)
+    counts = ((sum(kinds[kind] for kind in RANKED), "problem"), (kinds[Kind.NODE], "suspect node"))
     said = [wording.counted(count, noun) for count, noun in counts if count]
-    if parts["stuck_count"]:
-        said.append(f"{wording.counted(parts['stuck_count'], 'application')} that cannot start")
+    if stuck := sum(each.reading.count for each in found if each.problem.kind == Kind.NEVER):
+        said.append(f"{wording.counted(stuck, 'application')} that cannot start")
     return wording.listing(said)
 
 
@@ -100,12 +111,13 @@ def console(request: HttpRequest) -> HttpResponse:
     lines = [_line(request, cluster) for cluster in Cluster.objects.all()]
     found = by_rank(each for line in lines for each in line.found)
     parts = sections(found, MOST_PROBLEMS)
-    beyond = Counter(each.cluster.name for each in found if each.problem.kind in RANKED)
+    beyond = Counter(each.cluster.name for each in _unacknowledged_ranked(found))
     beyond -= Counter(row.found.cluster.name for row in parts["problems"])
     context = {
         "lines": lines,
-        "summary": _summary(parts),
+        "summary": _summary(found),
         "current": sum(line.is_current for line in lines),
+        "unobserved": bool(lines) and all(line.unobserved for line in lines),
         "beyond": beyond.most_common(),
         "undelivered": 0 if moment_of(request) else undelivered().filter(alert__closed_at=None).count(),
         "across": True,
@@ -124,19 +136,18 @@ def problems(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     question = ProblemQuestion(request.GET)
     found = [each for each in question.answer([cluster]) if each.matters] if question.is_valid() else []
     asked = question.cleaned_data
-    parts = sections(found, 0)
     context = {
         "state": asked.get("state") or OPEN,
         "kinds": asked.get("kind"),
         "days": asked.get("days") or 1,
-        "summary": _summary(parts),
+        "summary": _summary(found),
         "thresholds": Thresholds.of(cluster),
         "least_storm": LEAST_STORM,
         "may_operate": sight_of(request.user).may_open(Role.OPERATOR, writes=False),
     }
     if context["state"] == OPEN and not context["kinds"]:
-        context |= parts
-        found = [each for each in found if each.problem.kind in RANKED]
+        context |= sections(found, 0)
+        found = _unacknowledged_ranked(found)
     return page(request, "oncall/problems.html", cluster, context | _listed(request, question, found))
 
 
@@ -150,8 +161,7 @@ def failures(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "days": question.cleaned_data.get("days") or 1,
         "failed": sum(each.reading.count for each in found),
         "signatures": len({each.problem.key for each in found}),
-        "suspects": rows_of(suspects[:MOST_OTHERS]),
-        "suspect_count": len(suspects),
+        **sections(suspects, 0),
     }
     return page(request, "oncall/failures.html", cluster, context | _listed(request, question, found))
 
@@ -159,10 +169,11 @@ def failures(request: HttpRequest, cluster: Cluster) -> HttpResponse:
 @needs(Role.OPERATOR)
 def thresholds(request: HttpRequest, name: str) -> HttpResponse:
     cluster = cluster_named(name)
-    form = ThresholdsForm(request.POST if request.method == "POST" else None, instance=Thresholds.of(cluster))
-    if form.is_valid():
-        form.save()
-        messages.info(request, "The thresholds are saved. They hold from the next poll.")
-        return redirect("problems", cluster.name)
+    with locked(request, Cluster.objects.filter(pk=cluster.pk)):
+        form = ThresholdsForm(request.POST if request.method == "POST" else None, instance=Thresholds.of(cluster))
+        if form.is_valid():
+            form.save()
+            messages.info(request, "The thresholds are saved. They hold from the next poll.")
+            return redirect("problems", cluster.name)
     context = {"cluster": cluster, "form": form, "title": "Thresholds", "back": address(request, "problems", name)}
-    return render(request, "oncall/form.html", context, status=400 if form.errors else 200)
+    return render(request, "oncall/form.html", context, status=form.status)

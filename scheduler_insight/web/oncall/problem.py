@@ -7,10 +7,10 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.domain import wording
 from scheduler_insight.domain.verdict import MOST_HOLDERS, Fix
 from scheduler_insight.explain.verdicts import explain_one
 from scheduler_insight.history.models import Cluster
@@ -45,9 +45,13 @@ def _sighting(cluster: Cluster, pk: int) -> Sighting:
 def problem(request: HttpRequest, cluster: Cluster, pk: int) -> HttpResponse:
     if cluster.at and (later := Problem.objects.filter(cluster=cluster, pk=pk, opened_at__gt=cluster.at).first()):
         return render(request, "oncall/not_yet.html", {"cluster": cluster, "problem": later}, status=404)
-    seen = _sighting(cluster, pk)
+    return _page(request, _sighting(cluster, pk))
+
+
+def _page(request: HttpRequest, seen: Sighting, **more: Any) -> HttpResponse:
+    cluster = seen.cluster
     picture, every_lead = seen.picture, leads(seen)
-    before = cluster.polls.filter(ok=True, at__lt=seen.problem.started_at).order_by("-at").values_list("at", flat=True)
+    before = cluster.polls.filter(ok=True, at__lt=seen.started_at).order_by("-at").values_list("at", flat=True)
     counts = {"users": picture.users, "queues": picture.queues, "nodes": picture.nodes}
     context: dict[str, Any] = {
         "found": seen,
@@ -66,7 +70,7 @@ def problem(request: HttpRequest, cluster: Cluster, pk: int) -> HttpResponse:
     }
     if seen.counts_failures:
         context["page"] = Paginator(seen.failures.order_by("-at", "-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
-    return page(request, "oncall/problem.html", cluster, context)
+    return page(request, "oncall/problem.html", cluster, context | more)
 
 
 def _fix(seen: Sighting) -> Fix | None:
@@ -82,12 +86,12 @@ def _fix(seen: Sighting) -> Fix | None:
 
 def _watched_before(seen: Sighting) -> timedelta:
     first = seen.cluster.polls.filter(ok=True).order_by("at").values_list("at", flat=True).first()
-    return min(seen.problem.started_at - (first or seen.problem.started_at), JUST_BEFORE)
+    return min(seen.started_at - (first or seen.started_at), JUST_BEFORE)
 
 
 def _chart(seen: Sighting) -> dict[str, Any]:
     end = seen.closed_at or seen.cluster.now
-    began = seen.problem.started_at
+    began = seen.started_at
     run_up = timedelta() if seen.problem.start_unseen else min((end - began) / 8, _watched_before(seen))
     start = max(began - max(run_up, timedelta()), end - LONGEST_CHART)
     readings = seen.problem.readings.filter(at__lte=upto(seen.cluster)).order_by("at", "pk")
@@ -105,13 +109,24 @@ def _chart(seen: Sighting) -> dict[str, Any]:
 
 
 @needs(Role.OPERATOR)
-@require_POST
 def acknowledge(request: HttpRequest, name: str, pk: int) -> HttpResponse:
     seen, form = _sighting(cluster_named(name), pk), NoteForm(request.POST)
+    # The page that shows a refused note refreshes itself from this address.
+    if request.method != "POST":
+        return redirect(seen.problem)
+    if not form.is_valid():
+        refusal = " ".join(str(error) for errors in form.errors.values() for error in errors)
+        response = _page(request, seen, typed=request.POST.get("note", ""), refusal=refusal)
+        response.status_code = 400
+        return response
+    newest_seen, by = form.cleaned_data["seen"], request.user.get_username()
+    unseen = [note.by for note in seen.acknowledgements if newest_seen is not None and note.pk > newest_seen]
     if "withdraw" in request.POST:
-        console.withdraw(seen.problem)
-    elif form.is_valid():
-        console.acknowledge(seen.problem, request.user.get_username(), form.cleaned_data["note"])
+        console.withdraw(seen.problem, up_to=newest_seen)
+        others, outcome = unseen, "That note still stands."
     else:
-        messages.error(request, f"The note was not saved. {' '.join(map(str, form.errors['note']))}")
+        console.acknowledge(seen.problem, by, form.cleaned_data["note"])
+        others, outcome = [name for name in unseen if name != by], "Both notes are kept."
+    if others:
+        messages.info(request, f"{wording.listing(sorted(set(others)))} acknowledged it meanwhile. {outcome}")
     return redirect(seen.problem)

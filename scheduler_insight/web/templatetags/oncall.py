@@ -9,6 +9,7 @@ from scheduler_insight.accounts.sight import sight_of
 from scheduler_insight.domain import wording
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.problems.console import Sighting, sightings
+from scheduler_insight.problems.drain import drain_now
 from scheduler_insight.problems.models import Kind
 from scheduler_insight.web.oncall.rows import rows_of
 
@@ -50,8 +51,10 @@ def _card(context: Context, found: Sequence[Sighting], **more: Any) -> str:
 
 @register.simple_tag(takes_context=True)
 def problems_card(context: Context, cluster: Cluster) -> str:
-    """A cluster's worst problems, with suspect nodes first."""
-    found = sorted(_seen(context, cluster), key=lambda each: each.problem.kind != Kind.NODE)
+    """A cluster's worst problems, with suspect nodes first and whatever is acknowledged last."""
+    found = sorted(
+        _seen(context, cluster), key=lambda each: (bool(each.acknowledgement), each.problem.kind != Kind.NODE)
+    )
     return _card(context, found, cluster=cluster, heading="Problems, by time lost")
 
 
@@ -59,3 +62,9 @@ def problems_card(context: Context, cluster: Cluster) -> str:
 def suspicion_card(context: Context, cluster: Cluster, node_id: str) -> str:
     found = [each for each in _seen(context, cluster) if (each.problem.kind, each.problem.key) == (Kind.NODE, node_id)]
     return _card(context, found, cluster=cluster, heading="This node is suspect")
+
+
+@register.inclusion_tag("oncall/_drain.html", takes_context=True)
+def drain_command(context: Context, cluster: Cluster, node_id: str) -> dict[str, Any]:
+    """For those who see the whole cluster: it can name the scheduler's own files."""
+    return {"drain": drain_now(cluster, node_id) if sight_of(context["request"].user).sees_all else None}
