@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -26,6 +27,7 @@ DEFAULT_VERSION = "3.4.3"
 MANAGER = f"{config.SERVER}.ResourceManager"
 NODE_MANAGER = "org.apache.hadoop.yarn.server.nodemanager.NodeManager"
 APPLICATION_CLI = "org.apache.hadoop.yarn.client.cli.ApplicationCLI"
+ADMIN_CLI = "org.apache.hadoop.yarn.client.cli.RMAdminCLI"
 
 
 class Refused(LabError):
@@ -157,6 +159,12 @@ class Cluster:
             self._daemon("rm").configure(self._queue_files())
             self.yarn("rmadmin", "-refreshQueues")
 
+    def refresh(self, settings: Settings) -> None:
+        """Refresh the Capacity Scheduler's queues with these keys on top of the set-up, which does not keep them."""
+        file = config.site_xml({**config.capacity_settings(self.setup.queues), **settings})
+        self._daemon("rm").configure({"capacity-scheduler.xml": file})
+        self.yarn("rmadmin", "-refreshQueues")
+
     def relabel(self, name: str, label: str) -> None:
         self.yarn("rmadmin", "-replaceLabelsOnNode", f"{name}={label}")
 
@@ -171,6 +179,17 @@ class Cluster:
             command, capture_output=True, text=True, env={"PATH": "/usr/bin:/bin"}, timeout=120, check=False
         )
         return {"exit": done.returncode, "stdout": done.stdout, "stderr": done.stderr}
+
+    def shell(self, script: str) -> None:
+        """Run commands as an operator would on the ResourceManager's host. Of `yarn`, there is only `rmadmin`."""
+        admin = shlex.join(self._java(self._daemon("driver"), ADMIN_CLI))
+        yarn = f'yarn() {{ [ "$1" = rmadmin ] && shift && {admin} "$@"; }}'
+        command = ["sh", "-ec", f"{yarn}\n{script}"]
+        done = subprocess.run(
+            command, capture_output=True, text=True, env={"PATH": "/usr/bin:/bin"}, timeout=120, check=False
+        )
+        if done.returncode:
+            raise Refused(done.stderr)
 
     def call(self, action: str, **form: object) -> str:
         with socket.socket(socket.AF_UNIX) as driver:
@@ -275,10 +294,11 @@ class Cluster:
             **config.MANAGER_SITE,
             "yarn.resourcemanager.scheduler.class": config.SCHEDULERS[self.setup.scheduler],
             "yarn.node-labels.fs-store.root-dir": f"file://{daemon.folder}/labels",
+            "yarn.resourcemanager.nodes.exclude-path": str(daemon.conf / "excluded"),
             **({"yarn.resourcemanager.ha.id": name} if self.setup.standby else {}),
             **self.setup.site,
         }
-        daemon.configure({**self._files(site), **self._queue_files()})
+        daemon.configure({**self._files(site), **self._queue_files(), "excluded": ""})
         daemon.start(self._java(daemon, MANAGER))
 
     def _answers(self, name: str, host: str) -> bool:
