@@ -17,7 +17,7 @@ from scheduler_insight.schedulers.gridengine.reading.details import read_details
 from scheduler_insight.schedulers.gridengine.reading.listing import read_listing
 from scheduler_insight.schedulers.gridengine.reading.reports import read_hosts
 from scheduler_insight.sources.recording import Frame
-from tests.support.cells import CATALOGUE, LISTING, collect, printing, record, verdicts
+from tests.support.cells import CATALOGUE, DETAILS, LISTING, collect, frames, printing, record, verdicts
 
 PUBLIC = Path(os.environ.get("GRIDENGINE_SAMPLES", "no-samples"))
 public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="GRIDENGINE_SAMPLES names no folder of public samples")
@@ -106,6 +106,11 @@ def test_an_unknown_job_an_unreachable_host_and_json_records():
         "458": ("launch-failure", 2),
         "536": ("launch-failure", 1),
     }
+
+
+def test_a_tag_with_a_space_in_its_name_does_not_spoil_the_details():
+    details = read_details(frames("group-ids-used-up")[1].commands[DETAILS].stdout)
+    assert "until clean up of a previous run" in " ".join(details.messages["45418"])
 
 
 def test_open_cluster_scheduler_lists_the_submission_time_and_scoped_requests():

@@ -11,6 +11,8 @@ from scheduler_insight.sources.nesting import TooInvolved, check_xml
 PRIVATE = ("JB_env_list", "JB_context", "JB_job_args", "JB_submission_command_line")
 # A default namespace would rename every tag.
 NAMESPACE = regex.compile(r"""\sxmlns=(?:"[^"]*"|'[^']*')""")
+# 8.1.9 writes <job ids> in some of the scheduler's messages.
+TAG_WITH_SPACES = regex.compile(r"</?\w+(?: \w+)+>")
 ENTITIES = ("lt", "gt", "quot", "apos", "amp")
 NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]")
 PIECE = 1 << 18
@@ -72,6 +74,7 @@ def _mended(part: str) -> str:
         part = part.replace("&", "&amp;")
         for name in ENTITIES:
             part = part.replace(f"&amp;{name};", f"&{name};")
+    part = TAG_WITH_SPACES.sub(lambda tag: tag[0].replace(" ", "_"), part)
     # 6.2 writes tags without a name.
     return NOT_XML.sub("\ufffd", part.replace("<>", "").replace("</>", ""))
 
