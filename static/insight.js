@@ -38,6 +38,15 @@
     }
   }
 
+  // A label that its bar would cut keeps only its amount, or is left to the tooltip.
+  function fitLabels() {
+    for (const label of document.querySelectorAll(".strip svg text")) {
+      const whole = label.parentElement.querySelector("title").textContent;
+      const room = label.parentElement.width.baseVal.value - 12;
+      for (label.textContent of [whole, whole.split(" · ")[0], ""]) if (label.getComputedTextLength() <= room) break;
+    }
+  }
+
   function duration(seconds) {
     const [unit, size] = [["d", 86400], ["h", 3600], ["min", 60]].find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
     return `${Math.round(seconds / size)} ${unit}`;
@@ -112,6 +121,7 @@
   });
   document.addEventListener("htmx:afterSwap", (event) => {
     localise();
+    fitLabels();
     window.drawCharts();
     if (!place) return;
     loadedAt = performance.now();
@@ -147,6 +157,8 @@
     row.scrollLeft = tab.offsetLeft - row.offsetLeft - (row.clientWidth - tab.offsetWidth) / 2;
   }
   localise();
+  fitLabels();
+  addEventListener("resize", fitLabels);
   setInterval(age, 1000);
   if (live()?.dataset.refresh) {
     setInterval(refresh, 1000 * live().dataset.refresh);

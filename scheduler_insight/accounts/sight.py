@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Q
 
 from .identity import cluster_users, role_of
 from .models import Role
@@ -50,14 +49,6 @@ class Sight:
     def own(self, cluster: str) -> frozenset[str] | None:
         """The users whose jobs it may see there. None for everyone's."""
         return None if self.sees_all else self.users(cluster)
-
-    def sees(self, cluster: str, user: str) -> bool:
-        """Whether it may see that user's name, and the ids, names and diagnostics of their jobs."""
-        return self.sees_all or user in self.users(cluster)
-
-    def visible(self, cluster: str, field: str = "user") -> Q:
-        """`sees` as a filter. Apply it before any filter of the reader's, so that theirs can tell nothing more."""
-        return Q() if self.sees_all else Q(**{f"{field}__in": sorted(self.users(cluster))})
 
 
 def sight_of(account: Any) -> Sight:

@@ -2,13 +2,12 @@
 
 from datetime import datetime
 
-from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.request import Request
 
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.moments import rewind
+from scheduler_insight.history.moments import rewind, site_now
 from scheduler_insight.history.times import UnreadableTime, read_time, stamp
 
 AT = OpenApiParameter(
@@ -21,7 +20,7 @@ def asked_at(request: Request, now: datetime | None = None) -> datetime | None:
     if not (typed := request.query_params.get("at", "").strip()):
         return None
     try:
-        return read_time(typed, now or timezone.now())
+        return read_time(typed, now or site_now())
     except UnreadableTime as error:
         raise ValidationError({"at": [str(error)]}) from error
 

@@ -45,6 +45,7 @@ class Search(APIView):
         asked, sight = SearchText(data=request.query_params), sight_of(request.user)
         asked.is_valid(raise_exception=True)
         clusters, unobserved = observed_clusters(asked_at(request))
+        self.shown_clusters = clusters
         found = search([(one, sight.own(one.name)) for one in clusters], tidied(asked.validated_data["q"]))
         for hits in found:
             with_verdicts(hits.cluster, hits.applications, sight.own(hits.cluster.name), holders=True)

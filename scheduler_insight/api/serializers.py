@@ -53,11 +53,6 @@ class ClusterSerializer(serializers.ModelSerializer[Cluster]):
     def get_observed(self, cluster: Cluster) -> bool:
         return bool(cluster.totals)
 
-    def to_representation(self, instance: Cluster) -> dict[str, Any]:
-        # A poll's error may quote the scheduler's reply.
-        hidden = instance.error and own_of(self, instance) is not None
-        return super().to_representation(instance) | ({"error": "The last poll failed."} if hidden else {})
-
 
 class PollSerializer(serializers.ModelSerializer[Poll]):
     call_count = serializers.IntegerField()
@@ -104,6 +99,9 @@ class NodeSerializer(serializers.ModelSerializer[Node]):
 class ApplicationSerializer(serializers.ModelSerializer[Application]):
     id = serializers.CharField(source="scheduler_id")
     verdict = serializers.SerializerMethodField()
+    incarnation = serializers.CharField(
+        help_text="Tells apart jobs that had the same id: add ?incarnation= to a route."
+    )
     held = serializers.JSONField(allow_null=True, help_text="Null where the scheduler hides it from the collector.")
 
     class Meta:
@@ -111,7 +109,7 @@ class ApplicationSerializer(serializers.ModelSerializer[Application]):
         fields: tuple[str, ...] = (
             *("id", "name", "user", "queue", "state", "scheduler_state", "verdict", "final_state", "kind", "priority"),
             *("submitted_at", "started_at", "ended_at", "held", "asking", "resource_seconds", "preempted_containers"),
-            *("tracking_url", "logs_url", "redacted", "project", "array", "tasks", "task_count"),
+            *("tracking_url", "logs_url", "redacted", "project", "array", "tasks", "task_count", "incarnation"),
         )
 
     @extend_schema_field(reference(DatedVerdict))
@@ -179,10 +177,14 @@ class AttemptSerializer(serializers.ModelSerializer[AllocationAttempt]):
     application = serializers.CharField(source="application.scheduler_id", allow_null=True)
     queue = serializers.CharField(source="queue.path", allow_null=True)
     node = serializers.CharField(source="node.scheduler_id", allow_null=True)
+    at_least = serializers.BooleanField(default=False, help_text="With `at`: more than `count` may have been seen.")
 
     class Meta:
         model = AllocationAttempt
-        fields = ("application", "queue", "node", "level", "outcome", "reason", "text", "count", "first_at", "last_at")
+        fields = (
+            *("application", "queue", "node", "level", "outcome", "reason", "text"),
+            *("count", "at_least", "first_at", "last_at"),
+        )
 
 
 class StateSpanSerializer(serializers.ModelSerializer[StateSpan]):

@@ -9,6 +9,7 @@ from rest_framework.exceptions import NotFound
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
 from scheduler_insight.history import filters, past, queries
+from scheduler_insight.history.mask import Mask
 from scheduler_insight.history.masking import Own
 from scheduler_insight.history.models import (
     AllocationAttempt,
@@ -45,7 +46,15 @@ class InCluster:
     def cluster(self) -> Cluster:
         if not (cluster := Cluster.objects.filter(name=self.kwargs["name"]).first()):
             raise NotFound("There is no such cluster.")
-        return as_asked(self.request, cluster, gaps_too=self.gaps_too)
+        cluster, query = as_asked(self.request, cluster, gaps_too=self.gaps_too), self.request.query_params
+        named = self.kwargs.get("id") if self.of == "queue" else query.get("tenant")
+        if Mask([cluster], sight_of(self.request.user).own).hidden_queue(named):
+            raise NotFound(f"No poll {'had' if cluster.at else 'has'} seen this queue.")
+        return cluster
+
+    @property
+    def shown_clusters(self) -> list[Cluster]:
+        return [self.cluster]
 
     @cached_property
     def own(self) -> Own:
@@ -56,7 +65,7 @@ class InCluster:
         cluster, id_ = self.cluster, self.kwargs["id"]
         subject: Any
         if self.of == "application":
-            subject = queries.find_application(cluster, id_, self.own)
+            subject = queries.find_application(cluster, id_, self.own, self.request.query_params.get("incarnation", ""))
         else:
             subject = queries.find_queue(cluster, id_) if self.of == "queue" else queries.find_node(cluster, id_)
         if not subject:
@@ -103,7 +112,8 @@ class Clusters(generics.ListAPIView[Cluster]):
 
     def paginate_queryset(self, queryset: Any) -> Any:
         at, clusters = asked_at(self.request), super().paginate_queryset(queryset) or ()
-        return [rewind(cluster, at).cluster for cluster in clusters] if at else clusters
+        self.shown_clusters = [rewind(cluster, at).cluster if at else cluster for cluster in clusters]
+        return self.shown_clusters
 
 
 class Applications(Rows):
@@ -210,6 +220,9 @@ class Attempts(Rows):
 
     def rows(self) -> Any:
         return queries.attempts_of(self.subject, self.own).select_related("application", "queue", "node")
+
+    def shown(self, rows: list[Any]) -> list[Any]:
+        return queries.attempts_as_told(self.cluster, rows)
 
 
 class UsageHistory(Rows):

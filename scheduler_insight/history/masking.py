@@ -1,4 +1,7 @@
-"""What is left of a verdict for a reader who may see only their own jobs."""
+"""Which jobs a reader may see, and what is left of a verdict for one who may see only their own.
+
+`history.mask` takes other users out of the texts that remain.
+"""
 
 from typing import Any, TypeVar
 
@@ -27,6 +30,11 @@ def owned(own: Own, field: str = "user") -> Q:
     return Q() if own is None else Q(**{f"{field}__in": sorted(own)})
 
 
+def own_attempts(own: Own) -> Q:
+    """Those at the level of a queue or a node belong to no application."""
+    return Q() if own is None else Q(application=None) | owned(own, "application__user")
+
+
 def _stand_in(cause: str, blocker: str) -> str:
     """For the sentences that name who is in the way. All others speak of the job itself, of limits and of nodes."""
     return OUTRANKED if cause == Cause.OUTRANKED else SAT_ON_SUMMARY if SAT_ON in blocker else ""
@@ -44,6 +52,9 @@ def masked(own: Own, verdict: V) -> V:
     others = [holder.id for holder in verdict.holders if holder.user not in own]
     mine = {holder.id for holder in verdict.holders if holder.user in own}
     fixes = (_masked_fix(fix, mine, others, withheld=bool(withheld)) for fix in verdict.fixes)
+    if verdict.cause == Cause.ACCESS_DENIED:
+        # The new value of an access list repeats all who are on it.
+        fixes = (Fix(fix.summary) if fix and fix.settings else fix for fix in fixes)
     return replace(
         verdict,
         summary=withheld or verdict.summary,

@@ -4,6 +4,9 @@ from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import Count, Max, Q
+from django.utils import timezone
+
 from .models import Cluster, Poll
 from .times import spoken
 
@@ -46,6 +49,12 @@ def rewind(cluster: Cluster, at: datetime) -> Moment:
     else:
         observed = not cluster.has_gap_until(at)
     return Moment(_as_of(cluster, at, good, last, observed), at, observed, _time_of(good), _time_of(following))
+
+
+def site_now() -> datetime:
+    """Where all clusters are recordings, as in the demo, the clock stopped with the last of them."""
+    ended = Cluster.objects.aggregate(live=Count("pk", filter=Q(recording=False)), at=Max("read_at"))
+    return timezone.now() if ended["live"] else ended["at"] or timezone.now()
 
 
 def observed_clusters(at: datetime | None) -> tuple[list[Cluster], list[Moment]]:

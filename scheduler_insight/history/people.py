@@ -1,22 +1,46 @@
-"""What one cluster user runs and holds."""
+"""A cluster's users, and what one of them runs and holds."""
 
 from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db import connection
+from django.db.models import Count, Exists, OuterRef, Q
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.resources import Resources
 
 from .imported_filters import imported
 from .masking import Own, sees
-from .models import Cluster, Queue
+from .models import Cluster, Queue, Receipt
+from .models.receipts import STANDS_FOR_A_JOB
 from .past import queues_of
 from .told import HELD_BACK, live
+
+# One step along the index for each user, where DISTINCT would read an entry for each job.
+EACH_USER = """
+    WITH RECURSIVE users (name) AS (
+        SELECT MIN("user") FROM history_application WHERE cluster_id = %s
+        UNION ALL
+        SELECT (SELECT MIN("user") FROM history_application WHERE cluster_id = %s AND "user" > users.name)
+        FROM users WHERE name IS NOT NULL
+    )
+    SELECT name FROM users WHERE name <> ''
+"""
 
 
 class Activity(NamedTuple):
     waiting: int
     running: int
+
+
+def users_of(cluster: Cluster) -> list[str]:
+    """All who ever had a job there."""
+    with connection.cursor() as cursor:
+        cursor.execute(EACH_USER, [cluster.pk, cluster.pk])
+        users = {name for (name,) in cursor.fetchall()}
+    if cluster.scheduler.accounting:
+        records = Receipt.objects.filter(STANDS_FOR_A_JOB, user=OuterRef("pk"))
+        users.update(cluster.words.filter(Exists(records)).values_list("text", flat=True))
+    return sorted(users)
 
 
 def knows_user(cluster: Cluster, own: Own, user: str) -> bool:

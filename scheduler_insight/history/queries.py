@@ -1,6 +1,7 @@
 """Look-ups that pages, API and commands share. On a rewound cluster they answer for its moment."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 
@@ -10,9 +11,9 @@ from scheduler_insight.domain.causes import State
 from .filters import within
 from .imported import jobs_in
 from .imported_filters import imported
-from .masking import Own, masked_summary, owned
+from .masking import Own, masked_summary, own_attempts, owned
 from .models import AllocationAttempt, Application, Cluster, Node, Queue, Run, VerdictSpan
-from .past import nodes_of, queues_of, until
+from .past import last_snapshot, nodes_of, queues_of, until
 from .stretches import EPOCH, Selection, ended
 from .told import as_told, runs_as_told, still_open, unsettled_keys, with_told
 
@@ -32,9 +33,17 @@ def _known(cluster: Cluster, own: Own) -> QuerySet[Application]:
     return rows.filter(Q(since__lte=cluster.at) | Exists(seen))
 
 
-def find_application(cluster: Cluster, id_: str, own: Own = None) -> Application | None:
-    """The newest of that id. An array's id, or that of a task which waits with others, gives the row that has it."""
+def find_application(cluster: Cluster, id_: str, own: Own = None, incarnation: str = "") -> Application | None:
+    """The newest of that id, unless one is named.
+
+    An array's id, or that of a task which waits with others, gives the row that has it.
+    """
     stored = _known(cluster, own).order_by(*OLDEST_FIRST)
+    if incarnation:
+        records = (job.application() for job in jobs_in(cluster, imported(cluster, Q(scheduler_id=id_), owned(own))))
+        rows = chain(stored.filter(scheduler_id=id_), records)
+        named = next((row for row in rows if row.incarnation == incarnation), None)
+        return named and as_told(cluster, [named])[0]
     found = _newer(stored.filter(scheduler_id=id_).last(), _newest_imported(cluster, Q(scheduler_id=id_), own))
     found = found or _in_an_array(cluster, stored, id_, own)
     return found and as_told(cluster, [found])[0]
@@ -79,9 +88,26 @@ def attempts_of(subject: Application | Queue | Node, own: Own = None) -> QuerySe
         rows = AllocationAttempt.objects.filter(queue__in=queues)
     else:
         rows = subject.allocation_attempts.all()
-    if own is not None:
-        rows = rows.filter(Q(application=None) | owned(own, "application__user"))
-    return until(subject.cluster, rows, "first_at")
+    return until(subject.cluster, rows.filter(own_attempts(own)), "first_at")
+
+
+def attempts_as_told(cluster: Cluster, found: Iterable[AllocationAttempt]) -> list[AllocationAttempt]:
+    """Like attempts share a row. Of one that went on after the cluster's moment, only what was seen by then is left.
+
+    That is its first attempt and those of the last kept poll, so it is marked `at_least`. It must not be saved.
+    """
+    rows = list(found)
+    if not (later := [row for row in rows if cluster.at and row.last_at > cluster.at]):
+        return rows
+    snapshot = last_snapshot(cluster)
+    kept = sorted(snapshot.attempts if snapshot else (), key=lambda attempt: attempt.at)
+    newest = {(a.application, a.node, a.level, a.outcome, a.reason): a for a in kept}
+    for row in later:
+        whose = row.application.scheduler_id if row.application else "", row.node.scheduler_id if row.node else ""
+        row.last_at, row.text, row.count, vars(row)["at_least"] = row.first_at, row.reason, 1, True
+        if seen := newest.get((*whose, row.level, row.outcome, row.reason)):
+            row.last_at, row.text, row.count = max(seen.at, row.first_at), seen.text, 1 + (seen.at > row.first_at)
+    return rows
 
 
 def spans_as_told(cluster: Cluster, found: Iterable[VerdictSpan], own: Own) -> list[VerdictSpan]:

@@ -6,13 +6,16 @@ from datetime import datetime
 from django.db.models import F, Q
 from django.db.models.functions import Coalesce
 
+from scheduler_insight.domain import regex
+
 from .filters import mentioning
 from .imported import FIRST_KEY, jobs_in
 from .imported_filters import imported
-from .masking import Own, owned
+from .mask import Mask
+from .masking import Own, owned, sees
 from .models import Application, Cluster, Node, Queue
 from .past import nodes_of, queues_of, until
-from .people import knows_user
+from .people import users_of
 from .queries import find_application
 from .stretches import Selection, among, ended
 from .told import live
@@ -20,6 +23,7 @@ from .told import live
 LONGEST_TEXT = 1000
 MOST_OF_A_KIND = 20
 MOST_PROJECTS = 200
+ADDRESS = regex.compile(r"(?:https?://)?([^:/ ]+):\d+(?:/.*)?")
 
 
 @dataclass
@@ -52,9 +56,9 @@ def search(clusters: list[tuple[Cluster, Own]], text: str) -> list[Hits]:
             hits.applications = [hits.identified] if hits.identified else []
         else:
             _add_applications(hits, own, text)
-        _add_places(hits, text)
-        named = {app.user for app in hits.applications if text.casefold() in app.user.casefold()}
-        hits.users = sorted(named | ({text} if knows_user(hits.cluster, own, text) else set()))
+        _add_places(hits, own, text)
+        named = (user for user in users_of(hits.cluster) if text.casefold() in user.casefold() and sees(own, user))
+        hits.users = sorted(sorted(named, key=len)[:MOST_OF_A_KIND])
     return found
 
 
@@ -93,13 +97,17 @@ def _add_applications(hits: Hits, own: Own, text: str) -> None:
     hits.applications = rows[::-1][:MOST_OF_A_KIND]
 
 
-def _add_places(hits: Hits, text: str) -> None:
-    cluster = hits.cluster
-    queues = cluster.queues.filter(path__icontains=text).values_list("pk", "path")
-    nodes = cluster.nodes.filter(Q(host__icontains=text) | Q(scheduler_id__iexact=text)).values_list("pk", "host")
-    if keys := _shortest(list(queues)):
+def _add_places(hits: Hits, own: Own, text: str) -> None:
+    """Grid Engine writes `queue@host`, and a node's links have another port than its id, often within a URL."""
+    cluster, mask = hits.cluster, Mask([hits.cluster], lambda _: own)
+    queue, at, host = text.partition("@")
+    host = address[1] if (address := ADDRESS.fullmatch(host := host if at else text)) else host
+    paths = Q(path__icontains=text) | (Q(path__iexact=queue) if at else Q())
+    queues = [one for one in cluster.queues.filter(paths).values_list("pk", "path") if not mask.hidden_queue(one[1])]
+    nodes = cluster.nodes.filter(Q(host__icontains=host or text) | Q(scheduler_id__iexact=text))
+    if keys := _shortest(queues):
         hits.queues = sorted(queues_of(cluster, pk__in=keys), key=lambda queue: queue.path)
-    if keys := _shortest(list(nodes)):
+    if keys := _shortest(list(nodes.values_list("pk", "host"))):
         hits.nodes = sorted(nodes_of(cluster, pk__in=keys), key=lambda node: (len(node.host), node.host))
 
 

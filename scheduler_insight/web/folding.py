@@ -9,6 +9,7 @@ from django.db.models import Count, F, Min, QuerySet
 from scheduler_insight.domain.snapshot import Statement
 from scheduler_insight.history.masking import Own, owned
 from scheduler_insight.history.models import AllocationAttempt, Application, Cluster
+from scheduler_insight.history.queries import attempts_as_told
 from scheduler_insight.polling.catalogues import catalogue_for
 from scheduler_insight.polling.questions import with_verdicts
 
@@ -28,8 +29,10 @@ class AttemptGroup:
     meaning: str
     tone: str
     count: int = 0
+    # In the past, some counts are not known in full.
+    at_least: bool = False
     nodes: dict[str, None] = field(default_factory=dict)
-    applications: dict[str, str] = field(default_factory=dict)
+    applications: dict[int, Application] = field(default_factory=dict)
     segment: Segment | None = None
 
 
@@ -63,17 +66,19 @@ def attempt_groups(window: Window, attempts: QuerySet[AllocationAttempt]) -> lis
     rows = attempts.filter(last_at__gte=window.start).select_related("node", "application")
     rows = rows.defer("application__verdict", "application__diagnostics", "application__ending")
     groups: dict[tuple[str, str, str], AttemptGroup] = {}
-    for row in rows.order_by("-last_at", "pk")[:MOST_ATTEMPT_ROWS]:
+    told = attempts_as_told(window.cluster, rows.order_by("-last_at", "pk")[:MOST_ATTEMPT_ROWS])
+    for row in sorted(told, key=lambda row: row.last_at, reverse=True):
         if not (group := groups.get(key := (row.level, row.outcome, row.reason))):
             match = catalogue.match(Statement(families=("attempt", "wait"), text=row.text)) if row.text else None
             colour = tone(match.rule.cause) if match and match.rule.blocks else "calm"
             group = groups[key] = AttemptGroup(row, row.first_at, match.rule.meaning if match else "", colour)
         group.count += row.count
+        group.at_least |= hasattr(row, "at_least")
         group.first_at = min(group.first_at, row.first_at)
         if row.node:
             group.nodes[row.node.scheduler_id] = None
         if row.application:
-            group.applications[row.application.scheduler_id] = str(row.application)
+            group.applications[row.application.pk] = row.application
     for group in groups.values():
         group.segment = between(window, group.first_at, group.newest.last_at, group.tone, "")
     return sorted(groups.values(), key=lambda group: group.tone == "calm")[:MOST_ATTEMPT_GROUPS]

@@ -6,17 +6,16 @@ from functools import wraps
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils import timezone
 
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.moments import Moment, observed_clusters, rewind
+from scheduler_insight.history.moments import Moment, observed_clusters, rewind, site_now
 from scheduler_insight.history.times import UnreadableTime, read_time, stamp
 
 from .guards import View
-from .views.common import cluster_named
+from .views.common import cluster_named, mask_for
 
 
 def moment_of(request: HttpRequest) -> datetime | None:
@@ -35,11 +34,11 @@ def address(request: HttpRequest, page: str, *args: Any, **query: Any) -> str:
     return reverse(page, args=args) + (f"?{urlencode(given, doseq=True, safe=':')}" if given else "")
 
 
-def _note_moment(request: HttpRequest, now: datetime) -> HttpResponse | None:
+def _note_moment(request: HttpRequest, now: Callable[[], datetime]) -> HttpResponse | None:
     typed = request.GET.get("at", "").strip()
     vars(request)["rewinds"] = True
     try:
-        at = read_time(typed, now) if typed else None
+        at = read_time(typed, now()) if typed else None
     except UnreadableTime as error:
         return render(request, "unreadable_time.html", {"reason": str(error)}, status=400)
     # Links that repeat the query must not drift, as they would with "2h ago".
@@ -54,7 +53,7 @@ def rewinds(view: View) -> View:
 
     @wraps(view)
     def rewound(request: HttpRequest, **kwargs: Any) -> HttpResponse:
-        return _note_moment(request, timezone.now()) or view(request, **kwargs)
+        return _note_moment(request, site_now) or view(request, **kwargs)
 
     return rewound
 
@@ -69,14 +68,20 @@ def in_cluster(*, gaps_too: bool = False) -> Callable[[View], View]:
         @wraps(view)
         def rewound(request: HttpRequest, name: str, **kwargs: Any) -> HttpResponse:
             cluster: Cluster = cluster_named(name)
-            if refused := _note_moment(request, cluster.now):
+            if refused := _note_moment(request, lambda: cluster.now):
                 return refused
             if at := moment_of(request):
                 vars(request)["moment"] = moment = rewind(cluster, at)
                 cluster = moment.cluster
                 if not (moment.observed or gaps_too):
                     return render(request, "unobserved.html", {"cluster": cluster}, status=404)
-            return view(request, cluster, **kwargs)
+            mask = mask_for(request, [cluster])
+            if hidden := mask.hidden_queue(kwargs.get("id_"), request.GET.get("tenant"), request.GET.get("queue")):
+                raise Http404(f"No poll has seen a queue with the path {hidden}.")
+            response = view(request, cluster, **kwargs)
+            if response.get("Content-Type", "").startswith("text/csv"):
+                response.content = mask.text(response.text)
+            return response
 
         return rewound
 

@@ -194,3 +194,27 @@ def test_accounted_use_counts_the_days_that_were_over(api):
     )
     assert (then["results"], then["before"]) == ([], str(cluster.now.date()))
     assert later["results"] == now["results"] != []
+
+
+def test_allocation_attempts_stop_at_the_moment(api):
+    cluster = load("fits-no-node")
+    moment = cluster.polls.order_by("at")[1].at
+    node = cluster.nodes.first()
+    long_run = {
+        "level": "node",
+        "outcome": "skipped",
+        "reason": "No room",
+        "text": "No room\nlater figures",
+        "count": 90,
+    }
+    cluster.allocation_attempts.create(node=node, first_at=moment, last_at=moment + timedelta(hours=1), **long_run)
+    url = f"{API}/nodes/{node.scheduler_id}/allocation-attempts/?outcome=skipped"
+    [then] = [row for row in every_result(api, f"{url}&at={stamp(moment)}") if row["reason"] == "No room"]
+    assert (then["last_at"], then["count"], then["at_least"], then["text"]) == (stamp(moment), 1, True, "No room")
+    [now] = [row for row in every_result(api, url) if row["reason"] == "No room"]
+    assert (now["count"], now["at_least"]) == (90, False)
+
+
+def test_among_recordings_alone_ago_counts_from_the_last_frame(reader):
+    cluster = load("queue-am-limit")
+    assert reader.get("/", {"at": "1s ago"}).context["request"].at == cluster.read_at - timedelta(seconds=1)

@@ -1,9 +1,11 @@
+from datetime import timedelta
+
 import pytest
 
 from scheduler_insight.history import stretches
 from tests.support.recordings import load, numbered
 
-from .support import API, CELL, MASTER, PAGES, text_of
+from .support import API, CELL, MASTER, PAGES, links_of, text_of
 
 
 def target(reader, text):
@@ -82,3 +84,36 @@ def test_a_users_page_shows_their_waits_the_limit_that_is_full_and_their_share(r
 def test_a_user_whom_no_poll_has_seen_has_no_page(reader):
     load("healthy", 0)
     assert {reader.get(f"{root}/users/nobody/").status_code for root in (PAGES, API)} == {404}
+
+
+def test_a_place_or_a_job_is_found_as_its_scheduler_writes_it(reader):
+    job = load(CELL + "healthy", as_name="cell").applications.filter(array="").first()
+    load("command-line")
+    assert target(reader, f"job {job.scheduler_id}") == job.get_absolute_url()
+    for text, queues, nodes in (
+        ("all.q@node02", ["all.q"], ["node02"]),
+        ("node3.lab:8042", [], ["node3.lab"]),
+        ("http://node3.lab:8042/node", [], ["node3.lab"]),
+    ):
+        [hits] = reader.get("/search/", {"q": text}).context["found"]
+        assert ([queue.path for queue in hits.queues], [node.host for node in hits.nodes]) == (queues, nodes)
+
+
+def test_a_user_is_found_though_others_have_many_newer_jobs(api):
+    cluster = load("command-line")
+    app = cluster.applications.first()
+    for number, user in enumerate(["rare-ali", *["common-ali"] * 30]):
+        app.pk, app.scheduler_id, app.user, app.since = None, f"extra{number}", user, app.since + timedelta(seconds=1)
+        app.save()
+    assert api.get("/api/v1/search/", {"q": "-ali"}).json()["results"][0]["users"] == ["common-ali", "rare-ali"]
+
+
+def test_each_job_of_a_reused_number_links_to_its_own_page(reader):
+    cluster = load(CELL + "job-number-reused")
+    jobs = cluster.applications.filter(scheduler_id=cluster.applications.get(user="alice").scheduler_id)
+    assert sorted(job.user for job in jobs) == ["alice", "bob"]
+    for job in jobs:
+        listed = reader.get(f"{PAGES}/applications/", {"user": job.user})
+        [link] = [link for link in links_of(listed) if f"/applications/{job.scheduler_id}/" in link]
+        assert reader.get(link).context["app"] == job
+        assert reader.get(f"/api/v1{link}").json()["user"] == job.user

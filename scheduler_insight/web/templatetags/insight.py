@@ -11,6 +11,8 @@ from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.resources import JOBS, MEMORY, VCORES, Resources
 from scheduler_insight.domain.verdict import Gauge
+from scheduler_insight.history.models import Application
+from scheduler_insight.history.others import PERSONAL_QUEUE
 from scheduler_insight.web import tones
 from scheduler_insight.web.rewind import address
 
@@ -88,14 +90,22 @@ def until(start: datetime | None, end: datetime | None) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def link(context: Context, page: str, id_: str, label: str = "") -> str:
+def link(context: Context, page: str, id_: str, label: str = "", incarnation: str = "") -> str:
     """To an application, user, queue or node of the page's cluster."""
     if not id_:
         return ""
     # No address can carry a line break, and a browser would take a step of dots for a way up the path.
-    if "\n" in id_ or {".", ".."} & set(id_.split("/")):
+    if "\n" in id_ or {".", ".."} & set(id_.split("/")) or PERSONAL_QUEUE in id_:
         return format_html("{}", label or id_)
-    return format_html('<a href="{}">{}</a>', _address(context, page, id_), label or id_)
+    return format_html(
+        '<a href="{}">{}</a>', _address(context, page, id_, incarnation=incarnation or None), label or id_
+    )
+
+
+@register.simple_tag(takes_context=True)
+def job_link(context: Context, app: Application) -> str:
+    """A later job may get the id of one that has ended, so the link says which is meant."""
+    return link(context, "application", app.scheduler_id, app.name, "" if app.live else app.incarnation)
 
 
 @register.simple_tag(takes_context=True)

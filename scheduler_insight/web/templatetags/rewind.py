@@ -2,11 +2,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.template import Context
 from django.utils import timezone
 
 from scheduler_insight.history import times
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.moments import site_now
 from scheduler_insight.web.rewind import address
 
 register = template.Library()
@@ -30,7 +32,9 @@ def permalink(context: Context) -> str:
 @register.filter
 def present(cluster: Cluster | str) -> str:
     """The moment that a page of the present shows."""
-    return times.stamp((isinstance(cluster, Cluster) and cluster.read_at) or timezone.now().replace(microsecond=0))
+    if isinstance(cluster, Cluster) and cluster.read_at:
+        return times.stamp(cluster.read_at)
+    return times.stamp(site_now() if settings.DEMO else timezone.now().replace(microsecond=0))
 
 
 @register.filter

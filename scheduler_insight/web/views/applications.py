@@ -95,7 +95,8 @@ def _without(request: HttpRequest, key: str) -> str:
 def application(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
     own = own_in(request, cluster)
     whose = "an application" if own is None else "an application of yours"
-    app = found(queries.find_application(cluster, id_, own), f"{whose} with the id {id_}", cluster)
+    app = queries.find_application(cluster, id_, own, request.GET.get("incarnation", ""))
+    app = found(app, f"{whose} with the id {id_}", cluster)
     verdict, fixes_at = page_verdict(app, refresh="HX-Request" in request.headers)
     spans = queries.spans_as_told(cluster, queries.spans_of(app, strips.MOST_SPANS), own)[::-1]
     window = lifetime(app, spans[0].started_at if spans else app.since)

@@ -1,6 +1,5 @@
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.domain import wording
@@ -21,7 +20,7 @@ from scheduler_insight.web.rewind import all_clusters, in_cluster, rewinds
 from scheduler_insight.web.shares.panels import largest_shares
 from scheduler_insight.web.window import recent
 
-from .common import own_in, page
+from .common import own_in, page, page_of_all
 from .queues import queue_rows
 
 RECENT_FAILURES = 6
@@ -35,7 +34,7 @@ RECENT_POLLS = 30
 def clusters(request: HttpRequest) -> HttpResponse:
     observed, unobserved = all_clusters(request)
     rows = [(cluster, headline(cluster)) for cluster in observed]
-    return render(request, "clusters.html", {"rows": rows, "unobserved": unobserved})
+    return page_of_all(request, "clusters.html", observed, {"rows": rows, "unobserved": unobserved})
 
 
 def headline(cluster: Cluster) -> str:

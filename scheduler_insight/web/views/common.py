@@ -1,15 +1,19 @@
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.history.mask import Mask
 from scheduler_insight.history.masking import Own
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.times import spoken
 from scheduler_insight.web.site.refusals import refusal
 
 T = TypeVar("T")
+# These parts of a page repeat what the reader typed. To mask them would confirm a guess at a name.
+TYPED = ("applied", "kept", "filter_errors", "tenant", "text")
 
 
 def found(thing: T | None, what: str, cluster: Cluster | None = None) -> T:
@@ -27,10 +31,18 @@ def cluster_named(name: str) -> Cluster:
     return found(Cluster.objects.filter(name=name).first(), f"a cluster called {name}")
 
 
+def mask_for(request: HttpRequest, clusters: Iterable[Cluster]) -> Mask:
+    return Mask(clusters, sight_of(request.user).own)
+
+
 def page(request: HttpRequest, template: str, cluster: Cluster, context: dict[str, Any]) -> HttpResponse:
-    return render(
-        request, template, {"cluster": cluster, **context}, status=400 if context.get("filter_errors") else 200
-    )
+    return page_of_all(request, template, [cluster], {"cluster": cluster, **context})
+
+
+def page_of_all(request: HttpRequest, template: str, clusters: list[Cluster], context: dict[str, Any]) -> HttpResponse:
+    """Every page that tells of clusters is rendered here, so that it is masked for its reader."""
+    shown = mask_for(request, clusters).apply({name: value for name, value in context.items() if name not in TYPED})
+    return render(request, template, context | shown, status=400 if context.get("filter_errors") else 200)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

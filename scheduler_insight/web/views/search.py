@@ -1,12 +1,12 @@
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 
 from scheduler_insight.history.search import LONGEST_TEXT, MOST_OF_A_KIND, Hits, search, tidied
 from scheduler_insight.polling.questions import with_verdicts
 from scheduler_insight.web.rewind import address, all_clusters, rewinds
 from scheduler_insight.web.site.refusals import refusal
 
-from .common import own_in
+from .common import own_in, page_of_all
 
 
 @rewinds
@@ -27,7 +27,7 @@ def results(request: HttpRequest) -> HttpResponse:
         "unobserved": unobserved,
         "most": MOST_OF_A_KIND,
     }
-    return render(request, "search.html", context)
+    return page_of_all(request, "search.html", clusters, context)
 
 
 def _sole(hits: Hits, text: str) -> tuple[str, str] | None:

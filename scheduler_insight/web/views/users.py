@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
@@ -23,7 +23,7 @@ from scheduler_insight.web.guards import forbidden
 from scheduler_insight.web.rewind import address, all_clusters, in_cluster, rewinds
 from scheduler_insight.web.shares.panels import share_panel
 
-from .common import found, own_in, page
+from .common import found, own_in, page, page_of_all
 
 MOST_ROWS = 12
 # Enough for some rows to be left when arrays are folded.
@@ -74,4 +74,4 @@ def mine(request: HttpRequest) -> HttpResponse:
         "names": sorted({name for _, name in pairs}),
         "unobserved": unobserved,
     }
-    return render(request, "mine.html", context)
+    return page_of_all(request, "mine.html", clusters, context)
