@@ -1,5 +1,4 @@
 import math
-import re
 from typing import Any
 
 from django.db.models import F
@@ -9,13 +8,14 @@ from rest_framework.pagination import CursorPagination
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from scheduler_insight.domain import regex
 from scheduler_insight.history.listed import applications
 from scheduler_insight.history.models import Application
 from scheduler_insight.history.stretches import ended, read_mark
 from scheduler_insight.history.told import unsettled
 
-KEY = re.compile(r"[0-9]{1,18}")
-TIME = re.compile(r"[12][0-9]{3}-[0-9: .+-]{14,27}")
+KEY = regex.compile(r"[0-9]{1,18}")
+TIME = regex.compile(r"[12][0-9]{3}-[0-9: .+-]{14,27}")
 
 
 class Paging(CursorPagination):

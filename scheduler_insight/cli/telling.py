@@ -10,11 +10,11 @@ from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.pasted import MOST_JOBS, Explanation
 from scheduler_insight.history.models import Application
 from scheduler_insight.history.queries import runs_of, spans_of
+from scheduler_insight.history.times import spoken
 from scheduler_insight.history.verdicts import DatedVerdict
 from scheduler_insight.schedulers.texts import TEXTS
 
 MOST_HOLDERS = 10
-TIME = "%Y-%m-%d %H:%M:%S %Z"
 
 
 def application_lines(app: Application, verdict: DatedVerdict) -> Iterator[str]:
@@ -23,11 +23,11 @@ def application_lines(app: Application, verdict: DatedVerdict) -> Iterator[str]:
     yield f"{app.scheduler_id}  {app.name}  {app.user}  {app.queue}  {app.state}" + f" ({app.scheduler_state})" * bool(
         app.scheduler_state
     )
-    yield f"Since {verdict.since.astimezone():{TIME}}, as of {verdict.as_of.astimezone():{TIME}}"
+    yield f"Since {spoken(verdict.since)}, as of {spoken(verdict.as_of)}"
     yield from verdict_lines(with_advice(verdict, app.cluster.name, stored_edits()))
     if not app.live:
         yield from _section("Figures", (f"{name}: {value}" for name, value in figures(verdict, app.cluster.kind)))
-    history = (f"{s.started_at.astimezone():{TIME}}  {s.state}  {s.cause}" for s in spans_of(app)[::-1])
+    history = (f"{spoken(s.started_at)}  {s.state}  {s.cause}" for s in spans_of(app)[::-1])
     yield from _section("History", history)
     runs = (
         f"{run.number}  {run.node}  {run.exit.summary if hasattr(run, 'exit') else run.state}" for run in runs_of(app)
@@ -60,7 +60,7 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
     yield from _section("Limits", limits)
     holders = [
         f"{holder.id}  {holder.name}  {holder.user}  {wording.amounts(holder.resources) if holder.resources else ''}"
-        + (f"  since {holder.since.astimezone():{TIME}}" if holder.since else "")
+        + (f"  since {spoken(holder.since)}" if holder.since else "")
         for holder in verdict.holders[:MOST_HOLDERS]
     ]
     more = [f"and {verdict.holder_count - len(holders)} more"] * (verdict.holder_count > len(holders))

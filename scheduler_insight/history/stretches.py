@@ -4,7 +4,6 @@ A list is all live applications and one stretch of the ended ones, which is read
 of the stored applications and one of the imported records.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import BooleanField, Case, F, Q, QuerySet, When
 
+from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import LIVE_STATES
 
 from .imported import FIRST_KEY, rows_of
@@ -25,7 +25,7 @@ MOST_ENDED = 500
 MOST_EXAMINED = 20_000
 EPOCH = datetime.fromtimestamp(0, UTC)
 TICK = timedelta(microseconds=1)
-MARK = re.compile(r"(-?[0-9]{1,17})-([0-9]{1,18})")
+MARK = regex.compile(r"(-?[0-9]{1,17})-([0-9]{1,18})")
 
 
 class Mark(NamedTuple):

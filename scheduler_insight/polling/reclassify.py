@@ -5,6 +5,7 @@ import time
 from scheduler_insight.catalogue.models import Change
 from scheduler_insight.catalogue.reclassify import advance, progress
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.problems.reclassify import clusters_to_regroup, regroup_next
 
 from .clock import shared_now
 from .models import Lease
@@ -17,7 +18,7 @@ PAUSE_S = 0.03
 
 def behind() -> list[str]:
     """A poll that began before the last change may still store verdicts from the old catalogue, so it is waited for."""
-    names = [run.cluster for run in progress() if not run.finished]
+    names = sorted({*(run.cluster for run in progress() if not run.finished), *clusters_to_regroup()})
     if names and (change := Change.objects.order_by("pk").last()):
         older = Lease.objects.filter(name__startswith=POLL, taken_at__lte=change.at, until__gt=shared_now())
         polling = Cluster.objects.filter(pk__in=[lease.name.removeprefix(POLL) for lease in older])
@@ -25,8 +26,13 @@ def behind() -> list[str]:
     return names
 
 
+def step(name: str) -> bool:
+    """History first, and then the problems that were made of it. Says whether there is more to do."""
+    return advance(name) or regroup_next(name)
+
+
 def reclassify_awhile(name: str) -> None:
     """The next tick goes on from where this stops."""
     deadline = time.monotonic() + TURN_S
-    while advance(name) and time.monotonic() < deadline:
+    while step(name) and time.monotonic() < deadline:
         time.sleep(PAUSE_S)

@@ -65,7 +65,7 @@ GRIDENGINE = Texts(
         *("requested_runtime_s", "soft_runtime_s", "used_cpu_s", "limit_cpu_s", "soft_cpu_s"),
         *("requested_memory_mb", "used_memory_mb", "limit_memory_mb", "soft_memory_mb"),
         *("resource", "maximum_runtime_s", "requested_cpu_s", "requested_slots", "shepherd_signal"),
-        *("record_late", "deleted_waiting", "by_elimination", "memory_near_limit", "enforced_by"),
+        *("record_late", "deleted_waiting", "by_elimination", "memory_near_limit", "enforced_by", "limit_unknown"),
     ),
     {
         "wallclock_s": "run time",

@@ -2,6 +2,7 @@
 
 from scheduler_insight.catalogue import proposals, reclassify, store
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.polling.reclassify import step
 
 from .recordings import frames, poll_frame, with_app
 
@@ -39,5 +40,5 @@ def save(**rule):
 
 def catch_up():
     for run in reclassify.progress():
-        while reclassify.advance(run.cluster):
+        while step(run.cluster):
             pass

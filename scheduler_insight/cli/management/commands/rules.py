@@ -8,6 +8,7 @@ from scheduler_insight.catalogue import reclassify, store, transfer
 from scheduler_insight.catalogue.preview import preview
 from scheduler_insight.cli import base
 from scheduler_insight.domain.wording import counted
+from scheduler_insight.polling.reclassify import step
 
 WAY_OUT = (
     "Leave a cluster's rules out with --skip-cluster NAME, or use them for another with --rename-cluster NAME=NEW."
@@ -69,7 +70,7 @@ class Command(base.Command):
 
     def _reclassify(self) -> None:
         for run in reclassify.progress():
-            while reclassify.advance(run.cluster):
+            while step(run.cluster):
                 pass
         for run in reclassify.progress():
             self.say(
