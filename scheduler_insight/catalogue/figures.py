@@ -21,6 +21,9 @@ def figures(verdict: Verdict, kind: str) -> list[tuple[str, str]]:
     if verdict.cause == Cause.SUCCEEDED:
         return []
     terms, facts = TEXTS[kind].terms, verdict.facts
+    if str(resource := facts.get("resource", "")).endswith("_rss"):
+        # A job that passed a limit on resident memory has that one as its memory limit.
+        terms = {**terms, "limit_memory_mb": str(resource)}
     advice = f" {verdict.next_step.replace(',', ' ').replace('.', ' ')} "
     named = [name for name, term in terms.items() if name in facts or f" {term} " in advice]
     others = [name for name in facts if name.endswith(("_mb", "_s")) and name not in terms]

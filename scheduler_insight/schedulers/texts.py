@@ -90,7 +90,7 @@ MESOS = Texts(
         "offer": "Why a framework took no offer",
     },
     (
-        *("state", "reason", "exit_code", "signal", "host", "queue", "node", "attempts", "left"),
+        *("state", "reason", "exit_code", "signal", "host", "queue", "node", "attempts", "left", "agent_presence"),
         *("requested_cpus", "requested_memory_mb", "resource", "requested", "held", "short_by"),
     ),
 )

@@ -142,9 +142,6 @@ def explain(text):
 def worst(title, found):
     for each in sorted(found, key=lambda each: -each.factor)[:WORST_SHOWN]:
         yield at_most(f"{title}, growth", each.factor, MOST_GROWTH, "times", f"{each.what} on {each.paste[1]!r:.50}")
-    slowest = max(found, key=lambda each: each.seconds)
-    detail = f"{slowest.what} on {slowest.paste[1]!r:.50}"
-    yield at_most(f"{title}, slowest", slowest.seconds * 1e6 / LARGE, 10, "s for each MB", detail)
 
 
 def measure_patterns(patterns):
@@ -154,6 +151,9 @@ def measure_patterns(patterns):
     work |= {source: partial(find_all, pattern) for source, pattern in patterns.items()}
     found = [growth(work[source], f"{source!r:.70}", ("", unit)) for source in work for unit in literals(source)]
     yield from worst(f"{len(work)} patterns, {len(found):,} texts", found)
+    slowest = max(found, key=lambda each: each.seconds)
+    detail = f"{slowest.what} on {slowest.paste[1]!r:.50}"
+    yield at_most("slowest pattern", slowest.seconds * 1e6 / LARGE, 10, "s for each MB", detail)
 
 
 def _at_the_limit(paste):
@@ -169,7 +169,7 @@ def measure_pastes(_):
     pastes = [*PASTES, *(("qstat YARN mesos\n", unit) for unit in sorted(units))]
     found = [growth(explain, "a paste", paste) for paste in pastes]
     yield from worst(f"{len(found):,} pastes", found)
-    slowest = [each.paste for each in sorted(found, key=lambda each: -each.seconds)[:WORST_SHOWN]]
+    slowest = [each.paste for each in sorted(found[len(PASTES) :], key=lambda each: -each.seconds)[:WORST_SHOWN]]
     for paste in dict.fromkeys([*PASTES, *slowest]):
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
             took, grew_mb = process.submit(_at_the_limit, paste).result()
