@@ -1,5 +1,7 @@
 """The rulings that records are given, each stored when the first record needs it."""
 
+from collections.abc import Iterable
+
 import msgspec
 from django.utils import timezone
 
@@ -16,9 +18,9 @@ class Rulings:
 
     def __init__(self, cluster: Cluster, settings: SettingsVersion | None, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
+        self._at = cluster.now.replace(microsecond=0)
         self._common = {
             "cluster": cluster,
-            "at": cluster.now.replace(microsecond=0),
             "settings": settings,
             "settings_digest": digest_of(settings.values if settings else {}),
         }
@@ -27,8 +29,14 @@ class Rulings:
     def key_for(self, run: Run) -> int:
         rule = self.catalogue.rule_for(run.statement)
         if not (key := self._keys.get(outcome := (run.state, rule.key if rule else ""))):
-            key = self._keys[outcome] = Ruling.objects.create(**self._common, **_ruled(run, self.catalogue)).pk
+            key = self._keys[outcome] = self._stored(_ruled(run, self.catalogue), rule).pk
         return key
+
+    def _stored(self, columns: dict[str, object], rule: Rule | None) -> Ruling:
+        """That of an earlier import serves, if it read like records alike."""
+        alike = {name: value for name, value in columns.items() if name != "rule"}
+        earlier = Ruling.objects.filter(**self._common, **alike, previous=None).order_by("pk")
+        return _with_rule(earlier, rule) or Ruling.objects.create(at=self._at, **self._common, **columns)
 
 
 def succeeding(old: Ruling, run: Run, catalogue: Catalogue) -> Ruling:
@@ -36,8 +44,12 @@ def succeeding(old: Ruling, run: Run, catalogue: Catalogue) -> Ruling:
     columns = _ruled(run, catalogue)
     made = Ruling.objects.filter(cluster=old.cluster_id, previous=old, catalogue_version=catalogue.version)
     kept = {name: getattr(old, name) for name in ("cluster_id", "settings_id", "settings_digest")}
-    same = (one for one in made if msgspec.convert(one.rule, Rule | None) == catalogue.rule_for(run.statement))
-    return next(same, None) or Ruling.objects.create(previous=old, at=timezone.now(), **kept, **columns)
+    same = _with_rule(made, catalogue.rule_for(run.statement))
+    return same or Ruling.objects.create(previous=old, at=timezone.now(), **kept, **columns)
+
+
+def _with_rule(rulings: Iterable[Ruling], rule: Rule | None) -> Ruling | None:
+    return next((one for one in rulings if msgspec.convert(one.rule, Rule | None) == rule), None)
 
 
 def _ruled(run: Run, catalogue: Catalogue) -> dict[str, object]:
