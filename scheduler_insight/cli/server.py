@@ -1,4 +1,5 @@
 import gc
+import logging
 import sys
 from typing import Any
 
@@ -6,6 +7,8 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
 from waitress.server import create_server
+
+from scheduler_insight.polling.outages import without_outage_tracebacks
 
 THREADS = 8
 MOST_HEADER_BYTES = 64 << 10
@@ -25,6 +28,7 @@ def listen(host: str, port: int, threads: int = THREADS) -> tuple[Any, str]:
     gc.set_threshold(NEW_OBJECTS_A_COLLECTION)
     # Connecting takes as long as many answers do, so each thread keeps its connection.
     settings.DATABASES["default"] |= {"CONN_MAX_AGE": DATABASE_CONNECTION_S, "CONN_HEALTH_CHECKS": True}
+    logging.getLogger("django.request").addFilter(without_outage_tracebacks)
     try:
         server = create_server(
             get_wsgi_application(),

@@ -15,7 +15,7 @@ from scheduler_insight.alerts.dispatch import dispatch
 
 from . import import_queue, leases
 from .clock import shared_now
-from .outages import is_outage
+from .outages import is_outage, is_unwritable, log_outage
 from .reclassify import behind, reclassify_awhile
 from .retention import prune_awhile
 from .schedule import POLL, due_clusters, poll_if_due
@@ -61,7 +61,7 @@ BESIDE_POLLS: dict[str, Callable[[leases.Grip], float]] = {"alerts": _alerts, IM
 
 def due() -> list[str]:
     now = shared_now()
-    polls = [f"{POLL}{pk}" for pk in due_clusters(now).values_list("pk", flat=True)]
+    polls = [f"{POLL}{cluster.pk}" for cluster in due_clusters(now)]
     others = [name for name in BESIDE_POLLS if name != IMPORTS or import_queue.waiting().exists()]
     unavailable = leases.unavailable(now)
     return [name for name in (*others, *polls) if name not in unavailable]
@@ -78,7 +78,7 @@ def do(name: str) -> None:
                 try:
                     grip.rest_s = BESIDE_POLLS[name](grip)
                 except Exception as error:
-                    grip.rest_s = 0 if is_outage(error) else AFTER_A_FAULT_S
+                    grip.rest_s = 0 if is_outage(error) and not is_unwritable(error) else AFTER_A_FAULT_S
                     raise
     except Exception as error:
         report(f"The chore {name} failed", error)
@@ -86,6 +86,6 @@ def do(name: str) -> None:
 
 def report(what: str, error: Exception) -> None:
     if is_outage(error):
-        log.warning("%s, as the database is away or busy (%s)", what, str(error).partition("\n")[0])
+        log_outage(log, what, error)
     else:
         log.error(what, exc_info=error)

@@ -1,7 +1,11 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import connection
 from django.utils import timezone
+
+# Clocks that differ by less count as agreeing.
+MAX_SKEW_S = 5
+MAX_SKEW = timedelta(seconds=MAX_SKEW_S)
 
 
 def shared_now() -> datetime:

@@ -9,11 +9,10 @@ from django.conf import settings
 from scheduler_insight.domain.wording import counted
 
 from . import leases, pulses
-from .clock import shared_now
+from .clock import MAX_SKEW_S, shared_now
 from .models import Pulse
 from .schedule import POLL, due_clusters
 
-MOST_SKEW_S = 5
 LATE_AFTER = timedelta(minutes=1)
 BROKER_TIMEOUT_S = 5
 
@@ -65,8 +64,8 @@ def _running(name: str, alive: Sequence[Pulse], role: Pulse.Role) -> Check:
 
 def _clocks(alive: Sequence[Pulse]) -> Check:
     worst = max(alive, key=lambda pulse: abs(pulse.clock_ahead_s), default=None)
-    if not worst or abs(worst.clock_ahead_s) <= MOST_SKEW_S:
-        return Check("poller clocks", True, f"Within {MOST_SKEW_S} s of the database's.")
+    if not worst or abs(worst.clock_ahead_s) <= MAX_SKEW_S:
+        return Check("poller clocks", True, f"Within {MAX_SKEW_S} s of the database's.")
     off = f"{abs(worst.clock_ahead_s):.0f} s {'ahead of' if worst.clock_ahead_s > 0 else 'behind'}"
     return Check("poller clocks", False, f"The clock of {worst.host} is {off} the database's; set both by NTP.")
 
@@ -74,7 +73,7 @@ def _clocks(alive: Sequence[Pulse]) -> Check:
 def _backlog() -> Check:
     now = shared_now()
     under_way = leases.unavailable(now)
-    if late := [c.name for c in due_clusters(now - LATE_AFTER) if f"{POLL}{c.pk}" not in under_way]:
+    if late := [c.name for c in due_clusters(now, LATE_AFTER) if f"{POLL}{c.pk}" not in under_way]:
         overdue = f"{counted(len(late), 'poll')} more than a minute late ({', '.join(late)})"
         return Check("backlog", False, f"{overdue}; read the workers' logs, raise --concurrency or add a worker.")
     return Check("backlog", True, "No poll is late.")

@@ -14,9 +14,9 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import Error, connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from .clock import shared_now
+from .clock import MAX_SKEW, shared_now
 from .models import Lease
 
 log = logging.getLogger(__name__)
@@ -39,10 +39,12 @@ class Grip:
         return self._row().select_for_update().exists()
 
     def renew(self) -> bool:
-        return bool(self._row().update(until=shared_now() + _length()))
+        now = shared_now()
+        return bool(self._row().update(renewed_at=now, until=now + _length()))
 
     def release(self) -> None:
-        self._row().update(token="", until=shared_now() + timedelta(seconds=self.rest_s))
+        now = shared_now()
+        self._row().update(token="", renewed_at=now, until=now + timedelta(seconds=self.rest_s))
 
     def _row(self) -> QuerySet[Lease]:
         return Lease.objects.filter(name=self.name, token=self.token)
@@ -54,18 +56,17 @@ _held_here: set[Grip] = set()
 def take(name: str) -> Grip | None:
     """Never waits for the holder, even one that is paused with the row locked."""
     now = shared_now()
-    if not (until := Lease.objects.filter(name=name).values_list("until", flat=True).first()):
+    row = Lease.objects.filter(name=name)
+    if not row.exists():
         Lease.objects.bulk_create([Lease(name=name, taken_at=now, until=now)], ignore_conflicts=True)
-    elif until > now:
+    elif row.filter(_in_force(now)).exists():
         return None
     with transaction.atomic():
-        free = Lease.objects.filter(name=name, until__lte=shared_now())
-        if not free.select_for_update(skip_locked=True).exists():
+        # Locked before the clock is read, or a renewal in between would seem to come from the future.
+        if not row.select_for_update(skip_locked=True).exists() or row.filter(_in_force(now := shared_now())).exists():
             return None
-        grip = Grip(name, secrets.token_hex(16), shared_now())
-        Lease.objects.filter(name=name).update(
-            token=grip.token, taken_at=grip.taken_at, until=grip.taken_at + _length()
-        )
+        grip = Grip(name, secrets.token_hex(16), now)
+        row.update(token=grip.token, taken_at=now, renewed_at=now, until=now + _length())
     return grip
 
 
@@ -94,7 +95,7 @@ def release_all() -> None:
 
 
 def unavailable(now: datetime) -> set[str]:
-    return set(Lease.objects.filter(until__gt=now).values_list("name", flat=True))
+    return set(Lease.objects.filter(_in_force(now)).values_list("name", flat=True))
 
 
 def limit_stalls() -> None:
@@ -107,6 +108,12 @@ def limit_stalls() -> None:
                 " set_config('tcp_user_timeout', %s, false)",
                 [ms, ms],
             )
+
+
+def _in_force(now: datetime) -> Q:
+    """A lease that was written before the clock stepped back is free, or it would outlast the step."""
+    latest = now + MAX_SKEW
+    return Q(until__gt=now) & (Q(renewed_at__lte=latest) | Q(renewed_at=None, taken_at__lte=latest))
 
 
 def _length() -> timedelta:

@@ -11,6 +11,8 @@ class Lease(models.Model):
     # New for each holder; empty while it is free.
     token = models.CharField(max_length=32, blank=True)
     taken_at = models.DateTimeField()
+    # Or freed. One that lies in the future shows that the clock has stepped back.
+    renewed_at = models.DateTimeField(null=True)
     # While it is free, when the chore may next be done.
     until = models.DateTimeField()
 

@@ -9,7 +9,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from .clock import shared_now
+from .clock import MAX_SKEW, shared_now
 from .models import Pulse
 
 EVERY_S = 5
@@ -30,7 +30,7 @@ class Pulser:
         values = {"at": now, "clock_ahead_s": (timezone.now() - now).total_seconds()}
         if not Pulse.objects.filter(**self._identity).update(**values):
             Pulse.objects.bulk_create([Pulse(**self._identity, **values)], ignore_conflicts=True)
-            Pulse.objects.filter(at__lt=now - FORGOTTEN_AFTER).delete()
+            Pulse.objects.exclude(at__range=(now - FORGOTTEN_AFTER, now + FORGOTTEN_AFTER)).delete()
 
     def end(self) -> None:
         Pulse.objects.filter(**self._identity).delete()
@@ -41,7 +41,9 @@ class Pulser:
 
 
 def alive() -> QuerySet[Pulse]:
-    return Pulse.objects.filter(at__gt=shared_now() - SILENT_AFTER).order_by("role", "host")
+    """A pulse from the future was sent before the clock stepped back, and says nothing about now."""
+    now = shared_now()
+    return Pulse.objects.filter(at__gt=now - SILENT_AFTER, at__lte=now + MAX_SKEW).order_by("role", "host")
 
 
 def alive_here(role: Pulse.Role) -> bool:

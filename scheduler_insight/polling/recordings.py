@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from django.db import transaction
-
 from scheduler_insight.history.models import Cluster, Poll
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources.base import SourceError
@@ -16,6 +14,7 @@ from scheduler_insight.sources.recording import Frame, RecordingError, Recording
 from scheduler_insight.sources.secrets import SecretFreeSource
 
 from .poll import poll
+from .replacing import save_in_place_of_earlier
 from .sources import source_of
 
 STATED = "stated-settings"
@@ -44,6 +43,8 @@ class Replay:
     path: Path
     cluster: Cluster
     frames: int
+    # The recording that had this name. See `replacing`.
+    earlier: Cluster | None
 
     def polls(self, *, each_is_read: bool = False) -> Iterator[Poll | None]:
         """Fixes are replaced at each poll, so they are searched for only where somebody reads them."""
@@ -57,7 +58,7 @@ class Replay:
 
 
 def open_replay(path: Path, name: str) -> Replay:
-    """Reads the whole file before anything changes. An earlier recording of that name is replaced.
+    """Reads the whole file before anything changes. An earlier recording of that name is set aside.
 
     Raises `RecordingError`, or `ValidationError` for the name.
     """
@@ -72,8 +73,4 @@ def open_replay(path: Path, name: str) -> Replay:
     cluster = Cluster(
         name=name, kind=kind, recording=True, interval_s=min(max(math.ceil(spacing), LEAST_INTERVAL_S), 86400)
     )
-    with transaction.atomic():
-        Cluster.objects.filter(name=name, recording=True).delete()
-        cluster.full_clean()
-        cluster.save()
-    return Replay(path, cluster, len(moments))
+    return Replay(path, cluster, len(moments), earlier=save_in_place_of_earlier(cluster))

@@ -1,39 +1,57 @@
 """When each cluster is polled. It is kept in the database, so the embedded loop and Celery workers share it."""
 
 import logging
+import time
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from scheduler_insight.history.models import Cluster
 
 from . import leases
-from .clock import shared_now
-from .outages import is_outage
-from .poll import poll_now
+from .clock import MAX_SKEW, shared_now
+from .outages import is_outage, is_unwritable
+from .poll import NOT_STORED, poll_now
 
 log = logging.getLogger(__name__)
 
 POLL = "poll:"
+MAX_REST_S = 300
+# /healthz fails until a poll has been stored again.
+RETRY_UNSTORED_S = 60
 
 
-def due_clusters(now: datetime) -> QuerySet[Cluster]:
-    """The longest overdue first."""
-    return Cluster.objects.filter(paused=False, recording=False, next_poll_at__lte=now).order_by("next_poll_at")
+def due_clusters(now: datetime, late_by: timedelta = timedelta()) -> list[Cluster]:
+    """The longest overdue first. They have only their names and their schedules loaded."""
+    polled = Cluster.objects.filter(paused=False, recording=False).order_by("next_poll_at")
+    return [one for one in polled.only("name", "next_poll_at", "interval_s", "rest_s") if _is_due(one, now, late_by)]
+
+
+def _is_due(cluster: Cluster, now: datetime, late_by: timedelta = timedelta()) -> bool:
+    """A time further off than any that is ever planned was set before the clock stepped back."""
+    longest_wait = timedelta(seconds=max(cluster.interval_s, cluster.rest_s)) + MAX_SKEW
+    return not now - late_by < cluster.next_poll_at <= now + longest_wait
 
 
 def poll_if_due(pk: int) -> None:
-    """Safe to call any number of times from anywhere: one caller wins the lease, and the others do nothing."""
+    """Safe to call any number of times from anywhere: one caller wins the lease, and the others do nothing.
+
+    After a poll the scheduler is left alone for as long as that took, so a slow one is not asked without a pause.
+    """
     with leases.held(f"{POLL}{pk}") as grip:
-        if not grip or not (cluster := due_clusters(shared_now()).filter(pk=pk).first()):
+        cluster = grip and Cluster.objects.filter(pk=pk, paused=False, recording=False).first()
+        if not grip or not cluster or not _is_due(cluster, shared_now()):
             return
+        began = time.monotonic()
         _poll(cluster, grip)
+        rest_s = min(time.monotonic() - began, MAX_REST_S)
+        interval_s = min(cluster.interval_s, RETRY_UNSTORED_S) if cluster.error == NOT_STORED else cluster.interval_s
+        next_poll_at = max(grip.taken_at + timedelta(seconds=interval_s), shared_now() + timedelta(seconds=rest_s))
         with transaction.atomic():
             # In this order, as a poll takes its locks. An edit in the meantime has asked for a poll at once.
             unedited = Cluster.objects.select_for_update().filter(pk=pk, next_poll_at=cluster.next_poll_at)
             if unedited.exists() and grip.fence():
-                unedited.update(next_poll_at=grip.taken_at + timedelta(seconds=cluster.interval_s))
+                unedited.update(next_poll_at=next_poll_at, rest_s=rest_s)
 
 
 def _poll(cluster: Cluster, grip: leases.Grip) -> None:
@@ -41,6 +59,8 @@ def _poll(cluster: Cluster, grip: leases.Grip) -> None:
     try:
         result = poll_now(cluster, fence=grip.fence)
     except Exception as error:
+        if is_unwritable(error):
+            grip.rest_s = min(cluster.interval_s, RETRY_UNSTORED_S)
         if is_outage(error):
             raise
         log.exception("The poll of %s could not be stored", cluster.name)

@@ -1,12 +1,13 @@
 import threading
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from scheduler_insight.history.models import Cluster
-from scheduler_insight.polling import chores, health, leases, poll
+from scheduler_insight.polling import chores, health, leases, poll, schedule
 from scheduler_insight.polling.loop import PollLoop
 from scheduler_insight.polling.models import Lease
 from scheduler_insight.polling.schedule import poll_if_due
@@ -158,3 +159,15 @@ def test_in_the_embedded_loop_a_slow_cluster_delays_no_other(transactional_db, c
             thread.join()
     assert (cluster.polls.count(), health.polling_is_alive()) == (0, False)
     assert f"poll:{cluster.pk}" in chores.due()
+
+
+@pytest.mark.parametrize(("took_s", "rest_s"), [(40, 40), (1000, 300)])
+def test_a_slow_scheduler_gets_a_rest_that_is_no_gap(cluster, monkeypatch, took_s, rest_s):
+    Cluster.objects.update(interval_s=15)
+    monkeypatch.setattr(schedule, "time", SimpleNamespace(monotonic=iter([0, took_s]).__next__))
+    before = timezone.now()
+    poll_if_due(cluster.pk)
+    cluster.refresh_from_db()
+    assert before <= cluster.next_poll_at - timedelta(seconds=rest_s) <= timezone.now()
+    assert f"poll:{cluster.pk}" not in chores.due()
+    assert not cluster.has_gap_until(cluster.read_at + timedelta(seconds=took_s + rest_s))

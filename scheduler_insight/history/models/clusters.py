@@ -30,6 +30,11 @@ class Cluster(models.Model):
     recording = models.BooleanField(default=False)
 
     next_poll_at = models.DateTimeField(default=timezone.now)
+    # How long the scheduler is left alone after the last poll.
+    rest_s = models.FloatField(default=0)
+    # When polls that were dated in the future were last moved back, and how far.
+    clock_stepped_at = models.DateTimeField(null=True, blank=True)
+    clock_step_s = models.FloatField(default=0)
 
     # From the last good poll.
     latest = models.ForeignKey("Poll", models.SET_NULL, null=True, blank=True, related_name="+")
@@ -63,8 +68,10 @@ class Cluster(models.Model):
 
     @property
     def now(self) -> datetime:
-        """A recording's clock stopped at its last frame."""
-        return self.at or (self.read_at if self.recording and self.read_at else timezone.now())
+        """A recording's clock stopped at its last frame. No clock is before the last poll, even if the host's is."""
+        if self.at or not self.read_at:
+            return self.at or timezone.now()
+        return self.read_at if self.recording else max(timezone.now(), self.read_at)
 
     @property
     def age_s(self) -> int | None:
@@ -75,7 +82,8 @@ class Cluster(models.Model):
         return bool(self.read_at and self.error) or self.has_gap_until(self.now)
 
     def has_gap_until(self, moment: datetime) -> bool:
-        longest = timedelta(seconds=GAP_INTERVALS * self.interval_s) + SLOW_POLL
+        # Slow polls and the rests after them take longer than the interval.
+        longest = timedelta(seconds=GAP_INTERVALS * max(self.interval_s, 2 * self.rest_s)) + SLOW_POLL
         return bool(self.read_at and moment - self.read_at > longest)
 
     def was_pruned(self, moment: datetime | None) -> bool:

@@ -1,0 +1,162 @@
+"""Keeps a cluster's history in order when the host's clock steps back.
+
+If the clock was ahead for a few polls, and so they lie wholly in the future, they are moved back to just before now.
+A longer history is never rewritten, as it may be the new time that is wrong: polls are then dated after the last one.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import F, Max, Min, Model, QuerySet
+from msgspec.structs import replace
+
+from scheduler_insight.domain.snapshot import Snapshot
+from scheduler_insight.domain.wording import duration
+from scheduler_insight.history import models as history
+from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.snapshots import pack, unpack
+from scheduler_insight.history.times import spoken
+from scheduler_insight.ledger import models as ledger
+from scheduler_insight.problems import models as problems
+
+from .clock import MAX_SKEW
+
+# A smaller step is over within two minutes, with nothing rewritten.
+MIN_MOVED_STEP = timedelta(minutes=1)
+MAX_MOVED_HISTORY = timedelta(days=1)
+NOTICE_LASTS = timedelta(hours=1)
+TICK = timedelta(milliseconds=1)
+
+# The model, its path to the cluster, and the columns that hold this host's times. The scheduler's own times stay.
+TIMES: list[tuple[type[Model], str, tuple[str, ...]]] = [
+    (Cluster, "pk", ("read_at",)),
+    (history.Poll, "cluster", ("at", "gap_since", "snapshot_expires_at")),
+    (history.SettingsVersion, "cluster", ("at",)),
+    (history.Application, "cluster", ("since", "changed_at")),
+    (history.VerdictSpan, "application__cluster", ("started_at", "ended_at")),
+    *((history.StateSpan, f"{of}__cluster", ("started_at", "ended_at")) for of in ("queue", "node")),
+    *((history.Usage, f"{of}__cluster", ("at",)) for of in ("application", "queue", "node")),
+    (ledger.Book, "cluster", ("first", "last", "read", "unbroken_since")),
+    *((model, "cluster", ("start", "end")) for model in (ledger.Capacity, ledger.Standing, ledger.Charge)),
+    (ledger.Preemption, "cluster", ("at",)),
+    (ledger.Discrepancy, "cluster", ("started_at", "ended_at")),
+    (problems.Watch, "cluster", ("first_at", "unbroken_since", "at")),
+    (problems.NodeTrail, "cluster", ("at",)),
+    (problems.Problem, "cluster", ("started_at", "opened_at", "closed_at", "last_failure_at")),
+    (problems.Reading, "problem__cluster", ("at", "expires_at", "back_since", "started_at")),
+    (problems.Acknowledgement, "problem__cluster", ("at", "withdrawn_at")),
+    (problems.Failure, "cluster", ("seen_at", "reread_at", "replaced_at")),
+    (problems.Change, "cluster", ("since", "at")),
+]
+# A start that the scheduler dated stays where it is, and may now be after its end.
+SPANS: list[tuple[type[Model], str, str, str]] = [
+    (history.VerdictSpan, "application__cluster", "started_at", "ended_at"),
+    (ledger.Charge, "cluster", "start", "end"),
+    (problems.Problem, "cluster", "started_at", "closed_at"),
+]
+# JSON with times in seconds since 1970.
+NOTES: list[tuple[type[Model], tuple[str, ...]]] = [
+    (ledger.Book, ("suspicions",)),
+    (problems.Watch, ("clocks", "sightings", "peers")),
+    (problems.NodeTrail, ("votes",)),
+]
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The times from `first` to `last` are too late by `step`."""
+
+    first: datetime
+    last: datetime
+    step: timedelta
+
+    def of_json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.of_json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.of_json(item) for item in value]
+        late = isinstance(value, float) and self.first.timestamp() <= value <= self.last.timestamp()
+        return value - self.step.total_seconds() if late else value
+
+    def of_time(self, at: datetime) -> datetime:
+        return at - self.step if at >= self.first else at
+
+
+def last_polled(cluster: Cluster) -> datetime | None:
+    """Failed polls count. Ask before reading the clock, or a poll stored in between would look like a step."""
+    last: datetime | None = cluster.polls.aggregate(at=Max("at"))["at"]
+    return last
+
+
+def correction_for(cluster: Cluster, last: datetime | None, now: datetime) -> Correction | None:
+    """None unless the polls in the future are few enough, and fit between the poll before them and now."""
+    if not last or last - now < MIN_MOVED_STEP:
+        return None
+    first = cluster.polls.filter(at__gt=now).aggregate(at=Min("at"))["at"]
+    earlier = cluster.polls.filter(at__lte=now).aggregate(at=Max("at"))["at"]
+    if not first or last - first > MAX_MOVED_HISTORY:
+        return None
+    pause = timedelta(seconds=cluster.interval_s)
+    if earlier:
+        pause = min(pause, (now - earlier - (last - first)) / 2)
+    if pause < 10 * TICK:
+        return None
+    # A charge may start a tick before its poll.
+    return Correction(first - 2 * TICK, last + MIN_MOVED_STEP, last - now + pause)
+
+
+def move_back(cluster: Cluster, correction: Correction, now: datetime) -> None:
+    """The caller holds the transaction and the cluster's lock."""
+    with_snapshots = cluster.polls.filter(at__gte=correction.first, snapshot__isnull=False)
+    for pk in list(with_snapshots.values_list("pk", flat=True)):
+        poll = cluster.polls.filter(pk=pk)
+        poll.update(snapshot=pack(_moved(unpack(bytes(poll.values_list("snapshot", flat=True).get())), correction)))
+    for model, path, columns in TIMES:
+        for column in columns:
+            in_seconds = model._meta.get_field(column).get_internal_type() == "FloatField"
+            first = correction.first.timestamp() if in_seconds else correction.first
+            step = correction.step.total_seconds() if in_seconds else correction.step
+            _rows(model, path, cluster).filter(**{f"{column}__gte": first}).update(**{column: F(column) - step})
+    for model, path, start, end in SPANS:
+        _rows(model, path, cluster).filter(**{f"{end}__lt": F(start)}).update(**{end: F(start)})
+    for model, columns in NOTES:
+        for notes in list(_rows(model, "cluster", cluster).values("pk", *columns)):
+            model._default_manager.filter(pk=notes.pop("pk")).update(**correction.of_json(notes))
+    Cluster.objects.filter(pk=cluster.pk).update(clock_stepped_at=now, clock_step_s=correction.step.total_seconds())
+    cluster.refresh_from_db(fields=("read_at", "clock_stepped_at", "clock_step_s"))
+
+
+def date_of_poll(cluster: Cluster, last: datetime | None, now: datetime, previous: datetime | None) -> datetime:
+    """`now`, unless that is before the last poll. `previous` is what the host's clock read at the last good one.
+
+    History then goes on at half speed until the clock has caught up, so that waits still grow and shares are charged.
+    """
+    if not last or now >= last:
+        return now
+    at_half_speed = cluster.read_at + (now - previous) / 2 if cluster.read_at and previous else last
+    return max(at_half_speed, last + TICK)
+
+
+def notices(cluster: Cluster, now: datetime, dated: datetime | None) -> list[str]:
+    if dated and dated - now > MAX_SKEW:
+        behind = duration((dated - now).total_seconds())
+        return [
+            f"This host's clock has stepped back, and is {behind} behind the polls already stored. Polls go on and "
+            "stay in order, but the times shown are ahead until it has caught up. Check that NTP sets the clock."
+        ]
+    if cluster.clock_stepped_at and abs(now - cluster.clock_stepped_at) < NOTICE_LASTS:
+        return [
+            f"This host's clock stepped back by about {duration(cluster.clock_step_s)} at "
+            f"{spoken(cluster.clock_stepped_at)}. The polls that it had dated in the future were moved back as far."
+        ]
+    return []
+
+
+def _rows(model: type[Model], path: str, cluster: Cluster) -> QuerySet[Any]:
+    return model._default_manager.filter(**{path: cluster.pk})
+
+
+def _moved(snapshot: Snapshot, correction: Correction) -> Snapshot:
+    answers = {part: replace(answer, at=correction.of_time(answer.at)) for part, answer in snapshot.answers.items()}
+    return replace(snapshot, at=correction.of_time(snapshot.at), answers=answers)
