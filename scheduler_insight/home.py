@@ -1,5 +1,6 @@
 """The data folder."""
 
+import errno
 import os
 import secrets
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 OWNERSHIP = "run this as the account that owns the data folder and all in it, or set SCHEDULER_INSIGHT_HOME"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def data_folder() -> Path:
@@ -28,7 +30,12 @@ def secret_key(folder: Path) -> str:
             with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
                 draft.write(secrets.token_urlsafe(50))
                 draft.flush()
+                os.fsync(draft.fileno())
                 file.hardlink_to(draft.name)
         return file.read_text().strip()
     except OSError as error:
-        raise SystemExit(f"Cannot use {file} ({error.strerror}); {OWNERSHIP}.") from error
+        raise SystemExit(cannot_use(file, error)) from error
+
+
+def cannot_use(file: object, error: OSError) -> str:
+    return f"Cannot use {file} ({error.strerror}); {'make room on its disk' if error.errno in NO_ROOM else OWNERSHIP}."

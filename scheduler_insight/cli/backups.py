@@ -19,10 +19,12 @@ from django.core.exceptions import ValidationError
 from django.core.management.color import no_style
 from django.db import DatabaseError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 
+from scheduler_insight.polling import outages
 from scheduler_insight.sources.nesting import bounded_line
 
-from .database import migrate
+from .database import apply_migrations, migration_lock
 
 FORMAT = "scheduler-insight-backup-1"
 LONGEST_HEADER = 1 << 20
@@ -65,12 +67,28 @@ def write_backup(target: IO[bytes], announce: Announce) -> Counter[str]:
 
 
 def restore_backup(source: IO[bytes], announce: Announce) -> Counter[str]:
-    """Loads all or nothing, in the schema of the release that wrote it, and then migrates."""
+    """Loads all or nothing, in the schema of the release that wrote it, and then migrates it as any database."""
+    # Another process that started meanwhile would migrate the tables while they are being filled.
+    with migration_lock():
+        counts = _load_unmigrated(source, announce)
+        try:
+            apply_migrations()
+            connection.cursor().execute("ANALYZE")
+        except DatabaseError as error:
+            if not outages.is_outage(error):
+                raise
+            raise BackupError(
+                f"The backup is loaded, and the next command will upgrade it; for now {outages.describe(error)}."
+            ) from error
+    return counts
+
+
+def _load_unmigrated(source: IO[bytes], announce: Announce) -> Counter[str]:
     try:
         with gzip.open(source) as lines:
             tables = _prepare(_migrations(lines.readline(LONGEST_HEADER)))
             with transaction.atomic():
-                counts = _load(_decoded(lines), tables, announce)
+                return _load(_decoded(lines), tables, announce)
     except (
         EOFError,
         zlib.error,
@@ -85,11 +103,10 @@ def restore_backup(source: IO[bytes], announce: Announce) -> Counter[str]:
             f"This is not a whole backup ({error}); give the file as scheduler-insight backup wrote it."
         ) from error
     except DatabaseError as error:
-        reason = str(error).partition("\n")[0]
+        if outages.is_outage(error):
+            raise BackupError(f"Nothing was restored, as {outages.describe(error)}.") from error
+        reason = outages.reason_of(error)
         raise BackupError(f"The database refused the backup ({reason}); nothing was restored.") from error
-    migrate()
-    connection.cursor().execute("ANALYZE")
-    return counts
 
 
 def _decoded(lines: gzip.GzipFile) -> Iterator[Any]:
@@ -149,9 +166,20 @@ def _prepare(migrations: list[tuple[str, str]]) -> dict[str, Model]:
                     f"The database is not empty ({table} has rows), and nothing is ever overwritten; "
                     "point DATABASE_URL or SCHEDULER_INSIGHT_HOME at a new one."
                 )
-    executor = MigrationExecutor(connection)
-    executor.migrate(migrations)
-    return _tables(executor.loader.project_state(migrations).apps.get_models(include_auto_created=True))
+    loader = MigrationExecutor(connection).loader
+    wanted = {earlier for last in migrations for earlier in loader.graph.forwards_plan(last)}
+    if loader.applied_migrations.keys() - wanted:
+        _drop_empty_tables()
+    apply_migrations(migrations)
+    return _tables(loader.project_state(migrations).apps.get_models(include_auto_created=True))
+
+
+def _drop_empty_tables() -> None:
+    """Any command has made today's tables, and the backup needs earlier ones. Not every migration can be undone."""
+    apply_migrations()
+    with connection.schema_editor() as editor:
+        for model in (*apps.get_models(include_auto_created=True), MigrationRecorder.Migration):
+            editor.execute(editor.sql_delete_table % {"table": editor.quote_name(model._meta.db_table)})
 
 
 def _load(lines: Iterator[Any], tables: dict[str, Model], announce: Announce) -> Counter[str]:

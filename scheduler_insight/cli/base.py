@@ -6,9 +6,12 @@ from typing import Any, TypeVar
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
+from django.db import Error
 from tqdm import tqdm
 
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.home import NO_ROOM
+from scheduler_insight.polling import outages
 from scheduler_insight.sources.recording import RecordingError
 
 T = TypeVar("T")
@@ -31,6 +34,10 @@ class Command(BaseCommand):
             return super().execute(*args, **options)
         except RecordingError as error:
             raise CommandError(error) from error
+        except (Error, OSError) as error:
+            if sentence := failed_write(error):
+                raise CommandError(sentence) from error
+            raise
         except ValidationError as error:
             by_field = getattr(error, "message_dict", {"": error.messages})
             messages = (f"{field}: {text}".removeprefix(": ") for field, texts in by_field.items() for text in texts)
@@ -55,6 +62,13 @@ class Command(BaseCommand):
         self.stderr.flush()
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise CommandError("Nothing was changed.")
+
+
+def failed_write(error: BaseException) -> str:
+    """One sentence, if a disk is full or the database is away. Empty for any other error."""
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return f"Cannot write {error.filename or 'the output'} ({error.strerror}); make room, and try again."
+    return f"This was not finished, as {outages.describe(error)}." if outages.is_outage(error) else ""
 
 
 def add_yes_option(parser: ArgumentParser) -> None:

@@ -8,21 +8,25 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.core import checks
-from django.db import Error, connection, transaction
+from django.db import Error, connection
+from django.utils import timezone
 
 from scheduler_insight import environment
 from scheduler_insight.accounts import oidc
+from scheduler_insight.accounts.models import Profile, SignOn
+from scheduler_insight.accounts.subjects import subject_of
 from scheduler_insight.accounts.users import FIRST_USER_HINT, somebody_can_sign_in
-from scheduler_insight.domain.wording import duration
+from scheduler_insight.domain.wording import duration, listing
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.snapshots import latest_snapshot
-from scheduler_insight.polling import health
-from scheduler_insight.polling.clock import shared_now
+from scheduler_insight.polling import clock_steps, health, storage
+from scheduler_insight.polling.clock import MAX_SKEW_S, shared_now
+from scheduler_insight.polling.outages import is_unwritable, reason_of
 from scheduler_insight.sources.base import LiveSource, SourceError, Trouble
 
 from .database import migrate
+from .mounts import network_mount_refusal
 
 LEAST_FREE_MB = 1024
 # By a part of PostgreSQL's message, as a failure to connect has no code.
@@ -50,28 +54,34 @@ class Finding(NamedTuple):
 
 
 def database() -> Finding:
+    if refusal := network_mount_refusal():
+        return Finding(Grade.FAIL, "database", refusal)
     try:
         migrate()
-        with transaction.atomic():
-            # It matches no row, yet needs the right to write.
-            User.objects.filter(pk=-1).update(is_active=False)
+        storage.write_a_row()
     except (Error, OSError) as error:
-        reason = str(error).strip().partition("\n")[0]
-        return Finding(Grade.FAIL, "database", f"Cannot use it ({reason}); {_database_mend(reason)}.")
+        reason = reason_of(error)
+        return Finding(Grade.FAIL, "database", f"Cannot use it ({reason}); {_database_mend(error)}.")
     release = ".".join(map(str, connection.get_database_version()))
     where = connection.settings_dict["NAME"]
     return Finding(Grade.OK, "database", f"{connection.display_name} {release}, {where}: writable and up to date.")
 
 
-def _database_mend(reason: str) -> str:
+def _database_mend(error: Exception) -> str:
     if connection.vendor == "sqlite":
         return f"check that this account may write to {settings.HOME}, and that the disk has room"
-    return next((mend for part, mend in POSTGRES_MENDS.items() if part in reason), POSTGRES_UNREACHED)
+    otherwise = "check that the disk of its server has room" if is_unwritable(error) else POSTGRES_UNREACHED
+    return next((mend for part, mend in POSTGRES_MENDS.items() if part in reason_of(error)), otherwise)
 
 
 def installation() -> Iterator[Finding]:
     if (free_mb := shutil.disk_usage(settings.HOME).free >> 20) < LEAST_FREE_MB:
         yield Finding(Grade.WARN, "disk", f"{settings.HOME} has {free_mb} MB left; make room, or run prune.")
+    if names := storage.clusters_not_stored():
+        unstored = f"The database could not store the last poll of {', '.join(names)}"
+        yield Finding(
+            Grade.FAIL, "disk", f"{unstored}; make room on its disk, and check quotas and limits on file size."
+        )
     if connection.vendor == "postgresql":
         yield _clock("clock", "The database", shared_now().timestamp() - time.time(), Grade.FAIL)
     for check in health.checks():
@@ -97,6 +107,8 @@ def cluster(found: Cluster) -> Iterator[Finding]:
             yield Finding(Grade.OK, subject, f"{endpoint} stands by.")
         else:
             yield Finding(Grade.WARN if answered or found.paused else Grade.FAIL, subject, str(failure))
+    for notice in clock_steps.notices(found, timezone.now(), clock_steps.last_polled(found)):
+        yield Finding(Grade.WARN, subject, notice)
     if found.options.get("basic_user") and any(url.startswith("http://") for url in found.urls):
         yield Finding(Grade.WARN, subject, "Its password travels unencrypted; give it an https --url if it has one.")
     if found.paused:
@@ -117,8 +129,8 @@ def _manager(subject: str, found: Cluster, source: LiveSource) -> Iterator[Findi
 
 
 def _clock(subject: str, whose: str, ahead_s: float, otherwise: Grade) -> Finding:
-    if abs(ahead_s) <= health.MOST_SKEW_S:
-        return Finding(Grade.OK, subject, f"{whose} has a clock within {health.MOST_SKEW_S} s of this host's.")
+    if abs(ahead_s) <= MAX_SKEW_S:
+        return Finding(Grade.OK, subject, f"{whose} has a clock within {MAX_SKEW_S} s of this host's.")
     off = f"{duration(abs(ahead_s))} {'ahead of' if ahead_s > 0 else 'behind'}"
     return Finding(otherwise, subject, f"{whose} has a clock {off} this host's; set both by NTP.")
 
@@ -144,3 +156,10 @@ def _sign_on() -> Iterator[Finding]:
         except oidc.FAILURES as error:
             mend = "check SCHEDULER_INSIGHT_OIDC_ISSUER, and for a private CA SCHEDULER_INSIGHT_OIDC_CA_FILE"
             yield Finding(Grade.FAIL, "sign-on", f"Cannot use the provider ({error!s:.300}); {mend}.")
+        if not settings.OIDC_NAME_CLAIM:
+            mend = "set SCHEDULER_INSIGHT_OIDC_NAME_CLAIM to a claim that people cannot edit"
+            yield Finding(Grade.WARN, "sign-on", f"Newcomers from the provider are refused; {mend}.")
+        outside = Profile.objects.filter(sign_on=SignOn.OIDC, user__is_active=True).select_related("user")
+        if untied := [profile.user.username for profile in outside if not subject_of(profile)]:
+            mend = "tie each with: user edit NAME --subject SUB"
+            yield Finding(Grade.WARN, "sign-on", f"Nobody can sign in as {listing(untied)}; {mend}.")

@@ -40,12 +40,13 @@ NEED_NO_DATABASE = {
     "doctor",
     "help",
     "makemigrations",
-    "migrate",
     "restore",
     "showmigrations",
     "spectacular",
     "sqlmigrate",
 }
+# They open no database, or in the case of doctor report the mount themselves.
+RUN_ON_ANY_MOUNT = {"check", "collectstatic", "doctor", "help", "spectacular"}
 
 
 def main() -> None:
@@ -77,33 +78,73 @@ def main() -> None:
         except KeyboardInterrupt:
             sys.exit(128 + signal.SIGINT)
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(128 + signal.SIGPIPE)
 
 
 def _run(arguments: list[str]) -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line, get_commands
-    from django.db import DatabaseError
+    from django.core.management import execute_from_command_line
+    from django.db import Error
 
-    from scheduler_insight.home import OWNERSHIP
-
-    from .database import NO_DRIVER, migrate
+    from .database import NO_DRIVER
 
     try:
         django.setup()
     except ImproperlyConfigured as error:
         sys.exit(NO_DRIVER if "psycopg" in str(error) else str(error))
-    if (
-        arguments[0] in get_commands()
-        and arguments[0] not in NEED_NO_DATABASE
-        and not {"-h", "--help"} & set(arguments)
-    ):
-        try:
-            migrate()
-        except DatabaseError as error:
-            sys.exit(f"Cannot open the database ({str(error).strip()}); check DATABASE_URL and SCHEDULER_INSIGHT_HOME.")
-        except OSError as error:
-            sys.exit(f"Cannot use {error.filename} ({error.strerror}); {OWNERSHIP}.")
-    execute_from_command_line(["scheduler-insight", *arguments])
+    from .base import failed_write
+    from .mounts import network_mount_refusal
+
+    if not {"-h", "--help"} & set(arguments):
+        if arguments[0] not in RUN_ON_ANY_MOUNT and (refusal := network_mount_refusal()):
+            sys.exit(refusal)
+        if _migrates_first(arguments):
+            _migrate()
+    try:
+        execute_from_command_line(["scheduler-insight", *arguments])
+        sys.stdout.flush()
+    except (Error, OSError) as error:
+        if not (sentence := failed_write(error)):
+            raise
+        sys.exit(sentence)
+    finally:
+        _drop_unwritten_output()
+
+
+def _migrates_first(arguments: list[str]) -> bool:
+    from django.core.management import get_commands
+
+    name, *rest = arguments
+    if name == "migrate":
+        # Django's own cannot finish a migration that was cut off.
+        return set(rest) <= {"--noinput", "--no-input"}
+    return name in get_commands() and name not in NEED_NO_DATABASE
+
+
+def _migrate() -> None:
+    from django.db import Error
+
+    from scheduler_insight.home import cannot_use
+    from scheduler_insight.polling import outages
+
+    from .database import migrate
+
+    try:
+        migrate()
+    except Error as error:
+        if outages.is_unwritable(error):
+            sys.exit(f"Cannot start, as {outages.describe(error)}.")
+        sys.exit(
+            f"Cannot open the database ({outages.reason_of(error)}); check DATABASE_URL and SCHEDULER_INSIGHT_HOME."
+        )
+    except OSError as error:
+        sys.exit(cannot_use(error.filename, error))
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try again as it exits, and print the error a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

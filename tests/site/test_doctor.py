@@ -4,8 +4,10 @@ import time
 from contextlib import suppress
 
 import pytest
+from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
+from scheduler_insight.accounts.models import Profile
 from scheduler_insight.history.models import Cluster, Poll
 from scheduler_insight.sources.base import Reply
 from tests.support.recordings import frames
@@ -85,6 +87,13 @@ def test_a_dead_broker_and_provider_fail_without_showing_the_password(settings):
     said = doctor()[0]
     assert all(f"FAIL  {subject}:" in said for subject in ("broker", "beat", "workers", "sign-on"))
     assert "hunter2" not in said
+
+
+def test_a_missing_name_claim_and_an_account_tied_to_nobody_are_told(settings):
+    settings.OIDC_ISSUER, settings.OIDC_NAME_CLAIM = f"http://127.0.0.1:{free_port()}", ""
+    Profile.objects.create(user=User.objects.create(username="otto"), role="viewer", sign_on="oidc")
+    said = doctor()[0]
+    assert "set SCHEDULER_INSIGHT_OIDC_NAME_CLAIM" in said and "Nobody can sign in as otto" in said
 
 
 def test_a_dead_database_fails_without_showing_the_password(installation):

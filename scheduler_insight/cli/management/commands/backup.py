@@ -1,6 +1,4 @@
-import os
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -10,6 +8,7 @@ from tqdm import tqdm
 
 from scheduler_insight.cli import base
 from scheduler_insight.cli.backups import Announce, write_backup
+from scheduler_insight.cli.files import new_private_file
 from scheduler_insight.domain.wording import counted
 
 
@@ -33,15 +32,8 @@ class Command(base.Command):
 
 
 def _save(path: Path, announce: Announce) -> Counter[str]:
-    """The file appears only once it is whole. Only its owner may read it, as it holds password hashes."""
-    if path.exists():
-        raise CommandError(f"{path} exists, and is never overwritten; name a new file.")
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}-") as folder:
-        draft = Path(folder, path.name)
-        draft.touch(0o600)
-        with draft.open("wb") as target:
-            counts = write_backup(target, announce)
-            target.flush()
-            os.fsync(target.fileno())
-        draft.rename(path)
-    return counts
+    try:
+        with new_private_file(path) as target:
+            return write_backup(target, announce)
+    except FileExistsError as error:
+        raise CommandError(f"{path} exists, and is never overwritten; name a new file.") from error

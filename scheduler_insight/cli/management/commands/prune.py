@@ -7,6 +7,7 @@ from scheduler_insight.cli import base
 from scheduler_insight.domain.wording import counted
 from scheduler_insight.history.times import spoken
 from scheduler_insight.polling import leases, retention
+from scheduler_insight.problems.models import Acknowledgement
 
 
 class Command(base.Command):
@@ -16,14 +17,19 @@ class Command(base.Command):
         parser.add_argument("name", help="the cluster")
         parser.add_argument("--keep-days", type=base.between(1, 36_500), required=True, metavar="N")
         parser.add_argument("--dry-run", action="store_true", help="only say what would go")
+        base.add_yes_option(parser)
 
     def handle(self, *args: Any, name: str, keep_days: int, dry_run: bool, **options: Any) -> None:
         cluster = base.named_cluster(name)
         before = retention.horizon(cluster, keep_days)
         old = retention.count_ended_before(cluster, before)
+        going = f"the detail from before {spoken(before)}, with up to {counted(old, 'application')}"
+        notes = Acknowledgement.objects.filter(problem__cluster=cluster, problem__closed_at__lt=before).count()
+        with_notes = f" and {counted(notes, 'acknowledgement')}" if notes else ""
         if dry_run:
-            self.say(f"Would delete the detail from before {spoken(before)}, with up to {counted(old, 'application')}.")
+            self.say(f"Would delete {going}{with_notes}.")
             return
+        self.confirm(f"Delete from {name} {going}{with_notes}?", yes=options["yes"])
         leases.limit_stalls()
         deleted = 0
         try:
@@ -33,4 +39,6 @@ class Command(base.Command):
                     bar.update(count)
         except retention.NotNow as error:
             raise CommandError(error) from error
-        self.say(f"Deleted the detail from before {spoken(before)}, with {counted(deleted, 'application')}.")
+        self.say(
+            f"Deleted the detail from before {spoken(before)}, with {counted(deleted, 'application')}{with_notes}."
+        )

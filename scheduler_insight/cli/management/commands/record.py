@@ -6,6 +6,7 @@ from django.core.management import CommandError, CommandParser
 
 from scheduler_insight.cli import base
 from scheduler_insight.domain.wording import counted
+from scheduler_insight.home import NO_ROOM
 from scheduler_insight.polling.recordings import capture
 from scheduler_insight.sources.recording import Frame, write_frames
 
@@ -38,9 +39,10 @@ class Command(base.Command):
         try:
             write_frames(file, noting_failures())
         except OSError as error:
-            raise CommandError(
-                f"Cannot write {file} ({error.strerror}); name a new file in a folder that exists."
-            ) from error
+            mend = (
+                "it is cut short, so make room" if error.errno in NO_ROOM else "name a new file in a folder that exists"
+            )
+            raise CommandError(f"Cannot write {file} ({error.strerror}); {mend}.") from error
         if not answered:
             file.unlink()
         if len(failures) == frames:

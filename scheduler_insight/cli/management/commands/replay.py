@@ -1,14 +1,20 @@
 import json
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from django.utils import timezone
 
 from scheduler_insight.api.serializers import ApplicationSerializer
 from scheduler_insight.cli import base
 from scheduler_insight.domain.wording import counted
+from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.queries import applications_of
-from scheduler_insight.polling.recordings import open_replay
+from scheduler_insight.polling.annotations import describe_annotations
+from scheduler_insight.polling.poll import NOT_STORED
+from scheduler_insight.polling.recordings import Replay, open_replay
+from scheduler_insight.polling.replacing import finish_replacing, undo_replacing
 
 
 class Command(base.Command):
@@ -17,7 +23,7 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument(
-            "--name", required=True, help="for the cluster; an earlier recording of that name is replaced"
+            "--name", required=True, help="for the cluster; it takes over from an earlier recording of that name"
         )
         parser.add_argument(
             "--json", action="store_true", dest="as_json", help="print every application after each frame"
@@ -25,15 +31,37 @@ class Command(base.Command):
 
     def handle(self, *args: Any, file: Path, name: str, as_json: bool, **options: Any) -> None:
         replay = open_replay(file, name)
-        cluster = replay.cluster
+        try:
+            self._play(replay, as_json)
+        except BaseException:
+            if replay.earlier:
+                undo_replacing(replay.earlier, replay.cluster)
+            raise
+        if not as_json:
+            known = counted(replay.cluster.applications.count(), "application")
+            self.say(f"Loaded {counted(replay.frames, 'frame')} as {name}, with {known}.")
+        if replay.earlier:
+            self._replace(replay.earlier, replay.cluster)
+
+    def _play(self, replay: Replay, as_json: bool) -> None:
         for number, result in enumerate(base.progress(replay.polls(each_is_read=as_json), replay.frames, "Replaying")):
+            if result and result.error == NOT_STORED:
+                raise CommandError(f"The database could not store frame {number}; make room on its disk.")
             if result and not result.ok:
                 self.warn(f"Frame {number}: {result.error}")
             if as_json:
-                applications = ApplicationSerializer(applications_of(cluster).order_by("pk"), many=True).data
+                with timezone.override(UTC):
+                    applications = ApplicationSerializer(applications_of(replay.cluster).order_by("pk"), many=True).data
                 self.stdout.write(json.dumps({"frame": number, "applications": applications}))
-        if not cluster.read_at:
-            raise CommandError(f"No frame of {file} could be read; record the cluster again while it answers.")
-        if not as_json:
-            known = counted(cluster.applications.count(), "application")
-            self.say(f"Loaded {counted(replay.frames, 'frame')} as {name}, with {known}.")
+        if not replay.cluster.read_at:
+            raise CommandError(f"No frame of {replay.path} could be read; record the cluster again while it answers.")
+
+    def _replace(self, earlier: Cluster, cluster: Cluster) -> None:
+        deleted, kept = finish_replacing(earlier, cluster), describe_annotations(cluster)
+        self.warn(f"It replaces an earlier recording{f', and keeps {kept}' if kept else ''}.")
+        if not deleted:
+            left = ", ".join(filter(None, [describe_annotations(earlier), "imports" * earlier.imports.exists()]))
+            self.warn(
+                f"That one stays as {earlier.name}, since it has what this one has no place for: {left}. "
+                f"Delete it with: cluster remove {earlier.name}"
+            )

@@ -27,5 +27,8 @@ class Command(base.Command):
         except BackupError as error:
             raise CommandError(error) from error
         except OSError as error:
-            raise CommandError(f"Cannot read {file} ({error.strerror}); check the path.") from error
+            sentence = (
+                base.failed_write(error) or f"Cannot use {error.filename or file} ({error.strerror}); check the path."
+            )
+            raise CommandError(sentence) from error
         self.say(f"Restored {counted(counts.total(), 'row')}, with {counted(counts['history_cluster'], 'cluster')}.")

@@ -1,11 +1,12 @@
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from django.core.management import CommandParser
 
 from scheduler_insight.cli import base
-from scheduler_insight.history.usage import GROUPS, usage_by
+from scheduler_insight.history.times import spoken
+from scheduler_insight.history.usage import GROUPS, day_of, usage_by
 
 
 class Command(base.Command):
@@ -21,12 +22,15 @@ class Command(base.Command):
 
     def handle(self, *args: Any, name: str, by: str, days: int | None, as_json: bool, **options: Any) -> None:
         cluster = base.named_cluster(name)
-        rows = usage_by(cluster, by, cluster.now - timedelta(days) if days else None)
+        since = datetime.combine(day_of(cluster.now - timedelta(days)), time(), UTC) if days else None
+        rows = usage_by(cluster, by, since)
         if not rows:
             self.warn(f"{name} has no accounting records{' from that time' if days else ''}; see import-accounting.")
         elif as_json:
             self.stdout.write("\n".join(json.dumps(row._asdict()) for row in rows))
         else:
+            if since:
+                self.warn(f"Runs that ended since {spoken(since)}:")
             width = max(len(by), *(len(row.name) for row in rows), len("(none)"))
             self.say(f"{by:<{width}} {'runs':>10} {'wallclock':>15} {'slot time':>15} {'cpu':>15}")
             for who, runs, *seconds in rows:
