@@ -204,7 +204,7 @@ def _fair_queue(tree: Tree, report: Payload, parent: str) -> None:
         found["maxRunningApps"] = str(whole(report["maxApps"]))
     # The reply clips the maximum to the cluster's size, so one that large counts as unset.
     if not resources.fits(cluster, maximum):
-        found["maxResources"] = names.fair_text(resources.only(maximum, cluster))
+        found["maxResources"] = names.fair_text({**dict.fromkeys(cluster, 0), **maximum})
     if minimum := resource(report.get("minResources")):
         found["minResources"] = names.fair_text(minimum)
     if largest := resource(report.get("maxContainerAllocation")):

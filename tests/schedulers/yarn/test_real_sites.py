@@ -72,6 +72,14 @@ def test_an_absolute_maximum_keeps_every_type_and_raises_what_is_short(name, own
     assert settings_of(short_of_it) == {"root.a.maximum-capacity": f"[memory=16384,vcores=16,{own}=6]"}
 
 
+def test_a_fair_queues_maximum_keeps_its_gpus():
+    snapshot = recorded("fair-max-resources", 1)
+    nodes = {id_: replace(node, total={**node.total, "gpus": 4}) for id_, node in snapshot.nodes.items()}
+    most = {"root.adhoc.maxResources": "memory-mb=4096, vcores=4, yarn.io/gpu=2"}
+    raised = settings_of(stopped(with_settings(replace(snapshot, nodes=nodes), most)).fixes[0])
+    assert raised["root.adhoc.maxResources"].endswith(", yarn.io/gpu=2")
+
+
 def test_an_absolute_maximum_that_leaves_out_a_type_takes_it_away():
     snapshot = with_special("gpus", most=4, held=1, asked=1, memory_gb=4)
     changes = Changes(settings=in_full(snapshot, {"root.a.maximum-capacity": "[memory=8192,vcores=16]"}))

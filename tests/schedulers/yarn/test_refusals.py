@@ -176,6 +176,18 @@ def test_a_raised_largest_request_counts_although_conf_misses_it():
     assert LARGEST in answer(stale, Changes(), "root.etl", "zoe", Request(size=gb(17))).request.verdict.summary
 
 
+def test_a_queues_own_cap_on_gpus_in_one_container_counts():
+    largest = {"memory": 8192, "resourceInformations": {"resourceInformation": [{"name": "yarn.io/gpu", "value": 1}]}}
+    snapshot = with_queue("healthy", 0, "root.etl", maximumAllocation=largest)
+    nodes = {id_: replace(node, total={**node.total, "gpus": 4}) for id_, node in snapshot.nodes.items()}
+    prospect = answer(
+        replace(snapshot, nodes=nodes), Changes(), "root.etl", "zoe", Request(size={**gb(1), "gpus": 2})
+    ).request
+    assert (
+        "at most 1 GPU, which is set by yarn.scheduler.capacity.root.etl.maximum-allocation" in prospect.verdict.summary
+    )
+
+
 def test_a_fair_queue_inherits_its_parents_largest_request():
     changes = Changes(settings={"root.maxContainerAllocation": "2048 mb, 2 vcores"})
     verdict = answer(fair(), changes, "root.etl", "zoe", Request(size=gb(4))).request.verdict

@@ -5,16 +5,15 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from scheduler_insight.domain import regex, resources, wording
+from scheduler_insight.domain import regex, resources
 from scheduler_insight.domain.board import Board
-from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.limits import BadSetting, Kept, Knob, Limit, Move, Rejection, Setting
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Application, Queue, Request, Snapshot
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import number
 
-from . import capacity_checks, capacity_forms, capacity_knobs, queue_settings
+from . import capacity_checks, capacity_forms, capacity_knobs, capacity_rejections, queue_settings
 from .calculator import Calculator
 from .common import YarnPolicy
 from .forms import WHOLE_NUMBER, check_resources, quoted
@@ -82,36 +81,7 @@ class CapacityPolicy(YarnPolicy):
         return Move(shlex.join(["yarn", "rmadmin", "-replaceLabelsOnNode", f"{host}={partition}"]))
 
     def rejection(self, board: Board, application: Application) -> Rejection | None:
-        path, request = application.queue, application.requests[0]
-        inside = [app for app in board.applications.values() if app.queue == path]
-        own = sum(app.user == application.user for app in inside)
-        # Only an application that is in the queue already can ask for more without being submitted.
-        if (request.master or not own) and (closed := self._closed(board, path, len(inside), own)):
-            return closed
-        if queue_settings.is_barred(board, path, request.partition):
-            setting = queue_settings.key(board, path, names.LABELS)
-            next_step = f"Ask for another partition, or add this one to {setting} and give the queue a capacity on it."
-            return Rejection(Cause.INVALID_REQUEST, f"{path} may not use partition {request.partition}", next_step)
-        return None
-
-    def _closed(self, board: Board, path: str, inside: int, own: int) -> Rejection | None:
-        for queue in self.snapshot.lineage(path):
-            if queue.state in ("STOPPED", "DRAINING"):
-                next_step = f"Use another queue, or set {queue_settings.key(board, queue.path, 'state')} to RUNNING."
-                return Rejection(Cause.REJECTED, f"{queue.path} is {queue.state.lower()}", next_step)
-        # These caps follow from capacities and user limits, in ways that depend on settings which are hidden.
-        if any(name.endswith((".capacity", names.USER_FACTOR, names.USER_PERCENT)) for name in board.changes.settings):
-            return None
-        queue = self.snapshot.queues[path]
-        for most, count, whose in (
-            (queue.most_applications, inside, ""),
-            (queue.most_of_one_user, own, " of one user"),
-        ):
-            if most is not None and count >= most:
-                reason = f"{path} takes at most {wording.counted(most, 'application')}{whose}, and has {count:,}"
-                setting = queue_settings.key(board, path, "maximum-applications")
-                return Rejection(Cause.REJECTED, reason, f"Submit it later, or raise {setting}.")
-        return None
+        return capacity_rejections.rejection(board, application)
 
     def running_cap_key(self, board: Board, path: str) -> str:
         return queue_settings.key(board, path, names.PARALLEL_APPS)
@@ -127,9 +97,9 @@ class CapacityPolicy(YarnPolicy):
         """`/conf` misses a raise until a restart. The queues show it, since none may allow more than the cluster."""
         settings, found = self.snapshot.settings, {}
         for name, key in names.MAXIMUM.items():
-            if configured := settings.get(key):
-                of_queues = (names.capacity_key(path, names.QUEUE_MAXIMUM[name]) for path in self.snapshot.queues)
-                found[name] = max([number(configured), *(number(settings.get(own)) for own in of_queues)])
+            of_queues = (names.capacity_key(path, names.QUEUE_MAXIMUM[name]) for path in self.snapshot.queues)
+            if most := max(number(settings.get(shown_in)) for shown_in in (key, *of_queues)):
+                found[name] = most
         return found
 
     def queue_request_caps(self, board: Board, path: str) -> list[tuple[Resources, str]]:
