@@ -218,7 +218,7 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["scheduler_insight.accounts.permissions.SignedIn"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["scheduler_insight.api.renderers.MaskingRenderer"],
     "DEFAULT_PARSER_CLASSES": ["scheduler_insight.api.site.parsers.BoundedJSONParser"],
     "DEFAULT_THROTTLE_CLASSES": ["scheduler_insight.accounts.rates.Rate"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],

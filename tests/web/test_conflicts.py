@@ -1,12 +1,17 @@
 """The merging that all forms share, and the API's If-Match."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django import forms
+from django.contrib.auth.models import User
+from django.db import connection
 from django.http import QueryDict
 from django.utils.http import urlencode
 
 from scheduler_insight.api.etags import Stale, check_if_match, etag
-from scheduler_insight.conflicts import MergingForm
+from scheduler_insight.conflicts import MergingForm, locked
 from tests.support.edits import form_in
 
 FIRST = {"name": "a", "text": "one\ntwo", "count": 1, "kind": "x", "tags": ["y", "x"], "on": True, "secret": "s1"}
@@ -69,6 +74,22 @@ def test_a_form_that_came_back_for_a_typing_error_still_keeps_the_others_change(
     assert form.status == 400
     form = Sample(FIRST | {"name": "b", "kind": "y"}, in_browser(form) | {"count": "5"})
     assert (form.status, form.changed_data) == (200, ["count"])
+
+
+def test_saves_at_the_same_moment_take_turns(transactional_db, rf):
+    rows = User.objects.filter(pk=User.objects.create(username="ada").pk)
+
+    def append(letter):
+        with locked(rf.post("/"), rows):
+            read = rows.get().first_name
+            # Without the lock, the others would read meanwhile.
+            time.sleep(0.05)
+            rows.update(first_name=read + letter)
+        connection.close()
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(append, "abc"))
+    assert sorted(rows.get().first_name) == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize("header", ["{}", "W/{}", '"other", {}', "*"])

@@ -42,10 +42,12 @@ def accounts(request: HttpRequest) -> HttpResponse:
 @never_cache
 @sensitive_post_parameters()
 def edit_account(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    with locked(request, User.objects.filter(pk=pk)):
-        if pk is not None and "name" in request.POST and not User.objects.filter(pk=pk).exists():
+    if pk is None:
+        return _edit(request, None)
+    with locked(request, rows := User.objects.filter(pk=pk)):
+        if "name" in request.POST and not rows.exists():
             return _removed_meanwhile(request)
-        return _edit(request, None if pk is None else get_object_or_404(User, pk=pk))
+        return _edit(request, get_object_or_404(rows))
 
 
 def _removed_meanwhile(request: HttpRequest) -> HttpResponse:
