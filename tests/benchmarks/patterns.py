@@ -156,8 +156,7 @@ def measure_patterns(patterns):
     yield at_most("slowest pattern", slowest.seconds * 1e6 / LARGE, 10, "s for each MB", detail)
 
 
-def _at_the_limit(paste):
-    text = repeated(*paste, MOST_BYTES)
+def _time_and_memory(text):
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return seconds(explain, text), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
 
@@ -172,7 +171,7 @@ def measure_pastes(_):
     slowest = [each.paste for each in sorted(found[len(PASTES) :], key=lambda each: -each.seconds)[:WORST_SHOWN]]
     for paste in dict.fromkeys([*PASTES, *slowest]):
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
-            took, grew_mb = process.submit(_at_the_limit, paste).result()
+            took, grew_mb = process.submit(_time_and_memory, repeated(*paste, MOST_BYTES)).result()
         yield at_most(f"5 MB of {paste[1]!r:.50}", took, 30, "s", f"and {grew_mb:.0f} MB")
 
 
