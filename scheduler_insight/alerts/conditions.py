@@ -42,6 +42,10 @@ class Condition(NamedTuple):
     def words(self) -> Words:
         return self.about if isinstance(self.about, Words) else _of_problem(self.about)
 
+    @property
+    def path(self) -> str:
+        return self.about.path if isinstance(self.about, Words) else _path_of_problem(self.about)
+
 
 def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
     thresholds = Thresholds.of(cluster)
@@ -59,7 +63,7 @@ def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
             if (gravity := max(count / thresholds.alert_failures, costly)) >= EASED_BELOW:
                 yield Condition(Topic.PROBLEM, key, unheeded and gravity >= 1, found)
     for row in cluster.discrepancies.filter(ended_at=None):
-        text = f"{row.summary}\nSince {spoken(row.started_at)}."
+        text = f"{_one_line(row.summary)}\nSince {spoken(row.started_at)}."
         yield Condition(
             Topic.DISCREPANCY, row.key, True, Words(row.title, text, path_of("discrepancies", cluster.name))
         )
@@ -88,7 +92,11 @@ def _staleness(cluster: Cluster, now: datetime) -> Words | None:
     if cluster.recording or cluster.paused:
         return None
     since = cluster.read_at or cluster.polls.order_by("at").values_list("at", flat=True).first() or cluster.next_poll_at
-    if now - since <= max(STALE_AFTER, timedelta(seconds=STALE_INTERVALS * cluster.interval_s)):
+    # After the clock was set back, the last poll lies ahead, and only its error shows that the cluster is not read.
+    ahead_and_failing = since > now + STALE_AFTER and cluster.error
+    if not ahead_and_failing and now - since <= max(
+        STALE_AFTER, timedelta(seconds=STALE_INTERVALS * cluster.interval_s)
+    ):
         return None
     last = f"It was last read at {spoken(cluster.read_at)}." if cluster.read_at else "It has never been read."
     why = cluster.error or "Nothing polls it: check that serve, or the worker and beat, are running."
@@ -118,4 +126,13 @@ def _of_problem(found: Sighting) -> Words:
         lines.append(f"At this site: {found.advice}")
     if found.runbook:
         lines.append(f"Runbook: {found.runbook}")
-    return Words(picture.title, "\n".join(lines), path_of("problem", found.cluster.name, found.problem.pk))
+    return Words(picture.title, "\n".join(map(_one_line, lines)), _path_of_problem(found))
+
+
+def _path_of_problem(found: Sighting) -> str:
+    return path_of("problem", found.cluster.name, found.problem.pk)
+
+
+def _one_line(text: str) -> str:
+    """A name with a line break must not pass for a line of ours."""
+    return " ".join(text.split())

@@ -1,20 +1,24 @@
 """What may be saved, for the pages and the API alike."""
 
-import re
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.utils import timezone
 
+from scheduler_insight.conflicts import OPENED, MergingForm
+from scheduler_insight.domain import regex
 from scheduler_insight.history.models import Cluster
 from scheduler_insight.history.times import SECONDS, STEP, UnreadableTime, read_time, spoken
 
 from . import services
-from .models import Destination, Silence, Topic
+from .models import Alert, Destination, Silence, Topic
 
 LONGEST_SILENCE = timedelta(days=90)
-CLOCK_ALONE = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?( ?(UTC|Z))?")
+CLOCK_ALONE = regex.compile(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?( ?(?P<utc>UTC|Z))?")
 
 
 class ClusterField(forms.ModelChoiceField[Cluster]):
@@ -30,7 +34,7 @@ class ClusterField(forms.ModelChoiceField[Cluster]):
         )
 
 
-class DestinationForm(forms.ModelForm[Destination]):
+class DestinationForm(MergingForm, forms.ModelForm[Destination]):
     url = forms.CharField(
         label="Address",
         max_length=services.LONGEST_ADDRESS,
@@ -49,11 +53,24 @@ class DestinationForm(forms.ModelForm[Destination]):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.initial.pop("url", None)
+        self._stored_url = self.initial.pop("url", "")
         self.initial["cluster"] = self.instance.cluster and self.instance.cluster.name
         if self.instance.pk:
             self.fields["url"].required = False
             self.fields["url"].help_text = f"Leave it empty to keep the {self.instance.scheme}:// address."
+
+    def unshown_values(self) -> dict[str, str]:
+        return {"url": self._stored_url}
+
+    @property
+    def changed_since_opened(self) -> bool:
+        return self.data.get(OPENED) not in (None, urlencode(self._stored_fingerprints()))
+
+    def report_conflict(self, message: str) -> None:
+        """Of the whole destination. The address that was typed goes back into its box."""
+        self.add_error(None, message)
+        self.conflicts = (*self.conflicts, NON_FIELD_ERRORS)
+        self.fields["url"].widget.render_value = True
 
     def clean_url(self) -> str:
         if not (address := self.cleaned_data["url"].strip("\"'")) and self.instance.pk:
@@ -64,18 +81,40 @@ class DestinationForm(forms.ModelForm[Destination]):
             raise forms.ValidationError(str(error)) from error
         return str(address)
 
+    def save_from(self, site: str) -> Destination:
+        """`site` is where its admin reached the pages."""
+        self.instance.site = site.rstrip("/")
+        if not self.instance.pk:
+            self.instance.created_at = timezone.now()
+        return self.save()
+
 
 class SilenceForm(forms.ModelForm[Silence]):
     cluster = ClusterField("All clusters")
     topic = forms.ChoiceField(choices=[("", "All topics"), *Topic.choices], required=False)
-    until = forms.CharField(
-        label="For, or until", max_length=100, initial="2h", help_text="Such as 90 min, 2 days or 07:00 (UTC)."
+    until = forms.CharField(label="For, or until", max_length=100, initial="2h")
+    # Silences what this alert is about, in place of a cluster, a topic and a title.
+    alert = forms.ModelChoiceField(
+        Alert.objects.all(),
+        required=False,
+        widget=forms.HiddenInput,
+        error_messages={"invalid_choice": "There is no such alert."},
     )
 
     class Meta:
         model = Silence
         fields = ("cluster", "topic", "match", "until", "reason")
         labels = {"match": "Titles that contain"}
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["until"].help_text = f"Such as 90 min, 2 days or 07:00 ({timezone.get_current_timezone_name()})."
+        self.about: Alert | None = None
+        with suppress(forms.ValidationError, OverflowError):
+            self.about = self.fields["alert"].clean(self["alert"].value())
+        if self.about:
+            for name in ("cluster", "topic", "match"):
+                del self.fields[name]
 
     def clean_until(self) -> datetime:
         typed, now = self.cleaned_data["until"], timezone.now()
@@ -85,9 +124,13 @@ class SilenceForm(forms.ModelForm[Silence]):
             until = now + timedelta(seconds=min(seconds, 2 * LONGEST_SILENCE.total_seconds()))
         else:
             try:
-                until = read_time(typed, now) + timedelta(days=bool(CLOCK_ALONE.fullmatch(text)))
+                until = read_time(typed, now)
+                if clock := CLOCK_ALONE.fullmatch(text):
+                    # That was its last time. A day is added on the wall clock, which may change overnight.
+                    until = timezone.localtime(until, UTC if clock["utc"] else None) + timedelta(days=1)
+                    until = until.astimezone(UTC)
             except UnreadableTime as error:
-                hint = "Write it like 2h, 07:00 or 2026-12-25 14:30 +01:00."
+                hint = "Write it like 2h, 07:00 or 2026-12-25 14:30."
                 raise forms.ValidationError(f"“{typed}” is neither a length of time nor a time. {hint}") from error
         if until <= now:
             raise forms.ValidationError(f"“{typed}” means {spoken(until)}, which is over.")
@@ -97,4 +140,7 @@ class SilenceForm(forms.ModelForm[Silence]):
 
     def start(self, by: str) -> Silence:
         self.instance.by, self.instance.started_at = by, timezone.now()
+        if alert := self.about:
+            self.instance.cluster, self.instance.topic = alert.cluster, alert.topic
+            self.instance.key, self.instance.subject = alert.key, alert.subject
         return self.save()

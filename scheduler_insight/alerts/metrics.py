@@ -52,7 +52,7 @@ class Figures(Collector):
         for cluster in Cluster.objects.all():
             for name, labels, value in (*_health(cluster), *_load(cluster), *_trouble(cluster)):
                 families[name].add_metric((cluster.name, *labels), value)
-        failed = undelivered().filter(alert__closed_at=None).values_list("destination").annotate(count=Count("pk"))
+        failed = undelivered(open_only=True).values_list("destination").annotate(count=Count("pk"))
         by_destination = dict(failed)
         for pk, name in Destination.objects.values_list("pk", "name"):
             families["undelivered_messages"].add_metric((name,), by_destination.get(pk, 0))

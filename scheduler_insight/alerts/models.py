@@ -1,3 +1,7 @@
+from copy import copy
+from datetime import datetime
+
+import msgspec
 from django.db import models
 
 from scheduler_insight.history.models import Cluster
@@ -20,6 +24,7 @@ class Destination(models.Model):
     cluster = models.ForeignKey(Cluster, models.CASCADE, null=True, blank=True, related_name="+")
     # Where its admin reached the site: for links, while no public address is set.
     site = models.TextField(blank=True)
+    created_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ("name",)
@@ -50,6 +55,8 @@ class Alert(models.Model):
     # Null until it has lasted long enough.
     opened_at = models.DateTimeField(null=True)
     clear_since = models.DateTimeField(null=True)
+    # When its trouble last returned, too soon for it to have closed.
+    back_since = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -63,6 +70,23 @@ class Alert(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    @property
+    def incident_key(self) -> str:
+        """The time keeps apart the alerts of two installations that share a service."""
+        return f"scheduler-insight-{self.pk}-{int(self.noticed_at.timestamp())}"
+
+    @property
+    def subject(self) -> str:
+        """What it is about, without the counts of the day."""
+        return self.key if self.topic == Topic.SUSPECT_NODE else self.title
+
+    def as_of(self, at: datetime | None) -> "Alert":
+        past = copy(self)
+        for name in ("clear_since", "back_since", "closed_at") if at else ():
+            if (moment := getattr(self, name)) and moment > at:
+                setattr(past, name, None)
+        return past
+
 
 class Silence(models.Model):
     """Each field that is given narrows it."""
@@ -70,17 +94,41 @@ class Silence(models.Model):
     cluster = models.ForeignKey(Cluster, models.CASCADE, null=True, blank=True, related_name="+")
     topic = models.CharField(max_length=16, choices=Topic, blank=True)
     match = models.CharField(max_length=200, blank=True)
+    # An alert's key, which stays when its title changes or it opens again, and that alert's subject.
+    key = models.TextField(blank=True, default="")
+    subject = models.TextField(blank=True, default="")
     reason = models.CharField(max_length=500, blank=True)
     by = models.TextField()
     started_at = models.DateTimeField()
     until = models.DateTimeField(db_index=True)
+    # What `until` was before somebody ended it early.
+    planned_until = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"silence until {self.until}"
 
     def covers(self, alert: Alert) -> bool:
         alike = self.cluster_id in (None, alert.cluster_id) and self.topic in ("", alert.topic)
-        return alike and self.match.casefold() in alert.title.casefold()
+        return alike and self.key in ("", alert.key) and self.match.casefold() in alert.title.casefold()
+
+    @property
+    def end_as_set(self) -> datetime:
+        """For showing one that is or was in force: it had not been ended yet."""
+        return self.planned_until or self.until
+
+
+class DeliveryState(msgspec.Struct, frozen=True):
+    """How a delivery stood from `at` until its next state."""
+
+    at: datetime
+    status: str
+    attempts: int
+    error: str
+    tried_at: datetime | None
+    due_at: datetime | None
+
+
+STATE_FIELDS = DeliveryState.__struct_fields__[1:]
 
 
 class Delivery(models.Model):
@@ -93,6 +141,8 @@ class Delivery(models.Model):
         PENDING = "pending"
         SENT = "sent"
         FAILED = "failed"
+        # It need not or cannot be sent. `error` says why.
+        SKIPPED = "skipped"
 
     destination = models.ForeignKey(Destination, models.CASCADE, related_name="deliveries")
     alert = models.ForeignKey(Alert, models.CASCADE, null=True, related_name="deliveries", db_index=False)
@@ -104,9 +154,34 @@ class Delivery(models.Model):
     # Null once nothing more will be tried.
     due_at = models.DateTimeField(null=True, db_index=True)
     tried_at = models.DateTimeField(null=True)
+    # Each `DeliveryState` so far, for rewound pages.
+    states = models.JSONField(default=list)
+    # An `incidents.IncidentIds`.
+    incident_ids = models.JSONField(default=dict)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("alert", "destination", "event"), name="delivery_once"),)
 
     def __str__(self) -> str:
         return f"{self.event} to {self.destination}"
+
+    @property
+    def undelivered(self) -> bool:
+        return bool(self.error) and self.status != self.Status.SKIPPED
+
+    def remember(self, now: datetime) -> None:
+        self.states.append(msgspec.to_builtins(DeliveryState(now, *(getattr(self, name) for name in STATE_FIELDS))))
+
+    def as_of(self, at: datetime | None) -> "Delivery":
+        states = msgspec.convert(self.states, list[DeliveryState])
+        if not at or (not states and self.tried_at and self.tried_at <= at):
+            return self
+        state = DeliveryState(self.created_at, self.Status.PENDING, 0, "", None, self.created_at)
+        # Attempts were made of which no state is kept. Each but the last must have failed.
+        if (states[0].attempts if states else self.attempts) > 1:
+            state = DeliveryState(self.created_at, self.Status.PENDING, 1, "An attempt had failed.", None, None)
+        state = next((each for each in reversed(states) if each.at <= at), state)
+        past = copy(self)
+        for name in STATE_FIELDS:
+            setattr(past, name, getattr(state, name))
+        return past

@@ -1,15 +1,22 @@
-"""The one door to apprise. No error from here holds any part of an address but its scheme."""
+"""Sends through apprise. No error from here holds any part of an address but its scheme."""
 
-import re
 from typing import Any
 from urllib.parse import unquote
 
+import requests
+
+from scheduler_insight.domain import regex
+
+from . import incidents
+from .messages import Message
+
 TIMEOUT_S = 20
 LONGEST_ADDRESS = 2000
-SCHEME = re.compile(r"([a-z][a-z0-9]{0,19})://", re.IGNORECASE)
+SCHEME = regex.compile(r"(?i)([a-z][a-z0-9]{0,19})://")
 # What is opened on the server cannot be set from the web.
-READS_A_FILE = re.compile(r"[?&;]\s*(template|\w*file|pgp(?:key|pub|prv)|attach)\s*=", re.IGNORECASE)
-HTTP_STATUS = re.compile(r"error=([1-5]\d\d)\b")
+READS_A_FILE = regex.compile(r"(?i)[?&;][\s\pZ\pC]*(template|\w*file|pgp(?:key|pub|prv)|attach)[\s\pZ\pC]*=")
+HTTP_STATUS = regex.compile(r"error=([1-5]\d\d)\b")
+UNREACHABLE = "It could not be reached, or did not answer in time."
 HINTS = {"http": "json://HOST/PATH", "https": "jsons://HOST/PATH"}
 
 
@@ -28,7 +35,7 @@ def check(address: str) -> None:
     if not (scheme := SCHEME.match(address)):
         raise BadAddress("The address must start with its service, such as mailto://, slack:// or json://.")
     name = scheme[1].lower()
-    if re.search(r"\s", address):
+    if any(sign.isspace() for sign in address):
         raise BadAddress(
             f"The {name}:// address holds a space or a line break. Give one address; write a space as %20."
         )
@@ -40,14 +47,33 @@ def check(address: str) -> None:
         raise BadAddress(f"Apprise knows no service {name}://, or the address lacks a part that it needs.")
 
 
-def send(address: str, title: str, body: str, tone: str) -> str:
-    """Gives why it failed, or nothing."""
-    import apprise
-
+def send(address: str, message: Message, ids: incidents.IncidentIds) -> str:
+    """Gives why it failed, or nothing. Raises `incidents.CannotClose`."""
     if (service := _service(address)) is None:
         return "Apprise cannot read the address any more. Set it again."
+    if message.tone != "info" or not incidents.has_incidents(service):
+        return _send(service, message, ids)
+    # Some services drop a message that is only for information, so a test opens an incident and closes it.
+    opening, closing = (message._replace(tone=tone) for tone in ("warning", "success"))
+    return _send(service, opening, ids) or _send(service, closing, ids)
+
+
+def _send(service: Any, message: Message, ids: incidents.IncidentIds) -> str:
+    import apprise
+
+    try:
+        if incidents.send_directly(service, message, ids):
+            return ""
+    except requests.HTTPError as error:
+        return f"It answered HTTP {error.response.status_code}."
+    except requests.RequestException:
+        return UNREACHABLE
+    incidents.set_key(service, message)
+    # A service without titles gets the title as the first line of the body.
+    longest = service.body_maxlen - (0 if service.title_maxlen else len(message.title) + 2)
+    body = message.body(longest if incidents.has_incidents(service) else None)
     result = apprise.Apprise(service).notify(
-        body, title, notify_type=tone, body_format=apprise.NotifyFormat.TEXT, timeout=TIMEOUT_S
+        body, message.title, notify_type=message.tone, body_format=apprise.NotifyFormat.TEXT, timeout=TIMEOUT_S
     )
     if result:
         return ""
@@ -57,5 +83,5 @@ def send(address: str, title: str, body: str, tone: str) -> str:
     if status := HTTP_STATUS.search(said):
         return f"It answered HTTP {status[1]}."
     if "connection error" in said.lower():
-        return "It could not be reached, or did not answer in time."
+        return UNREACHABLE
     return "It refused the message. The server's log has apprise's words."

@@ -1,10 +1,13 @@
 import pytest
 from django.test import Client
+from django.utils import timezone
 
 from scheduler_insight.accounts.tokens import create_token
 from scheduler_insight.accounts.users import add_user
+from scheduler_insight.alerts.dispatch import dispatch
+from scheduler_insight.alerts.models import Destination
 
-from .story import Story
+from .story import CROWD, Story, at
 from .webhook import Webhook
 
 
@@ -30,3 +33,28 @@ def as_role(db):
         return client
 
     return sign_in
+
+
+@pytest.fixture
+def tick(monkeypatch):
+    """Sets the clock and dispatches."""
+
+    def dispatch_at(*moments):
+        for seconds in moments:
+            monkeypatch.setattr(timezone, "now", lambda seconds=seconds: at(seconds))
+            dispatch()
+
+    return dispatch_at
+
+
+@pytest.fixture
+def hook(story, webhook):
+    Destination.objects.create(name="hook", url=webhook.address, cluster=story.cluster, site="http://ops.test/insight")
+    return webhook
+
+
+@pytest.fixture
+def crowded(story):
+    story.poll(0, *CROWD)
+    story.poll(100, *CROWD)
+    return story

@@ -31,6 +31,9 @@ def waiter(number, submitted=0, user="alice", gb=1, **fields):
     return replace(app, submitted=at(submitted), **fields)
 
 
+CROWD = (HOLDER, *(waiter(n) for n in range(2, 12)))
+
+
 def ended(number, seconds, node=1, user="alice", code=0, ran=10, text=None, name=None):
     id_, state = f"application_1_{number:04}", State.FAILED if code else State.SUCCEEDED
     text = text or (f"AM Container for appattempt_1_{number}_1 exited with  exitCode: {code}" if code else "")

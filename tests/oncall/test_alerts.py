@@ -16,37 +16,11 @@ from scheduler_insight.problems.models import Thresholds
 from tests.support import cells
 from tests.support.recordings import load
 
-from .story import HOLDER, at, ended, waiter
+from .story import CROWD, HOLDER, at, ended, waiter
 from .webhook import SECRET, Webhook
 
-CROWD = (HOLDER, *(waiter(n) for n in range(2, 12)))
 OPENED, RESOLVED = "lab: AM limit in root.etl", "Resolved: lab: AM limit in root.etl"
 DESTINATIONS, SILENCES = "/api/v1/alerts/destinations/", "/api/v1/alerts/silences/"
-
-
-@pytest.fixture
-def tick(monkeypatch):
-    """Sets the clock and dispatches."""
-
-    def dispatch_at(*moments):
-        for seconds in moments:
-            monkeypatch.setattr(timezone, "now", lambda seconds=seconds: at(seconds))
-            dispatch()
-
-    return dispatch_at
-
-
-@pytest.fixture
-def hook(story, webhook):
-    Destination.objects.create(name="hook", url=webhook.address, cluster=story.cluster, site="http://ops.test/insight")
-    return webhook
-
-
-@pytest.fixture
-def crowded(story):
-    story.poll(0, *CROWD)
-    story.poll(100, *CROWD)
-    return story
 
 
 def post(client, path, **body):

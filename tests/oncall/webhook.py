@@ -33,6 +33,8 @@ class Handler(BaseHTTPRequestHandler):
             self.server.messages.append(message)
         self.send_response(self.server.status)
         self.end_headers()
+        # Slack says so in words too.
+        self.wfile.write(b"ok")
 
     def log_message(self, *args):
         pass

@@ -13,8 +13,10 @@ from scheduler_insight.accounts.models import Role
 from scheduler_insight.alerts import deliveries, queries
 from scheduler_insight.alerts.forms import DestinationForm, SilenceForm
 from scheduler_insight.alerts.models import Alert, Delivery, Destination, Silence, Topic
+from scheduler_insight.api.etags import ETAG, IF_MATCH, check_if_match, tagged
 from scheduler_insight.api.guards import needs
 from scheduler_insight.api.rewind import AT, asked_at
+from scheduler_insight.conflicts import locked
 from scheduler_insight.problems.filters import CLOSED, OPEN, choice
 
 from .common import given, valid
@@ -38,6 +40,10 @@ class DeliverySerializer(serializers.ModelSerializer[Delivery]):
         model = Delivery
         fields = ("id", "alert", "destination", "event", "status", "attempts", "error", "tried_at", "due_at")
 
+    def to_representation(self, delivery: Delivery) -> Any:
+        request = self.context.get("request")
+        return super().to_representation(delivery.as_of(asked_at(request) if request else None))
+
 
 class AlertSerializer(serializers.ModelSerializer[Alert]):
     cluster = serializers.CharField()
@@ -47,15 +53,16 @@ class AlertSerializer(serializers.ModelSerializer[Alert]):
 
     class Meta:
         model = Alert
-        fields = ("id", "cluster", "topic", "title", "text", "link", "opened_at", "closed_at", "deliveries")
+        fields = (
+            *("id", "cluster", "topic", "title", "text", "link"),
+            *("opened_at", "back_since", "closed_at", "deliveries"),
+        )
 
     def get_link(self, alert: Alert) -> str:
         return str(self.context["request"].build_absolute_uri(reverse("console") + alert.path))
 
     def to_representation(self, alert: Alert) -> Any:
-        at = asked_at(self.context["request"])
-        still_open = at and alert.closed_at and alert.closed_at > at
-        return super().to_representation(alert) | ({"closed_at": None} if still_open else {})
+        return super().to_representation(alert.as_of(asked_at(self.context["request"])))
 
 
 class SilenceSerializer(serializers.Serializer[Any]):
@@ -63,6 +70,10 @@ class SilenceSerializer(serializers.Serializer[Any]):
     cluster = ClusterName(help_text="Null for all.")
     topic = serializers.CharField(required=False, allow_blank=True, help_text=f"One of {TOPICS}; empty for all.")
     match = serializers.CharField(required=False, allow_blank=True, help_text="Text that the title must contain.")
+    alert = serializers.IntegerField(
+        required=False, write_only=True, help_text="Silences what this alert is about, in place of those three."
+    )
+    subject = serializers.CharField(read_only=True, help_text="What `alert` was about.")
     reason = serializers.CharField(required=False, allow_blank=True)
     until = serializers.CharField(help_text="A time, or a length such as 2h.")
     by = serializers.CharField(read_only=True)
@@ -70,7 +81,7 @@ class SilenceSerializer(serializers.Serializer[Any]):
 
     def to_representation(self, silence: Any) -> Any:
         return super().to_representation(silence) | {
-            "until": serializers.DateTimeField().to_representation(silence.until)
+            "until": serializers.DateTimeField().to_representation(silence.end_as_set)
         }
 
 
@@ -94,8 +105,11 @@ class AlertFilter(filters.FilterSet):
 
 
 class DeliveryFilter(filters.FilterSet):
-    status = filters.ChoiceFilter(**choice(Delivery.Status.values))
+    status = filters.ChoiceFilter(method="with_status", **choice(Delivery.Status.values))
     destination = filters.CharFilter(field_name="destination__name")
+
+    def with_status(self, rows: QuerySet[Delivery], name: str, value: str) -> QuerySet[Delivery]:
+        return queries.with_status(rows, value, asked_at(self.request))
 
 
 @extend_schema(parameters=[AT])
@@ -119,8 +133,7 @@ class Deliveries(generics.ListAPIView[Delivery]):
     filterset_class = DeliveryFilter
 
     def get_queryset(self) -> QuerySet[Delivery]:
-        rows = Delivery.objects.select_related("destination")
-        return rows.filter(created_at__lte=at) if self.request and (at := asked_at(self.request)) else rows
+        return queries.deliveries_at(asked_at(self.request) if self.request else None)
 
 
 class Retry(APIView):
@@ -163,10 +176,16 @@ class SilenceDetail(APIView):
         return Response(status=204)
 
 
-def _saved(request: Request, stored: Destination, values: dict[str, Any]) -> Any:
-    form = valid(DestinationForm(values, instance=stored))
-    stored.site = request.build_absolute_uri(reverse("console")).rstrip("/")
-    return DestinationSerializer(form.save()).data
+def _tagged(stored: Destination, status: int = 200) -> Response:
+    return tagged(Response(DestinationSerializer(stored).data, status=status), _state(stored))
+
+
+def _state(stored: Destination) -> list[Any]:
+    return [stored.name, stored.url, stored.cluster_id, stored.topics]
+
+
+def _saved(request: Request, stored: Destination, values: dict[str, Any]) -> Destination:
+    return valid(DestinationForm(values, instance=stored)).save_from(request.build_absolute_uri(reverse("console")))
 
 
 class Destinations(generics.ListAPIView[Destination]):
@@ -178,7 +197,8 @@ class Destinations(generics.ListAPIView[Destination]):
 
     @extend_schema(responses={201: DestinationSerializer})
     def post(self, request: Request) -> Response:
-        return Response(_saved(request, Destination(), given(request, DestinationSerializer)), status=201)
+        with locked(request, Destination.objects.all()):
+            return _tagged(_saved(request, Destination(), given(request, DestinationSerializer)), status=201)
 
 
 class DestinationDetail(generics.RetrieveDestroyAPIView[Destination]):
@@ -188,10 +208,22 @@ class DestinationDetail(generics.RetrieveDestroyAPIView[Destination]):
     serializer_class = DestinationSerializer
     queryset = Destination.objects.all()
 
+    @extend_schema(parameters=[ETAG])
+    def get(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return _tagged(self.get_object())
+
+    @extend_schema(parameters=[IF_MATCH])
     def patch(self, request: Request, pk: int) -> Response:
-        stored = self.get_object()
-        values = {**DestinationSerializer(stored).data, **given(request, DestinationSerializer, partial=True)}
-        return Response(_saved(request, stored, values))
+        with locked(request, Destination.objects.filter(pk=pk)):
+            check_if_match(request, _state(stored := self.get_object()))
+            values = {**DestinationSerializer(stored).data, **given(request, DestinationSerializer, partial=True)}
+            return _tagged(_saved(request, stored, values))
+
+    @extend_schema(parameters=[IF_MATCH])
+    def delete(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        with locked(request, Destination.objects.filter(pk=kwargs["pk"])):
+            check_if_match(request, _state(self.get_object()))
+            return super().delete(request, *args, **kwargs)
 
 
 class Test(APIView):

@@ -119,7 +119,7 @@ def console(request: HttpRequest) -> HttpResponse:
         "current": sum(line.is_current for line in lines),
         "unobserved": bool(lines) and all(line.unobserved for line in lines),
         "beyond": beyond.most_common(),
-        "undelivered": 0 if moment_of(request) else undelivered().filter(alert__closed_at=None).count(),
+        "undelivered": undelivered(moment_of(request), open_only=True).count(),
         "across": True,
     }
     return render(request, "oncall/console.html", context | parts)

@@ -1,13 +1,18 @@
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import product
 from typing import Any
 
 from django import template
 from django.template import Context
 from django.template.loader import render_to_string
+from django.utils import timezone
 
 from scheduler_insight.accounts.sight import sight_of
-from scheduler_insight.domain import wording
+from scheduler_insight.domain import regex, wording
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.history.times import spoken
 from scheduler_insight.problems.console import Sighting, sightings
 from scheduler_insight.problems.drain import drain_now
 from scheduler_insight.problems.models import Kind
@@ -17,6 +22,7 @@ register = template.Library()
 register.filter("duration", wording.duration)
 
 ON_THE_OVERVIEW = 5
+SPOKEN_TIME = regex.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) ([A-Za-z]+|[-+]\d+)")
 ARROWS = {"growing": "↑ ", "easing": "↓ "}
 
 
@@ -28,6 +34,20 @@ def trend(found: Sighting) -> str:
 @register.filter
 def short_node(node_id: str) -> str:
     return node_id.partition(":")[0]
+
+
+@register.filter
+def in_this_zone(text: str) -> str:
+    """An alert's text was written for its destinations, with times in the site's zone or in UTC."""
+
+    def moved(found: regex.Match) -> str:
+        with suppress(ValueError, OverflowError):
+            for zone, fold in product((UTC, timezone.get_default_timezone()), (0, 1)):
+                if (at := datetime.fromisoformat(found[1]).replace(tzinfo=zone, fold=fold)).tzname() == found[2]:
+                    return spoken(at)
+        return found[0]
+
+    return SPOKEN_TIME.sub(moved, text)
 
 
 def _seen(context: Context, cluster: Cluster) -> list[Sighting]:
