@@ -75,6 +75,8 @@ class Request(Record, frozen=True, kw_only=True):
     terms: Mapping[str, str] = field(default_factory=dict)
     # The tasks of an array: each starts by itself, and the first one is what the application waits for.
     independent: bool = False
+    # A master that runs outside the cluster: it counts against the share for masters, and takes no container.
+    unmanaged: bool = False
 
 
 class Run(Record, frozen=True, kw_only=True):
@@ -124,6 +126,8 @@ class Application(Record, frozen=True, kw_only=True):
     admitted: bool = False
     # What it takes of its queue's share for masters, by partition; an amount is empty where it is not known.
     master: Mapping[str, Resources] = field(default_factory=dict)
+    # Its master runs outside the cluster.
+    unmanaged: bool = False
 
     runs: tuple[Run, ...] = ()
     runs_complete: bool = True
@@ -168,7 +172,7 @@ class Application(Record, frozen=True, kw_only=True):
     def asking(self) -> Resources:
         if not self.requests:
             return {}
-        return total({n: a * r.count for n, a in r.size.items()} for r in self.requests if r.sized)
+        return total({n: a * r.count for n, a in r.size.items()} for r in self.requests if r.sized and not r.unmanaged)
 
 
 class Share(Record, frozen=True, kw_only=True):
@@ -300,6 +304,8 @@ class Answer(Record, frozen=True, kw_only=True):
     value: Any = None
     # The latest try to read it failed.
     failed: bool = False
+    # It has never been open to the collector, and `at` is when that was last found.
+    closed: bool = False
 
 
 class Snapshot(Record, frozen=True, kw_only=True):
@@ -334,6 +340,8 @@ class Snapshot(Record, frozen=True, kw_only=True):
     answers: Mapping[str, Answer] = field(default_factory=dict)
     # By kind, such as "node": the ids that a contradicted listing left out, and that are kept from the poll before.
     doubted: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Some records are left out or are those of an earlier poll, so the sums of its parts need not agree.
+    partial: bool = False
     # The collector's notes to its next poll.
     cursor: Mapping[str, Any] = field(default_factory=dict)
 

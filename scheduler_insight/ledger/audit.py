@@ -55,6 +55,8 @@ def sees_all(snapshot: Snapshot) -> bool:
 def audit(snapshot: Snapshot, counted: tuple[str, ...]) -> list[Mismatch]:
     """Only the resources that the scheduler goes by are checked: it need not keep books on the others."""
     found = [*_below_zero(snapshot, counted), *_above_capacity(snapshot.nodes.values(), counted)]
+    if snapshot.partial:
+        return found
     nodes = _by_partition({node.partition: node.used} for node in snapshot.nodes.values())
     if not sees_all(snapshot):
         return [*found, *_queues_against_nodes(snapshot, nodes, counted)]
@@ -159,7 +161,7 @@ def _unless_spread(found: list[Mismatch], holders: list[Application]) -> list[Mi
 
 
 def _against_each_node(snapshot: Snapshot, holders: list[Application], counted: tuple[str, ...]) -> Iterator[Mismatch]:
-    """Placements may be old, so they count only where applications hold more in sum than the nodes account for."""
+    """Placements count only where applications hold more in sum than the nodes account for, as containers move."""
     present = {id_: node for id_, node in snapshot.nodes.items() if not _gone(node)}
     unplaced = resources.subtract(
         resources.total(app.holding for app in holders), resources.total(node.used for node in present.values())
@@ -167,7 +169,7 @@ def _against_each_node(snapshot: Snapshot, holders: list[Application], counted: 
     for name in (name for name in counted if unplaced.get(name, 0) > DUST):
         placed: defaultdict[str, dict[str, float]] = defaultdict(dict)
         for app in holders:
-            for id_, amounts in (app.placements or _master_placement(app)).items():
+            for id_, amounts in _placements_now(app).items():
                 placed[id_][app.id] = amounts.get(name, 0)
         for id_, parts in placed.items():
             node, held = snapshot.nodes.get(id_), sum(parts.values())
@@ -178,8 +180,10 @@ def _against_each_node(snapshot: Snapshot, holders: list[Application], counted: 
                 yield Mismatch(kind, partition, name, held, accounted, node=id_, applications=tuple(parts))
 
 
-def _master_placement(app: Application) -> dict[str, Resources]:
-    """Where its other containers are was not read."""
+def _placements_now(app: Application) -> Mapping[str, Resources]:
+    """Containers move, so only the master counts unless the others were read in this poll."""
+    if app.placements and not app.placements_old:
+        return app.placements
     running = (run.node for run in app.runs[-1:] if run.node and run.state == app.state == State.RUNNING)
     return dict.fromkeys(running, resources.total(app.master.values()))
 

@@ -93,7 +93,9 @@ def test_settings_are_kept_as_versions():
 
 def test_a_node_keeps_the_history_of_its_states_even_when_it_is_gone():
     cluster = load("all-nodes-unhealthy")
-    poll_frame(cluster, later(answering(frames("all-nodes-unhealthy")[-1], "/nodes", {"nodes": None}), seconds=15))
+    for seconds in (15, 30):
+        empty = answering(frames("all-nodes-unhealthy")[-1], "/nodes", {"nodes": None})
+        poll_frame(cluster, later(empty, seconds=seconds))
     spans = cluster.nodes.get(host="node1.lab").spans.order_by("pk")
     assert [span.state for span in spans] == ["RUNNING", "UNHEALTHY", "RUNNING", "GONE"]
     assert spans[1].detail == "ERROR /data is mounted read-only"
@@ -110,7 +112,7 @@ def test_ended_applications_are_fetched_from_the_watermark_and_stored_once(sched
 
     poll_now(cluster := Cluster.objects.get())
 
-    assert sum("finishedTimeBegin=999880000" in request.path for request in server.requests) == 1
+    assert sum("finishedTimeBegin=913600000" in request.path for request in server.requests) == 1
     assert [app.spans.count() for app in cluster.applications.all()] == [1, 1]
 
 
@@ -122,7 +124,7 @@ def test_an_ending_far_behind_the_watermark_is_looked_for_before_it_is_called_va
 def test_an_ending_dated_in_the_future_hides_no_later_one():
     frame = frames("success")[-1]
     snapshot = collect(with_app(frame, 1, finishedTime=4_000_000_000_000))
-    assert snapshot.cursor["watermark"] == frame.at.timestamp() * 1000
+    assert snapshot.cursor["endings"]["watermark"] == frame.at.timestamp() * 1000
 
 
 def test_a_gap_in_polling_is_noted():

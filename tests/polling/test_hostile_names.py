@@ -41,18 +41,30 @@ def test_a_long_name_that_a_user_chose_is_shortened_alike_everywhere(db, recordi
 @pytest.mark.parametrize(
     ("recording", "old", "new", "said"),
     [
-        (YARN, "node1.lab", LONG, "names a node with more than 600 characters"),
-        ("yarn/3.4.3/fair-am-share", "root.adhoc", "root", "has a queue below itself (root)"),
         (CELL, "alice", LONG, "names a user with more than 600 characters"),
         (CELL, "all.q", "", "has a nameless queue"),
         (CELL, "<JB_job_number>", "<JB_job_number>a.", "lists a job with the number 'a."),
-        (MESOS, "1024", "1e308", "Expected `float` <= 1e+18"),
     ],
     ids=lambda value: value[:20],
 )
 def test_what_no_scheduler_sends_is_refused_by_name(db, recording, old, new, said):
     result = poll_with(recording, old, new)
     assert (result.trouble, said in result.error) == (Trouble.UNREADABLE, True), result.error
+
+
+@pytest.mark.parametrize(
+    ("recording", "old", "new", "said"),
+    [
+        (YARN, "node1.lab", LONG, "1 node (its id has more than 600 characters"),
+        ("yarn/3.4.3/fair-am-share", "root.adhoc", "root", "1 queue (below root"),
+        (MESOS, "1024.0", "1e308", "Expected `float` <= 1e+18"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_an_odd_record_is_left_out_with_a_notice(db, recording, old, new, said):
+    result = poll_with(recording, old, new)
+    assert result.ok, result.error
+    assert said in " ".join(result.cluster.notices)
 
 
 @pytest.mark.parametrize(("recording", "name"), [(YARN, "adhoc"), (CELL, "builtin"), (MESOS, "analytics")])

@@ -105,13 +105,14 @@ def test_only_standbys_are_said_to_be_so(scheduler):
     )
 
 
-def test_a_detail_that_breaks_costs_neither_the_poll_nor_more_calls(scheduler):
+def test_a_detail_that_stalls_costs_neither_the_poll_nor_another_detail(scheduler):
     server = scheduler(frames("user-limit-factor")[1])
-    server.interfere = lambda handler: raw("Content-Length: 9")(handler) if "/containers" in handler.path else None
-    cluster = cluster_at(server.url)
+    stall = raw(chunks=[b" "], pause=1)
+    server.interfere = lambda handler: stall(handler) if handler.path.startswith("/conf") else None
+    cluster = cluster_at(server.url, timeout_s=0.5)
     assert poll_now(cluster).ok
-    assert cluster.notices[0].startswith("Some details were not read")
-    assert "/containers" in server.requests[-1].path
+    assert [notice.partition(":")[0] for notice in cluster.notices] == ["Could not read the ResourceManager's settings"]
+    assert cluster.applications.get().verdict["basis"] == "reported"
     assert cluster.applications.get().cause == "user-limit"
 
 

@@ -9,7 +9,7 @@ from scheduler_insight.domain import resources
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Node
 
-from .holdings import Piece, take
+from .holdings import Piece, summed, take
 from .master import Replies
 from .notes import UNRESERVED, AgentNote
 from .payload import Agent, Maintenance, amounts, region_of, rounded
@@ -20,18 +20,21 @@ SCHEDULED = "Its machine is scheduled for maintenance. It is offered until the m
 
 
 def read_agents(
-    replies: Replies, pieces: Iterable[Piece], before: Mapping[str, Node]
+    replies: Replies, pieces: Iterable[Piece], before: Mapping[str, Node], kept: Mapping[str, AgentNote]
 ) -> tuple[dict[str, Node], dict[str, AgentNote]]:
     state, maintenance = replies.state, replies.maintenance or Maintenance()
     scheduled = {machine.id.hostname or machine.id.ip for machine in maintenance.draining_machines}
     on: defaultdict[str, list[Piece]] = defaultdict(list)
     for piece in pieces:
         on[piece.agent].append(piece)
+    # Old agents state neither their use nor what of theirs is on offer.
+    offered = summed((o.slave_id, amounts(o.resources, revocable=True)) for f in state.frameworks for o in f.offers)
     nodes: dict[str, Node] = {}
     notes = {}
     for agent in sorted(state.slaves, key=lambda agent: (not agent.active, agent.id)):
         id_ = _node_id(agent) if _node_id(agent) not in nodes else f"{agent.hostname}:{agent.id}"
         used = _used(agent, on[agent.id], revocable=True)
+        on_offer = offered.get(agent.id, {}) if agent.used_resources is None else {}
         nodes[id_] = Node(
             id=id_,
             host=agent.hostname,
@@ -39,7 +42,7 @@ def read_agents(
             scheduler_state=word,
             rack=str(agent.attributes.rack) if agent.attributes else "",
             total=amounts(agent.resources, revocable=True),
-            used=rounded(resources.add(used, amounts(agent.offered_resources, revocable=True))),
+            used=rounded(resources.add(used, amounts(agent.offered_resources, revocable=True) or on_offer)),
             containers=sum(piece.is_task for piece in on[agent.id]),
             health=SCHEDULED if agent.hostname in scheduled else "",
         )
@@ -49,6 +52,10 @@ def read_agents(
             remote=region_of(agent.domain) not in ("", region_of(state.domain)),
             capabilities=None if agent.capabilities is None else tuple(agent.capabilities),
         )
+    for agent_id, note in kept.items():
+        # An agent that has come back under a new id has taken over the node.
+        if note.node not in nodes:
+            nodes[note.node], notes[agent_id] = before[note.node], note
     return nodes | _absent(replies, nodes, before), notes
 
 

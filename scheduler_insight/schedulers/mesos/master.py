@@ -1,14 +1,17 @@
 """Calls to one master, and what each kind of bad answer means."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
 
 from scheduler_insight.domain import regex
+from scheduler_insight.schedulers.lastgood import LastGood
 from scheduler_insight.sources.base import Reply, Source, SourceError, Trouble
 
-from .payload import Maintenance, MasterState, Metrics, Quotas, Roles, TaskLists, Tasks, release, without_nul
+from .decoding import decode
+from .payload import Maintenance, MasterState, Metrics, Quotas, Roles, TaskLists, Tasks, release
 
 T = TypeVar("T")
 
@@ -28,7 +31,7 @@ LEADER = regex.compile(r"//([\w.\[\]:-]{1,255})/")
 
 @dataclass(frozen=True)
 class Replies:
-    """None stands for what could not be read."""
+    """None stands for what could not be read. Quotas and maintenance may be those of an earlier poll."""
 
     state: MasterState
     roles: Roles | None
@@ -36,28 +39,27 @@ class Replies:
     metrics: Metrics | None
     tasks: TaskLists | None
     maintenance: Maintenance | None
-    notices: tuple[str, ...]
 
 
 class Master:
-    def __init__(self, source: Source, endpoint: str) -> None:
+    def __init__(self, source: Source, endpoint: str, last_good: LastGood) -> None:
         self._source = source
         self._endpoint = endpoint
-        self._notices: list[str] = []
+        self._last_good = last_good
 
     def read(self) -> Replies:
         """Only the state is needed. Shares are read right after it, so that the two differ as little as they can."""
-        state = self._state()
-        metrics = self._optional(METRICS, Metrics, "Suppressed offers, offer counts and the master's shares")
-        roles = self._optional(ROLES, Roles, "Weights and quota")
+        state, last_good = self._state(), self._last_good
+        metrics = last_good.attempt("suppressed offers and offer counts", self._call(METRICS, Metrics))
+        roles = last_good.attempt("weights and quota", self._call(ROLES, Roles))
         # From 1.9 the list of roles has all of it.
         has_old_quota = (0, 27) <= release(state.version) < (1, 9)
-        quotas = self._optional(QUOTA, Quotas, "Quota settings") if has_old_quota else None
-        tasks = self._tasks()
-        maintenance = self._optional(MAINTENANCE, Maintenance, "Maintenance windows")
+        quotas = last_good.read("quota settings", Quotas, self._call(QUOTA, Quotas)) if has_old_quota else None
+        tasks = last_good.attempt("the reasons and exit codes of tasks", self._tasks)
+        maintenance = last_good.read("maintenance windows", Maintenance, self._call(MAINTENANCE, Maintenance))
         if metrics and not metrics.get("master/elected", 1):
             raise self._standby("lost the lead during the poll")
-        return Replies(state, roles, quotas, metrics, tasks, maintenance, tuple(self._notices))
+        return Replies(state, roles, quotas, metrics, tasks, maintenance)
 
     def _state(self) -> MasterState:
         state = self._decoded(STATE[0], self._get(STATE), MasterState)
@@ -68,26 +70,17 @@ class Master:
             raise self._standby(f"does not lead, and names {state.leader.rpartition('@')[2]}")
         return state
 
-    def _optional(self, paths: tuple[str, ...], shape: type[T], what: str) -> T | None:
-        try:
-            return self._decoded(paths[0], self._get(paths), shape)
-        except SourceError as error:
-            self._do_without(what, error)
-            return None
+    def _call(self, paths: tuple[str, ...], shape: type[T]) -> Callable[[], T]:
+        return lambda: self._published(paths[0], self._get(paths), shape)
 
-    def _tasks(self) -> TaskLists | None:
-        try:
-            reply = self._source.post(self._endpoint, OPERATOR_API, GET_TASKS)
-            return self._decoded(f"GET_TASKS at {OPERATOR_API}", reply, Tasks).get_tasks
-        except SourceError as error:
-            self._do_without("The reasons and exit codes of tasks", error)
-            return None
+    def _tasks(self) -> TaskLists:
+        reply = self._source.post(self._endpoint, OPERATOR_API, GET_TASKS)
+        return self._published(f"GET_TASKS at {OPERATOR_API}", reply, Tasks).get_tasks
 
-    def _do_without(self, what: str, error: SourceError) -> None:
-        if error.trouble == Trouble.STANDBY:
-            raise error
-        why = "this master does not publish them." if error.trouble == Trouble.NOT_FOUND else error
-        self._notices.append(f"{what} are missing: {why}")
+    def _published(self, call: str, reply: Reply, shape: type[T]) -> T:
+        if reply.status == 404:
+            raise SourceError(Trouble.NOT_FOUND, "this master does not publish them.")
+        return self._decoded(call, reply, shape)
 
     def _get(self, paths: tuple[str, ...]) -> Reply:
         for path in paths:
@@ -99,8 +92,8 @@ class Master:
         where = f"{self._endpoint} answered {call}"
         self._check_status(reply, where)
         try:
-            return msgspec.json.decode(without_nul(reply.body).encode(errors="replace"), type=shape, strict=False)
-        except (msgspec.DecodeError, RecursionError) as error:
+            return decode(reply.body, shape)
+        except (ValueError, RecursionError) as error:
             detail = f" ({error})" if isinstance(error, msgspec.ValidationError) else ""
             message = (
                 f"{where} with something that is not a Mesos master's JSON{detail}; "

@@ -58,6 +58,8 @@ class RoleNote(Record, frozen=True, kw_only=True):
     guarantee: Resources = {}
     limit: Resources = {}
     consumed: Resources = {}
+    # The part of that which is reserved for it and idle.
+    idle_reserved: Resources = {}
     filters: int = 0
 
 
@@ -73,6 +75,10 @@ class Notes(Record, frozen=True, kw_only=True):
     nodes: Mapping[str, str] = {}
     # Launches that the master refused, by reason, since it began. None where the metrics were not read.
     refused: Mapping[str, int] | None = None
+    # By task, on agents that have reservations: what it takes from each role's.
+    reservations: Mapping[str, Mapping[str, Resources]] = {}
+    # By framework id: how many completed tasks it listed, and the last of them. None before a master's first poll.
+    completed: Mapping[str, tuple[int, str]] | None = None
 
 
 def notes_of(snapshot: Snapshot | None) -> Notes:

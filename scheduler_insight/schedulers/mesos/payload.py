@@ -10,6 +10,8 @@ from scheduler_insight.domain.resources import DISK, MEMORY, Resources
 from scheduler_insight.domain.soundness import shortened
 from scheduler_insight.sources.secrets import first_line_without_values
 
+from .pasted import STATES
+
 CPUS = "cpus"
 OUR_NAMES = {"mem": MEMORY, "disk": DISK}
 OWN_NAMES = {ours: own for own, ours in OUR_NAMES.items()}
@@ -21,9 +23,12 @@ FLAGS = (
     *("max_completed_frameworks", "max_completed_tasks_per_framework", "publish_per_framework_metrics"),
 )
 LONGEST_NAME = 255
+# Two of them make the key of a task or a node.
+LONGEST_ID = 290
 VERSION_PART = regex.compile(r"\d{1,4}")
 
 Seconds = Annotated[float, Meta(ge=0, le=1e11)]
+Key = Annotated[str, Meta(min_length=1, max_length=LONGEST_ID)]
 # Sums of such numbers stay finite.
 Number = Annotated[float, Meta(ge=-1e18, le=1e18)]
 # Numbers by name. Ranges and sets are text, and are never counted.
@@ -79,6 +84,14 @@ class Shape(Struct, omit_defaults=True):
     pass
 
 
+class OddRecord(Shape):
+    """Not the master's: it stands for a record that `decoding.py` has taken out."""
+
+    noun: str
+    id: str
+    why: str
+
+
 class ForRole(Shape):
     role: str = ""
 
@@ -117,8 +130,9 @@ class Executor(ForRole):
 
 
 class Task(Shape):
-    id: str
+    id: Key
     state: str
+    executor_id: str = ""
     name: str = ""
     slave_id: str = ""
     role: str = ""
@@ -126,6 +140,8 @@ class Task(Shape):
     statuses: list[Status] = []
 
     def __post_init__(self) -> None:
+        if self.state not in STATES:
+            raise ValueError("Its state is none that Mesos has")
         self.name, self.role = storable(self.name), storable(self.role)
 
 
@@ -141,7 +157,7 @@ class Constraints(Shape):
 
 
 class Framework(Shape):
-    id: str
+    id: Key
     name: str = ""
     user: str = ""
     role: str = "*"
@@ -155,6 +171,7 @@ class Framework(Shape):
     unregistered_time: Seconds = 0
     # Used and offered together.
     resources: Amounts = {}
+    used_resources: Amounts | None = None
     tasks: list[Task] = []
     unreachable_tasks: list[Task] = []
     completed_tasks: list[Task] = []
@@ -200,10 +217,12 @@ class Attributes(Shape):
 
 
 class Agent(Shape):
-    id: str
-    hostname: str = ""
+    id: Key
+    hostname: Annotated[str, Meta(max_length=LONGEST_ID)] = ""
     port: int = 0
-    pid: str = ""
+    pid: Annotated[str, Meta(max_length=LONGEST_ID)] = ""
+    registered_time: Seconds = 0
+    reregistered_time: Seconds = 0
     active: bool = True
     deactivated: bool = False
     drain_info: Drain | None = None
@@ -229,6 +248,7 @@ class MasterState(Shape):
     unreachable_slaves: Number = 0
     recovered_slaves: list[Agent] | None = None
     completed_frameworks: list[Framework] = []
+    unreadable: list[OddRecord] = []
 
     def __post_init__(self) -> None:
         self.flags = {name: str(self.flags[name]) for name in FLAGS if name in self.flags}
@@ -252,6 +272,7 @@ class Role(Shape):
 
 class Roles(Shape):
     roles: list[Role]
+    unreadable: list[OddRecord] = []
 
 
 class QuotaInfo(Shape):
@@ -278,6 +299,7 @@ class TaskLists(Shape):
     tasks: list[DetailedTask] = []
     unreachable_tasks: list[DetailedTask] = []
     completed_tasks: list[DetailedTask] = []
+    unreadable: list[OddRecord] = []
 
 
 class Tasks(Shape):

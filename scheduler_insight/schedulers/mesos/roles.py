@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from scheduler_insight.domain import wording
+from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Application, Queue, Share
 
@@ -12,31 +12,41 @@ from .holdings import Piece, summed
 from .master import Replies
 from .metrics import Figures
 from .notes import RoleNote, lineage
-from .payload import Amounts, Quota, amounts, our_name, own_name
+from .payload import Amounts, Quota, amounts, our_name, own_name, rounded
 
 
 def read_roles(
-    replies: Replies, figures: Figures, pieces: Iterable[Piece], before: Mapping[str, RoleNote]
+    replies: Replies,
+    figures: Figures,
+    pieces: Iterable[Piece],
+    subscribed: Iterable[str],
+    before: Mapping[str, RoleNote],
+    kept: Mapping[str, RoleNote],
 ) -> dict[str, RoleNote]:
-    """Weights and quota that could not be read stay as they were last seen."""
+    """Weights, quota and filters that could not be read stay as they were last seen."""
     used = summed((above, piece.amounts) for piece in pieces for above in lineage(piece.role))
-    roles = {name: replace(role, consumed=used.get(name, {})) for name, role in before.items() if not replies.roles}
+    roles = {
+        name: replace(role, consumed=rounded(resources.add(used.get(name, {}), role.idle_reserved)))
+        for name, role in (kept if replies.roles else before).items()
+    }
     for role in replies.roles.roles if replies.roles else ():
         quota = role.quota or Quota()
+        consumed = used.get(role.name, {}) if quota.consumed is None else amounts(quota.consumed)
         roles[role.name] = RoleNote(
             weight=role.weight,
             guarantee=amounts(quota.guarantee),
             # Before 1.9 one number was both.
             limit=_limit(quota.guarantee if quota.consumed is None else quota.limit),
-            consumed=used.get(role.name, {}) if quota.consumed is None else amounts(quota.consumed),
+            consumed=consumed,
+            idle_reserved=rounded(resources.subtract(consumed, used.get(role.name, {}))),
         )
     for info in replies.quotas.infos if replies.quotas else ():
         both = amounts(info.guarantee)
         known = roles.get(info.role, RoleNote())
         roles[info.role] = replace(known, guarantee=both, limit=both, consumed=used.get(info.role, {}))
-    subscribed = (role for framework in replies.state.frameworks for role in framework.subscribed_roles)
     names = {above for role in (*roles, *used, *subscribed) for above in lineage(role)}
-    return {name: replace(roles.get(name, RoleNote()), filters=figures.filters.get(name, 0)) for name in sorted(names)}
+    filters = figures.filters if figures.read else {name: role.filters for name, role in before.items()}
+    return {name: replace(roles.get(name, RoleNote()), filters=filters.get(name, 0)) for name in sorted(names)}
 
 
 def _limit(given: Amounts) -> Resources:

@@ -3,6 +3,7 @@
 #   check   A failed check in a daemon's log. `pasted.py` works out the facts resource, requested, held and short_by.
 #   status  A task's status: its reason and message as the text, with the facts state, reason and exit_code,
 #           and `exit_code` where the message gives one. The v1 API spells SLAVE as AGENT.
+#           `agent_presence` is `stayed` for a lost or gone task whose agent has been active since before it began.
 #           A framework that has left has only the fact `left`, which `frameworks.py` works out from its tasks.
 #   offer   Why a framework took no offer, in its own log.
 
@@ -594,6 +595,16 @@
   retry_helps: true
   meaning: It was never launched, because of a passing fault.
   next_step: Have the framework launch it again.
+
+- key: mesos.state.lost-on-a-live-agent
+  family: status
+  cause: other
+  fault: none
+  when:
+    - agent_presence = stayed
+  blocks: false
+  meaning: Mesos lost track of it and gives no known reason. Its agent was registered all along, so the agent was not lost.
+  next_step: Look for its executor's end in the agent's log, and at the executor's stderr.
 
 - key: mesos.state.lost
   family: status

@@ -1,7 +1,8 @@
 """Tasks as applications. Each use of a task id is one run."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -13,9 +14,11 @@ from scheduler_insight.domain.snapshot import Application, Fact, Run, Statement
 
 from .holdings import is_live
 from .pasted import STATES
-from .payload import CPUS, Framework, Status, Task, TaskLists, amounts, moment
+from .payload import CPUS, Agent, Framework, Status, Task, TaskLists, amounts, moment
 
 TASK = "task"
+# With no reason, these states suggest a lost agent. The fact says that it was there all along.
+LOST, AGENT_FACT = ("TASK_LOST", "TASK_GONE"), "agent_presence"
 EXIT = regex.compile(r"(?:Command|Container) exited with status (\d{1,3})\b")
 SIGNAL = regex.compile(r"terminated with signal ([A-Za-z/ ]*[A-Za-z](?: [12])?)")
 NAMED_AGENT = regex.compile(r"(?:Agent|Slave) ([\w.-]+) (?:removed|disconnected)")
@@ -30,7 +33,12 @@ SIGNALS = {
 
 class TaskReader:
     def __init__(
-        self, details: TaskLists | None, nodes: Mapping[str, str], before: Mapping[str, Application], at: datetime
+        self,
+        details: TaskLists | None,
+        agents: Iterable[Agent],
+        nodes: Mapping[str, str],
+        before: Mapping[str, Application],
+        at: datetime,
     ) -> None:
         listed = (*details.tasks, *details.unreachable_tasks, *details.completed_tasks) if details else ()
         self._statuses = {
@@ -39,10 +47,17 @@ class TaskReader:
             for status in task.statuses[-1:]
         }
         self._nodes = nodes
+        self._active_since = {
+            agent.id: max(agent.registered_time, agent.reregistered_time)
+            for agent in agents
+            if agent.active and agent.registered_time
+        }
         self._before = before
         self._at = at
 
-    def read(self, framework: Framework, *, since: datetime | None) -> Iterator[Application]:
+    def read(
+        self, framework: Framework, *, since: datetime | None, newly_completed: Collection[str]
+    ) -> Iterator[Application]:
         """Leaves out those that ended before `since`, unless that is news."""
         uses: defaultdict[str, list[tuple[Task, bool]]] = defaultdict(list)
         listed = [(task, True) for task in framework.completed_tasks]
@@ -52,7 +67,7 @@ class TaskReader:
         for task_id, tasks in uses.items():
             old, (last, archived) = self._before.get(f"{framework.id}/{task_id}"), tasks[-1]
             is_old = since and archived and 0 < _last_time(last) < since.timestamp()
-            if not is_old or (old and old.scheduler_state != last.state):
+            if not is_old or task_id in newly_completed or (old and old.scheduler_state != last.state):
                 yield self._application(framework, tasks, old)
 
     def _application(
@@ -93,17 +108,40 @@ class TaskReader:
         status = self._statuses.get((framework.id, task.id, status.state, round(status.timestamp, 3)), status)
         node = self._nodes.get(task.slave_id, "")
         statement = _statement(task, Status(healthy=status.healthy) if live else status, node.rpartition(":")[0])
-        began = (status.timestamp for status in task.statuses if STATES.get(status.state) in LIVE_STATES)
+        began = next((status.timestamp for status in task.statuses if STATES.get(status.state) in LIVE_STATES), 0)
+        if (
+            archived
+            and task.state in LOST
+            and self._active_since.get(task.slave_id, math.inf) < (began or _last_time(task))
+        ):
+            statement = replace(statement, facts={**statement.facts, AGENT_FACT: "stayed"})
         return Run(
             number=0,
             id=task.id,
             node=node,
             state=State.RUNNING if live else state,
-            started=moment(next(began, 0)),
+            started=moment(began),
             ended=None if live else moment(_last_time(task)),
             diagnostics=statement.text,
             statement=None if archived and is_live(task) else statement,
         )
+
+
+def completed_mark(framework: Framework) -> tuple[int, str]:
+    return len(framework.completed_tasks), _mark(framework.completed_tasks[-1]) if framework.completed_tasks else ""
+
+
+def completed_since(framework: Framework, mark: tuple[int, str] | None) -> set[str]:
+    """The master lists tasks in the order that it saw them end, so this holds whatever the agents' clocks say."""
+    tasks = framework.completed_tasks
+    if mark == completed_mark(framework):
+        return set()
+    last = next((index for index, task in enumerate(tasks) if mark and _mark(task) == mark[1]), -1)
+    return {task.id for task in tasks[last + 1 :] or tasks}
+
+
+def _mark(task: Task) -> str:
+    return f"{task.id} {_last_time(task)}"
 
 
 def _state(task: Task, archived: bool) -> State:
@@ -158,7 +196,9 @@ def _numbered(runs: list[Run], known: Sequence[Run]) -> list[Run]:
 
 
 def _with_what_was_known(run: Run, old: Run) -> Run:
-    """A poll that could not read the reasons does not take them away."""
-    if run.ended and (run.state, run.ended) == (old.state, old.ended) and len(run.diagnostics) < len(old.diagnostics):
-        return old
+    """A poll that could not read the reasons does not take them away, nor does an agent that leaves later."""
+    if run.ended and (run.state, run.ended) == (old.state, old.ended):
+        stayed = old.statement and AGENT_FACT in old.statement.facts and run.diagnostics == old.diagnostics
+        if stayed or len(run.diagnostics) < len(old.diagnostics):
+            return old
     return replace(run, number=old.number, node=run.node or old.node, started=old.started or run.started)

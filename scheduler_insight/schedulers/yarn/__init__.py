@@ -8,7 +8,7 @@ from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.schedulers.base import Scheduler
 from scheduler_insight.sources.recording import Redaction
 
-from . import collect, recorded, stated
+from . import collect, connection, recorded, stated
 from .drain import drain
 from .limits.capacity import CapacityPolicy
 from .limits.common import YarnPolicy
@@ -34,6 +34,8 @@ YARN = Scheduler(
     call_budget=collect.CALL_BUDGET,
     probe=collect.probe,
     policy=policy,
+    connect=connection.connect,
+    options=connection.YarnOptions,
     read_settings=stated.read_xml,
     check_stated=stated.check,
     recognises=recorded.recognises,

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from scheduler_insight.domain.board import arrival
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.snapshot import Application, Attempt, Level, Snapshot
+from scheduler_insight.sources.base import Trouble
 
 from . import names
-from .manager import API, Manager, parsed
+from .manager import API, Manager
 from .payload import Payload, items, moment, number, text, unwrapped
 from .turns import in_turn
 
@@ -29,6 +30,8 @@ NODE_VIEW_SLACK = timedelta(seconds=2)
 HEARD_FOR = timedelta(minutes=5)
 
 VIEW = f"{API}/scheduler/app-activities"
+NODE_VIEW = f"{API}/scheduler/activities"
+PART = "the scheduler's activities"
 QUEUE_TEXTS = ("Queue hits max-capacity limit", "Hit queue max-capacity limit")
 RULED_OUT = {
     "unsatisfied PC expression": "",
@@ -70,20 +73,22 @@ class Listener:
     def _arm(self, app: Application) -> Payload | None:
         seconds = math.ceil(self._listen_s)
         if not self._cursor.get("query_form"):
-            reply = self._manager.reply(f"{VIEW}/{app.id}?actions=refresh&maxTime={seconds}")
-            if reply is None or reply.status != 404:
-                return None if (payload := parsed(reply)) is None else unwrapped(payload, "appActivities")
-            self._cursor["query_form"] = True
-        return self._manager.detail(f"{VIEW}?appId={app.id}&maxTime={seconds}")
+            reply = self._manager.detail(PART, f"{VIEW}/{app.id}?actions=refresh&maxTime={seconds}")
+            if reply != Trouble.NOT_FOUND:
+                return None if isinstance(reply, Trouble) else unwrapped(reply, "appActivities")
+        reply = self._manager.detail(PART, f"{VIEW}?appId={app.id}&maxTime={seconds}")
+        # A passing 404 on both forms must not settle on the wrong one.
+        self._cursor["query_form"] = reply != Trouble.NOT_FOUND
+        return None if isinstance(reply, Trouble) else reply
 
     def _read(self, app: Application, arming: Payload) -> Iterator[Attempt]:
         if self._cursor.get("query_form"):
             # From 2.9 to 3.2 the times are ambiguous, so a record is new if the arming call did not return it.
             old = items(arming, "allocations")
-            records = items(self._manager.detail(f"{VIEW}?appId={app.id}&maxTime=0"), "allocations")
+            records = items(self._manager.detail(PART, f"{VIEW}?appId={app.id}&maxTime=0"), "allocations")
             dated = [(self._snapshot.at, record) for record in records if record not in old]
         else:
-            reply = self._manager.detail(f"{VIEW}/{app.id}?actions=get&limit={RECORDS_PER_APPLICATION}")
+            reply = self._manager.detail(PART, f"{VIEW}/{app.id}?actions=get&limit={RECORDS_PER_APPLICATION}")
             armed_at = moment(arming.get("timestamp"))
             dated = [
                 (at, record)
@@ -102,7 +107,7 @@ class Listener:
         recent = {
             queue: at
             for queue, at in self._cursor.get("queue_views", {}).items()
-            if now - at < QUEUE_VIEW_INTERVAL.total_seconds()
+            if 0 <= now - at < QUEUE_VIEW_INTERVAL.total_seconds()
         }
         due = [app for app in armed if app.queue not in recent]
         partitions = {app.requests[0].partition for app in due}
@@ -114,7 +119,7 @@ class Listener:
         return nodes
 
     def _node_view(self, node: str) -> Payload:
-        reply = self._manager.detail(f"{API}/scheduler/activities?nodeId={quote(node, safe=':')}")
+        reply = self._manager.detail(PART, f"{NODE_VIEW}?nodeId={quote(node, safe=':')}")
         return unwrapped(reply, "activities")
 
     def _read_node(self, node: str, armed_at: datetime | None, armed: set[str]) -> Iterator[Attempt]:
@@ -145,7 +150,7 @@ class Listener:
     def _with_heard(self, app: Application, heard: list[Attempt], before: Snapshot | None) -> Application:
         last = before.applications.get(app.id) if before else None
         if not heard and last and last.heard and (last.held, last.asking) == (app.held, app.asking):
-            heard = [attempt for attempt in last.heard if self._snapshot.at - attempt.at < HEARD_FOR]
+            heard = [attempt for attempt in last.heard if abs(self._snapshot.at - attempt.at) < HEARD_FOR]
         if not heard:
             return app
         newest = {(a.reason, a.outcome, a.node): a for a in sorted(heard, key=lambda attempt: attempt.at)}

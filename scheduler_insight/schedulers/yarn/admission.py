@@ -1,4 +1,4 @@
-"""Which applications a cap on running applications holds back. No reply says so directly."""
+"""Which applications the scheduler has not yet let in, where no reply says so directly."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from scheduler_insight.domain.board import arrival
-from scheduler_insight.domain.snapshot import Application, Snapshot
+from scheduler_insight.domain.resources import MEMORY, VCORES
+from scheduler_insight.domain.snapshot import Application, Request, Snapshot
 
 from . import names
 from .payload import number
 
+DEFAULT_MINIMUM = {MEMORY: 1024, VCORES: 1}
 FAIR_CAP_TEXT = "has reached the maximum limit of runnable applications"
 FAIR_USER_TEXT = 'The user "'
 
@@ -67,8 +69,30 @@ def with_admission(snapshot: Snapshot, learnt: Mapping[str, int]) -> Snapshot:
     )
 
 
+def with_unmanaged_activation(snapshot: Snapshot) -> Snapshot:
+    """YARN writes no text for an unmanaged application that it has not activated, so the queue's count tells.
+
+    The Capacity Scheduler charges the share for masters with the minimum allocation for one.
+    """
+    idle = [app for app in snapshot.applications.values() if app.admitted and not app.held]
+    if not (unmanaged := [app for app in idle if app.unmanaged]):
+        return snapshot
+    left = Counter({(q.path, user): count for q in snapshot.queues.values() for user, count in q.inactive.items()})
+    left.subtract((app.queue, app.user) for app in idle if not app.unmanaged and not app.master)
+    size = {name: number(snapshot.settings.get(key), DEFAULT_MINIMUM[name]) for name, key in names.MINIMUM.items()}
+    master, inactive = Request(size=size, master=True, unmanaged=True), {}
+    # Those that have never held anything, and that are last in line, are the ones to wait.
+    for app in sorted(unmanaged, key=lambda app: (not app.resource_seconds, arrival(app)), reverse=True):
+        if left[app.queue, app.user] > 0:
+            left[app.queue, app.user] -= 1
+            inactive[app.id] = replace(app, master={}, requests=(master, *(r for r in app.requests if not r.unmanaged)))
+    return replace(snapshot, applications={**snapshot.applications, **inactive})
+
+
 def _doubtful(app: Application, snapshot: Snapshot) -> bool:
-    if app.scheduler_state != "ACCEPTED" or app.held or snapshot.flavour == "fifo":
+    # An unmanaged application turns RUNNING when its master registers, whether or not the scheduler has let it in.
+    unstarted = app.scheduler_state == "ACCEPTED" or (app.unmanaged and app.scheduler_state == "RUNNING")
+    if not unstarted or app.held or snapshot.flavour == "fifo":
         return False
     return not app.diagnostics or FAIR_CAP_TEXT in app.diagnostics
 

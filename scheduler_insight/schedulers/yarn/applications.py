@@ -81,6 +81,7 @@ class ApplicationReader:
             preempted_seconds=paired(report, "preemptedMemorySeconds", "preemptedVcoreSeconds"),
             preempted_containers=whole(report.get("numAMContainerPreempted"))
             + whole(report.get("numNonAMContainerPreempted")),
+            unmanaged=flag(report.get("unmanagedApplication")),
             redacted=report.get("startedTime") == 0,
         )
         app = replace(app, runs=self._latest_run(app, report))
@@ -136,7 +137,7 @@ class ApplicationReader:
         capacity = self._tree.flavour == "capacity"
         held = by_partition("used") or in_default("allocatedMB", "allocatedVCores")
         # Containers can outlive an attempt, so holding some does not show that the master has one.
-        needs_master = app.scheduler_state == "ACCEPTED" and not flag(report.get("unmanagedApplication"))
+        needs_master = app.scheduler_state == "ACCEPTED" and not app.unmanaged
         requests = read_requests(report, self._nodes, master=needs_master, labelled=capacity)
         masters = by_partition("amUsed")
         if app.redacted:

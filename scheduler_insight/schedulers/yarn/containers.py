@@ -12,6 +12,7 @@ from .manager import API, Manager
 from .payload import items, paired, resource_map, text, unwrapped
 from .turns import in_turn
 
+PART = "where containers are"
 BUDGET = 16
 # Containers can move while their sum stays the same, so a few known applications are read again.
 REREAD = 2
@@ -24,7 +25,7 @@ def with_placements(
     spread = [app for app in apps.values() if app.live and app.held and app.runs and app.placements is None]
     for app in spread:
         if (last := before.get(app.id)) and last.held == app.held and last.runs == app.runs:
-            found[app.id] = replace(app, placements=last.placements)
+            found[app.id] = replace(app, placements=last.placements, placements_old=last.placements is not None)
     if any(app.requests for app in apps.values()):
         unknown = [app for app in spread if found[app.id].placements is None]
         unknown.sort(key=lambda app: -app.holding.get(MEMORY, 0))
@@ -35,7 +36,7 @@ def with_placements(
 
 
 def _read(manager: Manager, app: Application) -> Application:
-    payload = manager.detail(f"{API}/apps/{app.id}/appattempts/{app.runs[-1].id}/containers")
+    payload = manager.detail(PART, f"{API}/apps/{app.id}/appattempts/{app.runs[-1].id}/containers")
     placements: dict[str, Resources] = {}
     master = app.master
     for container in items(unwrapped(payload, "containers"), "container"):
@@ -44,4 +45,4 @@ def _read(manager: Manager, app: Application) -> Application:
         placements[node] = resources.add(placements.get(node, {}), size)
         if master == {"": {}} and id_ and id_ in app.logs_url:
             master = {"": size}
-    return replace(app, placements=placements, master=master) if placements else app
+    return replace(app, placements=placements, placements_old=False, master=master) if placements else app

@@ -7,7 +7,9 @@ from xml.etree.ElementTree import ParseError
 
 from defusedxml import ElementTree
 
+from scheduler_insight.schedulers.lastgood import CLOSED
 from scheduler_insight.sources.base import Reply, Source, SourceError, Trouble
+from scheduler_insight.sources.metered import IDENTIFIER
 from scheduler_insight.sources.nesting import check_xml
 
 from .payload import Payload, decode, mapping, text
@@ -15,6 +17,7 @@ from .payload import Payload, decode, mapping, text
 API = "/ws/v1/cluster"
 XML = "application/xml"
 STANDBY_TEXTS = ("This is standby RM", "Can not find any active RM", "There is no active RM")
+NO_JSON_WRITER = "MessageBodyWriter not found"
 # A poll that has run this long makes do without further details.
 DETAIL_DEADLINE_S = 60
 
@@ -24,13 +27,14 @@ class Manager:
         self.source = source
         self.endpoint = endpoint
         self.began = source.now()
-        # Why details are no longer asked for in this poll.
-        self.gave_up = ""
+        # By the part that `detail` was asked for: the latest failure, or None if all its calls were answered.
+        self.outcomes: dict[str, SourceError | None] = {}
+        self._given_up: set[str] = set()
 
     def require(self, path: str, root: str, *, keep_repeats: bool = False) -> Payload:
         """What a poll cannot do without. An empty list is `{root: null}`, so a missing root is never taken for one."""
         reply = self.source.get(self.endpoint, API + path)
-        where = f"{self.endpoint} answered {API}{path.partition('?')[0]}"
+        where = self._where(API + path)
         self._check_status(reply, where)
         try:
             payload = decode(reply.body, keep_repeats=keep_repeats)
@@ -41,25 +45,44 @@ class Manager:
             raise SourceError(Trouble.UNREADABLE, message)
         return mapping(payload[root])
 
-    def detail(self, path: str) -> Payload | None:
-        """What a poll can do without: None unless it was read."""
-        reply = self.reply(path)
-        if reply and reply.status >= 500 and "MessageBodyWriter not found" in reply.body:
+    def optional(self, path: str) -> Payload:
+        """What a poll can do without. Raises `SourceError`, also once the poll has run too long to ask."""
+        if (self.source.now() - self.began).total_seconds() > DETAIL_DEADLINE_S:
+            message = f"The poll took more than {DETAIL_DEADLINE_S} s; check the ResourceManager's load."
+            raise SourceError(Trouble.TOO_SLOW, message)
+        reply, where = self.source.get(self.endpoint, path), self._where(path)
+        if reply.status >= 500 and NO_JSON_WRITER in reply.body:
             # 3.5.0 cannot write a single attempt as JSON.
-            reply = self.reply(path, XML)
-        return parsed(reply)
+            reply = self.source.get(self.endpoint, path, XML)
+        if reply.status in (400, 404) or (reply.status >= 500 and NO_JSON_WRITER in reply.body):
+            raise SourceError(Trouble.NOT_FOUND, f"{where} with {reply.status}; check the ResourceManager's log.")
+        if reply.body.startswith(STANDBY_TEXTS):
+            raise SourceError(
+                Trouble.UNREADABLE, f"{where} as a standby; the next poll finds the active one."
+            )
+        self._check_status(reply, where)
+        if (payload := parsed(reply)) is None:
+            raise SourceError(Trouble.UNREADABLE, f"{where} {_not_json(reply.body)}.")
+        return payload
 
-    def reply(self, path: str, accept: str = "application/json") -> Reply | None:
-        if not self.gave_up and (self.source.now() - self.began).total_seconds() > DETAIL_DEADLINE_S:
-            self.gave_up = f"The poll took more than {DETAIL_DEADLINE_S} s; check the ResourceManager's load."
-        if self.gave_up:
-            return None
+    def detail(self, part: str, path: str) -> Payload | Trouble:
+        """One of many calls for a part. A part whose call got no reply is not asked for again in this poll."""
+        if part in self._given_up:
+            return Trouble.TOO_SLOW
         try:
-            return self.source.get(self.endpoint, path, accept)
+            payload = self.optional(path)
         except SourceError as error:
-            if error.trouble not in (Trouble.NOT_OBSERVED, Trouble.TOO_LARGE):
-                self.gave_up = str(error)
-            return None
+            if error.trouble not in CLOSED:
+                self.outcomes[part] = error
+            if error.trouble in (Trouble.TOO_SLOW, Trouble.UNREACHABLE):
+                self._given_up.add(part)
+            return error.trouble
+        self.outcomes.setdefault(part, None)
+        return payload
+
+    def _where(self, path: str) -> str:
+        # An id would tell every reader of the notice about somebody's application.
+        return f"{self.endpoint} answered {IDENTIFIER.sub('{id}', path.partition('?')[0])}"
 
     def standby(self) -> SourceError:
         return SourceError(

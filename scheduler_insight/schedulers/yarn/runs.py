@@ -1,11 +1,14 @@
 """Earlier attempts, each with its own diagnostics. Only an application that was retried costs calls."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 
 from msgspec.structs import replace
 
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.snapshot import Application, Run
+from scheduler_insight.schedulers.lastgood import CLOSED
+from scheduler_insight.sources.base import Trouble
 
 from .applications import attempt_id
 from .manager import API, Manager
@@ -15,6 +18,9 @@ from .statements import of_attempt
 # Lists and single attempts, together. An attempt that 3.5.0 can only write as XML takes a second call.
 BUDGET = 12
 MOST_OWED = 500
+PART = "the earlier attempts of applications"
+# An attempt whose call keeps failing must not use up the budget for ever.
+RETRIED_FOR = timedelta(hours=1)
 
 
 class RunReader:
@@ -36,32 +42,35 @@ class RunReader:
         current = app.runs[-1].number if app.runs else max(runs, default=1 if app.started else 0) + 1
         settled = {run.number for run in runs.values() if run.state != State.RUNNING}
         unread = [n for n in range(max(current - BUDGET, 1), current) if n not in settled]
-        untimed = current > 1 and app.runs and not (before and any(run.number == current for run in before.runs))
+        timed = before and before.runs_complete and any(run.number == current for run in before.runs)
+        untimed = current > 1 and app.runs and not timed
         complete = app.redacted or not (unread or untimed) or self._read(app, runs, unread)
         if not runs and complete:
             return app
         return replace(app, runs=tuple(run for _, run in sorted(runs.items())), runs_complete=complete)
 
     def _read(self, app: Application, runs: dict[int, Run], unread: list[int]) -> bool:
-        if self._left < 2 or self._manager.gave_up:
+        if self._left < 2 or (listing := self._detail(app, "appattempts", "appAttempts")) is None:
             return False
-        listing = unwrapped(self._detail(f"{app.id}/appattempts"), "appAttempts")
         reports = {whole(report.get("id")): report for report in items(listing, "appAttempt")}
         for number, run in runs.items():
             runs[number] = replace(run, started=run.started or moment(reports.get(number, {}).get("startTime")))
         for number in unread:
-            if self._left < 1:
-                return False
-            own = unwrapped(self._detail(f"{app.id}/appattempts/{attempt_id(app.id, number)}"), "appAttempt")
-            if self._manager.gave_up:
+            path = f"appattempts/{attempt_id(app.id, number)}"
+            if self._left < 1 or (own := self._detail(app, path, "appAttempt")) is None:
                 return False
             known = runs.get(number) or Run(number=number, id=attempt_id(app.id, number))
             runs[number] = _earlier(known, reports.get(number, {}), own)
         return True
 
-    def _detail(self, path: str) -> Payload | None:
+    def _detail(self, app: Application, path: str, root: str) -> Payload | None:
+        """None if a later poll should ask again. Empty if YARN does not have it."""
         self._left -= 1
-        return self._manager.detail(f"{API}/apps/{path}")
+        reply = self._manager.detail(PART, f"{API}/apps/{app.id}/{path}")
+        if not isinstance(reply, Trouble):
+            return unwrapped(reply, root)
+        long_ago = app.ended and self._manager.began - app.ended > RETRIED_FOR
+        return {} if reply in CLOSED or (long_ago and reply == Trouble.UNREADABLE) else None
 
 
 def _earlier(run: Run, listed: Payload, own: Payload) -> Run:

@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Mapping
+from datetime import timedelta
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import MEMORY, VCORES
 from scheduler_insight.domain.snapshot import Queue, Snapshot
+from scheduler_insight.schedulers.lastgood import LastGood
+from scheduler_insight.sources.base import SourceError, Trouble
 
 from . import names
 from .manager import API, Manager
@@ -15,7 +19,8 @@ from .payload import Payload, items, number, text, unwrapped
 
 CONF = "/conf?format=json"
 SCHEDULER_CONF = f"{API}/scheduler-conf"
-REFRESH_S = 600
+DAEMON_PART, SCHEDULER_PART = "the ResourceManager's settings", "the scheduler's settings"
+REFRESH = timedelta(minutes=10)
 # /conf can hold secrets, so nothing else is ever kept.
 ALLOWED = regex.compile(
     r"yarn\.scheduler\.(?:(?:minimum|maximum|increment)-allocation-(?:mb|vcores)|(?:capacity|fair)\.[\pL\pN_.-]+)"
@@ -41,23 +46,42 @@ def properties(payload: Payload | None) -> dict[str, str]:
     return {text(name): text(value) for name, value in pairs if allowed(text(name))}
 
 
-def read_configuration(manager: Manager, cursor: Mapping[str, object]) -> dict[str, object]:
-    """New entries for the cursor. The daemon's own file changes only with a restart, and is large."""
-    now = manager.source.now().timestamp()
-    due = not 0 <= now - number(cursor.get("conf_at")) < REFRESH_S
-    found: dict[str, object] = {}
-    if due:
-        found = {"conf_at": now, "conf": properties(manager.detail(CONF)) or cursor.get("conf", {})}
-    if due or cursor.get("scheduler_conf"):
-        found["scheduler_conf"] = properties(manager.detail(SCHEDULER_CONF))
-    return found
+class Configuration(NamedTuple):
+    daemon: Mapping[str, str]
+    # Empty unless the scheduler keeps its settings in a store that can be changed through the API.
+    scheduler: Mapping[str, str]
 
 
-def with_hidden_settings(snapshot: Snapshot, before: Snapshot | None) -> Snapshot:
+def read_configuration(manager: Manager, last_good: LastGood, *, restarted: bool) -> Configuration:
+    """The daemon's own file changes only with a restart, and is large."""
+
+    def read(part: str, path: str, every: timedelta) -> Mapping[str, str]:
+        def call() -> dict[str, str]:
+            try:
+                found = properties(manager.optional(path))
+            except SourceError as error:
+                # A new process may keep the scheduler's settings in a file again, and the old ones would then mislead.
+                if restarted and path == SCHEDULER_CONF and error.trouble == Trouble.NOT_FOUND:
+                    last_good.forget(part)
+                raise
+            if not found:
+                raise SourceError(Trouble.NOT_FOUND, f"{manager.endpoint} gave no scheduler setting; check any proxy.")
+            return found
+
+        return last_good.read(part, dict[str, str], call, every=every, may_be_closed=True) or {}
+
+    seldom = timedelta() if restarted else REFRESH
+    return Configuration(
+        scheduler=read(SCHEDULER_PART, SCHEDULER_CONF, timedelta() if last_good.was_read(SCHEDULER_PART) else seldom),
+        daemon=read(DAEMON_PART, CONF, seldom),
+    )
+
+
+def with_hidden_settings(snapshot: Snapshot, before: Snapshot | None, configuration: Configuration) -> Snapshot:
     """Adds what the limits need and no reply shows, each with how it was arrived at."""
     hidden = {} if names.MINIMUM[MEMORY] in snapshot.settings else {names.MINIMUM[MEMORY]: ("1024", DEFAULT)}
     if snapshot.flavour == "capacity" and names.CALCULATOR not in snapshot.settings:
-        hidden[names.CALCULATOR] = _calculator(snapshot, before)
+        hidden[names.CALCULATOR] = (names.MEMORY_ONLY, "") if configuration.scheduler else _calculator(snapshot, before)
     if snapshot.flavour == "fair":
         waiting = {
             app.queue for app in snapshot.applications.values() if app.admitted and app.requests and not app.master
@@ -73,8 +97,6 @@ def with_hidden_settings(snapshot: Snapshot, before: Snapshot | None) -> Snapsho
 
 
 def _calculator(snapshot: Snapshot, before: Snapshot | None) -> tuple[str, str]:
-    if snapshot.cursor.get("scheduler_conf"):
-        return names.MEMORY_ONLY, ""
     # The memory-only calculator leaves one vcore in every limit that it rounds.
     for queue in snapshot.queues.values():
         for partition, share in queue.shares.items() if queue.leaf else ():

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 from django.core.management import CommandError, CommandParser
+from django.db import transaction
 from django.utils import timezone
 
 from scheduler_insight.cli import base
@@ -11,6 +12,7 @@ from scheduler_insight.cli.cells import cell_options
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.limits import BadSetting
 from scheduler_insight.history.models import Cluster
+from scheduler_insight.polling.annotations import describe_annotations
 from scheduler_insight.polling.sources import source_of
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources import knox
@@ -52,6 +54,12 @@ class Command(base.Command):
             action.add_argument(
                 "--set", action="append", default=[], metavar="NAME=VALUE", help="state a hidden setting"
             )
+            action.add_argument(
+                "--activities",
+                choices=("on", "off", ""),
+                metavar="on|off",
+                help="ask YARN's Capacity Scheduler why it passed over an application; default: on from Hadoop 3.3",
+            )
             cell = action.add_argument_group("Grid Engine", "With --ssh, the paths are on that host.")
             cell.add_argument("--bin", metavar="DIR", help="holds qstat and qconf; default: found on the PATH")
             cell.add_argument("--ssh", metavar="HOST", help="run the commands there, as HOST or USER@HOST")
@@ -64,25 +72,31 @@ class Command(base.Command):
         pausing.add_argument("--pause", action="store_const", const=True, dest="paused", help="stop polling it")
         pausing.add_argument("--resume", action="store_const", const=False, dest="paused")
         actions.add_parser("list", help="show each cluster and when it was read")
-        actions.add_parser("remove", help="delete a cluster and all its history").add_argument("name")
+        remove = actions.add_parser("remove", help="delete a cluster and all its history")
+        remove.add_argument("name")
+        base.add_yes_option(remove)
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         if action == "list":
             self._list()
         elif action == "remove":
-            base.named_cluster(options["name"]).delete()
-            self.say(f"Removed {options['name']} and its history.")
+            self._remove(base.named_cluster(options["name"]), yes=options["yes"])
         elif action == "add":
             cluster = _configured(Cluster(name=options["name"], kind=options["kind"]), options)
             cluster.save()
             self.say(f"Added {cluster.name}, to be polled every {cluster.interval_s} s.")
             self._probe(cluster)
         else:
-            cluster = _configured(base.live_cluster(options["name"]), options)
-            cluster.save(update_fields=EDITED)
+            cluster = _edited(options["name"], options)
             self.say(f"Changed {cluster.name}{'; it is paused' if cluster.paused else ''}.")
             if not cluster.paused:
                 self._probe(cluster)
+
+    def _remove(self, cluster: Cluster, *, yes: bool) -> None:
+        lost = " and ".join(filter(None, ["its history", describe_annotations(cluster)]))
+        self.confirm(f"Remove {cluster.name} with {lost}?", yes=yes)
+        cluster.delete()
+        self.say(f"Removed {cluster.name} and {lost}.")
 
     def _list(self) -> None:
         for cluster in Cluster.objects.all():
@@ -108,6 +122,18 @@ class Command(base.Command):
                 self.say(line)
 
 
+def _edited(name: str, given: dict[str, Any]) -> Cluster:
+    """Options and settings are each one column, so they are read and changed under one lock."""
+    pk = base.live_cluster(name).pk
+    with transaction.atomic():
+        if not (cluster := Cluster.objects.select_for_update().filter(pk=pk).first()):
+            raise CommandError(f"{name} has just been removed; add it again with: cluster add")
+        as_found = {field: getattr(cluster, field) for field in EDITED}
+        _configured(cluster, given)
+        cluster.save(update_fields=[field for field in EDITED if getattr(cluster, field) != as_found[field]])
+    return cluster
+
+
 def _configured(cluster: Cluster, given: dict[str, Any]) -> Cluster:
     if given["kind"] not in (None, cluster.kind):
         raise CommandError("A cluster's kind cannot change; remove it and add it again.")
@@ -123,7 +149,7 @@ def _configured(cluster: Cluster, given: dict[str, Any]) -> Cluster:
     cluster.paused = cluster.paused if given.get("paused") is None else given["paused"]
     changed = {name: given[name] for name in own - {"url"} if given.get(name) is not None}
     if scheduler.takes_urls:
-        cluster.options = _options(cluster.options, changed)
+        cluster.options = _options(scheduler.options, cluster.options, changed)
     else:
         cluster.options = cell_options(cluster.options, changed, new=cluster.pk is None)
     cluster.stated = _stated(cluster, given["scheduler_xml"], given["set"])
@@ -152,7 +178,7 @@ def _base_url(typed: str) -> str:
     return f"{parts.scheme}://{parts.netloc}{path.rstrip('/')}"
 
 
-def _options(stored: dict[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
+def _options(shape: type[msgspec.Struct], stored: dict[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
     for name in ("password_file", "keytab", "ca_file"):
         if changed.get(name):
             if not (file := Path(changed[name]).expanduser()).is_file():
@@ -162,14 +188,14 @@ def _options(stored: dict[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
         changed = {"password_file": "", "password_env": ""} | changed
     if changed.get("keytab") == "":
         changed = {"principal": ""} | changed
-    options = HttpOptions(**stored | changed)
+    options = msgspec.convert(merged := stored | changed, HttpOptions)
     if bool(options.basic_user) != bool(options.password_file or options.password_env):
         raise CommandError("Basic authentication needs --basic-user, and one of --password-file and --password-env.")
     if options.principal and not options.keytab:
         raise CommandError("--principal needs --keytab.")
     if options.keytab and options.basic_user:
         raise CommandError("Use either --keytab or --basic-user; an empty value clears the other.")
-    return dict(msgspec.to_builtins(options))
+    return dict(msgspec.to_builtins(shape(**merged)))
 
 
 def _stated(cluster: Cluster, file: Path | None, assignments: list[str]) -> dict[str, str]:

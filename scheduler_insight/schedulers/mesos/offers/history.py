@@ -19,13 +19,16 @@ NEW = FrameworkNote()
 def note_framework(
     framework: Framework, pieces: list[Piece], figures: Figures, old: FrameworkNote, at: datetime
 ) -> FrameworkNote:
-    seen = {offer.id: offer.since for offer in old.offers}
+    # No time that was noted lies ahead, even if this host's clock has stepped back.
+    seen = {offer.id: min(offer.since, at) for offer in old.offers}
     counts = figures.offers.get(framework.id) or old.counts
-    suppressed = figures.suppressed.get(framework.id)
+    flags = figures.suppressed.get(framework.id)
+    suppressed = None if flags is None else tuple(role for role, is_so in flags.items() if is_so)
+    offered = bool(old.counts and _grown(counts, old.counts).get("sent"))
     return FrameworkNote(
         roles=tuple(framework.subscribed_roles),
         capabilities=tuple(framework.capabilities),
-        suppressed=None if suppressed is None else tuple(role for role, is_so in suppressed.items() if is_so),
+        suppressed=suppressed if figures.read else old.suppressed,
         constrained=bool(framework.offer_constraints and framework.offer_constraints.role_constraints),
         failover_timeout_s=framework.failover_timeout,
         used=summed((piece.agent, piece.amounts) for piece in pieces),
@@ -40,9 +43,9 @@ def note_framework(
             for offer in framework.offers
         ),
         counts=counts,
-        just_offered=(offered := bool(old.counts and _grown(counts, old.counts).get("sent"))),
-        quiet_since=at if offered else old.quiet_since or at,
-        refusal=old.refusal if old.refusal and at - old.refusal.at < REFUSAL_STANDS else None,
+        just_offered=offered if figures.read else old.just_offered,
+        quiet_since=at if offered or (old.just_offered and not figures.read) else min(old.quiet_since or at, at),
+        refusal=old.refusal if old.refusal and abs(at - old.refusal.at) < REFUSAL_STANDS else None,
     )
 
 
