@@ -178,7 +178,8 @@ def _drop_empty_tables() -> None:
     """Any command has made today's tables, and the backup needs earlier ones. Not every migration can be undone."""
     apply_migrations()
     with connection.schema_editor() as editor:
-        for model in (*apps.get_models(include_auto_created=True), MigrationRecorder.Migration):
+        models: list[Any] = [*apps.get_models(include_auto_created=True), MigrationRecorder.Migration]
+        for model in models:
             editor.execute(editor.sql_delete_table % {"table": editor.quote_name(model._meta.db_table)})
 
 

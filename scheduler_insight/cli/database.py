@@ -61,13 +61,13 @@ class AtomicExecutor(MigrationExecutor):
         self, state: ProjectState, migration: Migration, fake: bool = False, fake_initial: bool = False
     ) -> ProjectState:
         if self._applied_but_not_recorded(state, migration):
-            self.record_migration(migration)
+            self.recorder.record_applied(migration.app_label, migration.name)
             return migration.mutate_state(state, preserve=False)
         with connection.schema_editor(atomic=migration.atomic) as editor:
             state = migration.apply(state, editor)
             while editor.deferred_sql:
                 editor.execute(editor.deferred_sql.pop(0), None)
-            self.record_migration(migration)
+            self.recorder.record_applied(migration.app_label, migration.name)
         return state
 
     @cached_property
@@ -90,7 +90,7 @@ class AtomicExecutor(MigrationExecutor):
 def _schema_of(state: ProjectState) -> set[SchemaPart]:
     parts = set()
     for options in (model._meta for model in state.apps.get_models(include_auto_created=True)):
-        names = [field.column for field in options.local_concrete_fields]
+        names = [field.column or "" for field in options.local_concrete_fields]
         names += [one.name for one in (*options.indexes, *options.constraints)]
         parts |= {(options.db_table, name) for name in ("", *names)}
     return parts

@@ -97,7 +97,9 @@ class Mask:
             case Page():
                 thing.object_list = self._value("", list(thing.object_list))
             case _ if is_dataclass(thing) and not isinstance(thing, type):
-                vars(thing := copy(thing)).update(self._fields(vars(thing)))
+                shown: Any = copy(thing)
+                vars(shown).update(self._fields(vars(thing)))
+                return shown
         return thing
 
     def _note_own(self, fields: dict[Any, Any]) -> None:

@@ -101,7 +101,7 @@ def attempts_as_told(cluster: Cluster, found: Iterable[AllocationAttempt]) -> li
         return rows
     snapshot = last_snapshot(cluster)
     kept = sorted(snapshot.attempts if snapshot else (), key=lambda attempt: attempt.at)
-    newest = {(a.application, a.node, a.level, a.outcome, a.reason): a for a in kept}
+    newest = {(a.application, a.node, str(a.level), a.outcome, a.reason): a for a in kept}
     for row in later:
         whose = row.application.scheduler_id if row.application else "", row.node.scheduler_id if row.node else ""
         row.last_at, row.text, row.count, vars(row)["at_least"] = row.first_at, row.reason, 1, True

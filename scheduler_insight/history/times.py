@@ -95,7 +95,7 @@ def _in_words(text: str, now: datetime) -> datetime | None:
     if day in DAYS_BACK:
         return on(now - timedelta(days=DAYS_BACK[day]))
     if not day:
-        return clock and on(now if on(now) <= now else now - timedelta(days=1))
+        return on(now if on(now) <= now else now - timedelta(days=1)) if clock else None
     for year in ("", now.year, now.year - 1):
         for layout in DATES:
             with suppress(ValueError):

@@ -111,7 +111,8 @@ def move_back(cluster: Cluster, correction: Correction, now: datetime) -> None:
     with_snapshots = cluster.polls.filter(at__gte=correction.first, snapshot__isnull=False)
     for pk in list(with_snapshots.values_list("pk", flat=True)):
         poll = cluster.polls.filter(pk=pk)
-        poll.update(snapshot=pack(_moved(unpack(bytes(poll.values_list("snapshot", flat=True).get())), correction)))
+        stored = bytes(poll.values_list("snapshot", flat=True).get() or b"")
+        poll.update(snapshot=pack(_moved(unpack(stored), correction)))
     for model, path, columns in TIMES:
         for column in columns:
             in_seconds = model._meta.get_field(column).get_internal_type() == "FloatField"

@@ -98,7 +98,7 @@ def test_if_match_passes_for_the_present_state(rf, header):
     assert check_if_match(request, {"b": 2, "a": 1}) is None
 
 
-@pytest.mark.parametrize("header", [etag({"a": 0}), "nonsense", ""])
+@pytest.mark.parametrize("header", [etag({"a": 0}), "nonsense", ""], ids=["earlier", "nonsense", "empty"])
 def test_if_match_refuses_any_other(rf, header):
     with pytest.raises(Stale):
         check_if_match(rf.patch("/", headers={"If-Match": header}), {"a": 1})

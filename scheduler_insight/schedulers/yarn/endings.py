@@ -42,7 +42,9 @@ class Progress(Record, frozen=True, kw_only=True):
 class EndingsReader:
     """After `read`, `progress` and `numbering` are those for the next poll."""
 
-    def __init__(self, manager: Manager, progress: Progress, numbering: Numbering, known: Mapping[str, Application]) -> None:
+    def __init__(
+        self, manager: Manager, progress: Progress, numbering: Numbering, known: Mapping[str, Application]
+    ) -> None:
         self._manager = manager
         self._known = known
         self.progress = progress

@@ -57,9 +57,7 @@ class Manager:
         if reply.status in (400, 404) or (reply.status >= 500 and NO_JSON_WRITER in reply.body):
             raise SourceError(Trouble.NOT_FOUND, f"{where} with {reply.status}; check the ResourceManager's log.")
         if reply.body.startswith(STANDBY_TEXTS):
-            raise SourceError(
-                Trouble.UNREADABLE, f"{where} as a standby; the next poll finds the active one."
-            )
+            raise SourceError(Trouble.UNREADABLE, f"{where} as a standby; the next poll finds the active one.")
         self._check_status(reply, where)
         if (payload := parsed(reply)) is None:
             raise SourceError(Trouble.UNREADABLE, f"{where} {_not_json(reply.body)}.")

@@ -1,7 +1,7 @@
 """YARN numbers applications in sequence, so the numbers tell which endings are new and how many were never seen."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace

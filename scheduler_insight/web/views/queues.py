@@ -62,7 +62,7 @@ def queue_rows(cluster: Cluster, every: list[Queue], partition: str) -> list[Que
     running: Counter[str] = Counter()
     waiting: Counter[str] = Counter()
     shared: Counter[str] = Counter()
-    used = set()
+    used: set[str] = set()
     groups = live(cluster).values_list("queue", F("told_queues"))
     for own, possible, all_live, held in groups.annotate(Count("pk"), held_back=Count("pk", filter=HELD_BACK)):
         used.update(paths := (possible or "").split() or [own])
