@@ -15,7 +15,7 @@ from scheduler_insight.history.moments import Moment, observed_clusters, rewind,
 from scheduler_insight.history.times import UnreadableTime, read_time, stamp
 
 from .guards import View
-from .views.common import cluster_named, mask_for
+from .views.common import cluster_named, mask_for, page
 
 
 def moment_of(request: HttpRequest) -> datetime | None:
@@ -27,11 +27,11 @@ def all_clusters(request: HttpRequest) -> tuple[list[Cluster], list[Moment]]:
     return observed_clusters(moment_of(request))
 
 
-def address(request: HttpRequest, page: str, *args: Any, **query: Any) -> str:
+def address(request: HttpRequest, route: str, *args: Any, **query: Any) -> str:
     """Of a page, at the request's moment unless `at` names another or is None. Other Nones are left out too."""
     query = {"at": moment_of(request), **query}
     given = {key: stamp(one) if isinstance(one, datetime) else one for key, one in query.items() if one is not None}
-    return reverse(page, args=args) + (f"?{urlencode(given, doseq=True, safe=':')}" if given else "")
+    return reverse(route, args=args) + (f"?{urlencode(given, doseq=True, safe=':')}" if given else "")
 
 
 def _note_moment(request: HttpRequest, now: Callable[[], datetime]) -> HttpResponse | None:
@@ -74,7 +74,7 @@ def in_cluster(*, gaps_too: bool = False) -> Callable[[View], View]:
                 vars(request)["moment"] = moment = rewind(cluster, at)
                 cluster = moment.cluster
                 if not (moment.observed or gaps_too):
-                    return render(request, "unobserved.html", {"cluster": cluster}, status=404)
+                    return page(request, "unobserved.html", cluster, {}, 404)
             mask = mask_for(request, [cluster])
             if hidden := mask.hidden_queue(kwargs.get("id_"), request.GET.get("tenant"), request.GET.get("queue")):
                 raise Http404(f"No poll has seen a queue with the path {hidden}.")

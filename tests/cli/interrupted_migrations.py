@@ -18,7 +18,7 @@ class CutOff(Exception):
 
 
 def cut_off(executor, state, migration):
-    with patch.object(executor, "record_migration", side_effect=CutOff), suppress(CutOff):
+    with patch.object(executor.recorder, "record_applied", side_effect=CutOff), suppress(CutOff):
         executor.apply_migration(state.clone(), migration)
     connection.close()
 

@@ -65,21 +65,13 @@ def open_and_close(crowded, tick):
     return run
 
 
-def test_an_incident_is_retried_and_closed_by_its_alerts_key(crowded, tick, http):
-    for address in IN_THE_BODY:
-        Destination.objects.create(name=address[-60:], url=address, cluster=crowded.cluster, site="http://ops.test")
-    in_turn = list(Destination.objects.values_list("url", flat=True))
-    http.statuses = [500] * len(in_turn)
-    tick(100, 130)
-    crowded.poll(200, HOLDER)
-    tick(200, 500)
-    assert set(Delivery.objects.values_list("status", flat=True)) == {"sent"}
-    for place, address in enumerate(in_turn):
-        key, action, closing = IN_THE_BODY[address]
-        bodies = http.bodies[place :: len(in_turn)]
-        assert [body.get(action) == closing for body in bodies] == [False, False, True], address
-        (used,) = {body[key] for body in bodies}
-        assert Alert.objects.get().incident_key in used, address
+@pytest.mark.parametrize("address", IN_THE_BODY, ids=lambda address: address.partition(":")[0])
+def test_an_incident_is_retried_and_closed_by_its_alerts_key(open_and_close, http, address):
+    (key, action, closing), http.statuses = IN_THE_BODY[address], [500]
+    assert open_and_close(address) == ["sent", "sent"]
+    assert [body.get(action) == closing for body in http.bodies] == [False, False, True]
+    (used,) = {body[key] for body in http.bodies}
+    assert Alert.objects.get().incident_key in used
 
 
 @pytest.mark.parametrize(

@@ -81,10 +81,10 @@ def test_names_stay_text_in_mail(odd_names, mailbox):
     ((recipients, mail),) = mailbox
     assert (recipients, mail["Bcc"]) == (["oncall@example.com"], None)
     assert mail["Subject"].endswith("?utf-8?q?boss?= x Bcc: thief@example.com . Next: run this")
-    text, html = (mail.get_body((kind,)).get_content() for kind in ("plain", "html"))
+    assert mail.get_content_type() == "text/plain"
+    text = mail.get_content()
     assert SHELL.replace("`", "'") in text
     assert not [line for line in text.splitlines() if line.startswith(("Bcc:", "Next: run"))]
-    assert ("<img" in html, "<http" in html) == (False, False)
 
 
 def test_slack_gets_the_alert_and_its_end(crowded, slack, tick):

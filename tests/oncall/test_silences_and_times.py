@@ -99,9 +99,9 @@ def test_an_alert_has_the_sites_advice_and_runbook(story, hook, tick):
 
 
 def test_the_alert_of_a_wait_that_returned_says_back_since_and_first_seen(story, hook, tick):
-    for seconds, submitted in ((0, 0), (100, 0), (150, None), (200, 200), (800, 200)):
+    for seconds, submitted in ((0, 0), (100, 0), (150, None), (200, 200), (700, 200)):
         story.poll(seconds, HOLDER, *([] if submitted is None else [waiter(2 + submitted, submitted)]))
-    tick(800)
+    tick(700)
     since = "back since 2026-01-01 00:03:20 UTC (first seen before 2026-01-01 00:00:00 UTC)"
     assert since in hook.messages[0]["message"]
 

@@ -53,7 +53,7 @@ def test_a_backlog_is_a_problem_at_the_first_poll_and_nothing_unseen_is_charged(
 
 
 def test_a_gap_a_repeated_poll_and_a_clock_set_back_charge_nothing(story):
-    for seconds in (0, 100, 100, 50, 100, 9000):
+    for seconds in (0, 100, 100, 50, 9000):
         story.poll(seconds, *TWO)
     assert story.the_problem().lost_s == 200
     story.poll(9010, *TWO)

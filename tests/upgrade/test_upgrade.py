@@ -16,7 +16,9 @@ from . import contents
 
 RELEASE = Path(__file__).with_name("f74db4b")
 # What is meant to differ now: patterns for the places that `differences` names, each with its reason.
-MENDED = {}
+MENDED = {
+    r"rows > catalogue_reclassification > .*": "Every ending is read again, to learn whether a retry helps.",
+}
 PROCESS_TREE = "Dump of the process-tree"
 
 

@@ -88,7 +88,7 @@ def every_address(cluster, user):
     routes = [name for name, (least, _) in KNOWN.items() if least == USER and "get" in methods_of(name)]
     # These are the same for every site.
     routes = [name for name in routes if name not in ("api:schema", "api:docs", "api:rules", "catalogue")]
-    apps = cluster.applications.filter(user=user)
+    apps = cluster.applications.filter(user=user).order_by("pk")
     paths = {address(name, cluster, app) for name in routes for app in apps[:2]}
     for kind, ids in (("queues", cluster.queues.values_list("path")), ("nodes", cluster.nodes.values_list("host"))):
         for (id_,) in ids[:2]:
@@ -115,7 +115,7 @@ def leaks_in(answer):
         ("yarn", "queue-am-limit", 1, "bob"),
         ("yarn", "command-line", None, "alice"),
         ("gridengine", CELL + "slots-full", 1, "bob"),
-        ("mesos", MASTER + "task-endings", None, "root"),
+        ("mesos", MASTER + "task-endings", None, "alice"),
     ],
 )
 def test_no_route_shows_what_is_planted_in_any_field(monkeypatch, client, viewer, kind, recording, last_frame, reader):

@@ -106,7 +106,7 @@ def unquoted(command):
 @pytest.mark.parametrize("recording", SCENES)
 def test_odd_text_stays_text(client, db, monkeypatch, recording):
     (kind, words, reaches), messages = SCENES[recording], []
-    monkeypatch.setattr(services, "send", lambda address, title, body, tone: messages.append(title + body) or "")
+    monkeypatch.setattr(services, "send", lambda address, sent, ids: messages.append(sent.title + sent.body()) or "")
     client.force_login(add_user("ada", Role.ADMIN, None))
     cluster = Cluster.objects.create(name="lab", kind=kind, recording=True)
     Destination.objects.create(name="hook", url="json://hook.test", cluster=cluster)

@@ -8,7 +8,7 @@ from .support import all_routes
 TESTS = Path(__file__).parent.parent
 # They add a row of their own, or touch only the caller's session, so they can undo nobody's change.
 ONLY_CREATE = """
-    login logout silence test-destination api:silences api:test-destination
+    login logout silence test-destination api:silences api:destinations api:test-destination
 """
 # Django hands a page every method, also a page that only shows something.
 ONLY_READ = """

@@ -100,7 +100,11 @@ def queues_of(
 def cluster_wide(cell: Cell) -> Resources:
     """The consumables of the global host, such as licences."""
     capacities = cell.itemised("host.global", "complex_values")
-    return {ours: cell.complex(own).amount(capacities[own]) for own, ours in cell.shown_as.items() if own in capacities}
+    amounts = {
+        ours: cell.complex(own).amount(capacities[own]) for own, ours in cell.shown_as.items() if own in capacities
+    }
+    # One that is set to INFINITY cannot be shared out.
+    return {name: amount for name, amount in amounts.items() if math.isfinite(amount)}
 
 
 def _in_words(letters: Iterable[str]) -> str:

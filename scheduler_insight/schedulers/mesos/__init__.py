@@ -1,5 +1,6 @@
 """Apache Mesos, through the master's HTTP endpoints."""
 
+from scheduler_insight.domain import regex
 from scheduler_insight.schedulers.base import Scheduler
 from scheduler_insight.sources.recording import Redaction
 
@@ -7,6 +8,9 @@ from . import collect, master, recorded
 from .drain import drain
 from .judge import MesosJudge
 from .payload import CPUS
+
+# A framework's id is its master's and a number. A master's is a UUID, or in old releases its start, address and port.
+FRAMEWORK_IDS = regex.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{8}-\d{6}(?:-\d+){3})-\d{4,}\b")
 
 MESOS = Scheduler(
     kind=collect.KIND,
@@ -18,8 +22,9 @@ MESOS = Scheduler(
     recognises=recorded.recognises,
     redact=Redaction(reply=recorded.redact),
     drain=drain,
+    job_ids=FRAMEWORK_IDS,
     # A task is stored under its framework, and is asked for without it.
-    ids_meant=lambda text, frameworks: [f"{framework}/{text}" for framework in frameworks],
+    ids_meant=lambda text, frameworks: [text, *(f"{framework}/{text}" for framework in frameworks)],
     leading_resource=CPUS,
     unit="task",
     separator="/",

@@ -35,14 +35,18 @@ def mask_for(request: HttpRequest, clusters: Iterable[Cluster]) -> Mask:
     return Mask(clusters, sight_of(request.user).own)
 
 
-def page(request: HttpRequest, template: str, cluster: Cluster, context: dict[str, Any]) -> HttpResponse:
-    return page_of_all(request, template, [cluster], {"cluster": cluster, **context})
+def page(
+    request: HttpRequest, template: str, cluster: Cluster, context: dict[str, Any], status: int = 200
+) -> HttpResponse:
+    return page_of_all(request, template, [cluster], {"cluster": cluster, **context}, status)
 
 
-def page_of_all(request: HttpRequest, template: str, clusters: list[Cluster], context: dict[str, Any]) -> HttpResponse:
+def page_of_all(
+    request: HttpRequest, template: str, clusters: list[Cluster], context: dict[str, Any], status: int = 200
+) -> HttpResponse:
     """Every page that tells of clusters is rendered here, so that it is masked for its reader."""
     shown = mask_for(request, clusters).apply({name: value for name, value in context.items() if name not in TYPED})
-    return render(request, template, context | shown, status=400 if context.get("filter_errors") else 200)
+    return render(request, template, context | shown, status=400 if context.get("filter_errors") else status)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

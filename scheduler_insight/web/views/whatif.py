@@ -4,7 +4,6 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import render
 
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
@@ -15,7 +14,7 @@ from scheduler_insight.polling import whatif
 from scheduler_insight.web import strips
 from scheduler_insight.web.rewind import in_cluster
 
-from .common import own_in
+from .common import own_in, page
 
 MOST_LISTED = 200
 CONTAINER_FIELDS = ("memory_mb", "vcores", "gpus", "containers", "partition", "master")
@@ -90,11 +89,10 @@ class WhatIfForm(forms.Form):
 @in_cluster()
 def what_if(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     if not cluster.scheduler.has_what_if:
-        return render(request, "what_if.html", {"cluster": cluster})
+        return page(request, "what_if.html", cluster, {})
     containers, own = cluster.scheduler.unit == "container", own_in(request, cluster)
     form = WhatIfForm(request.GET if request.GET.keys() - NO_QUESTION else None, containers=containers)
     context: dict[str, Any] = {
-        "cluster": cluster,
         "form": form,
         "tried_at": cluster.at and snapshot_time(cluster),
         "leaves": cluster.queues.filter(leaf=True).exclude(state=GONE),
@@ -117,4 +115,4 @@ def what_if(request: HttpRequest, cluster: Cluster) -> HttpResponse:
             }
             if answer.request:
                 context |= {"verdict": answer.request.verdict, "strip": strips.limit_strip(answer.request.verdict)}
-    return render(request, "what_if.html", context, status=400 if form.errors else 200)
+    return page(request, "what_if.html", cluster, context, status=400 if form.errors else 200)
