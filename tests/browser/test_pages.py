@@ -63,4 +63,4 @@ def test_bad_what_if_input_is_marked_at_its_field_and_kept(page, demo):
 
 def test_the_api_documentation_lists_its_routes(page, demo):
     page.goto(f"{demo}/api/v1/docs/")
-    expect(page.locator(".opblock").filter(has_text="what-if")).to_be_visible(timeout=30_000)
+    expect(page.locator(".opblock-post").filter(has_text="what-if")).to_be_visible(timeout=30_000)

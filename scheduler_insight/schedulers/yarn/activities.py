@@ -153,6 +153,10 @@ class Listener:
             heard = [attempt for attempt in last.heard if abs(self._snapshot.at - attempt.at) < HEARD_FOR]
         if not heard:
             return app
+        placed = [attempt.at for attempt in heard if attempt.outcome == "allocated" and attempt.at >= self._snapshot.at]
+        if placed and app.requests[0].master:
+            # Its master was placed after the listing, so later refusals are of containers that the listing lacks.
+            heard = [attempt for attempt in heard if attempt.at <= min(placed)]
         newest = {(a.reason, a.outcome, a.node): a for a in sorted(heard, key=lambda attempt: attempt.at)}
         first = app.requests[0]
         for attempt in newest.values():
