@@ -164,7 +164,8 @@ def test_the_fix_for_a_queue_from_a_template_starts_the_application(manager, use
     def held_back():
         snapshot = polled(manager)
         verdict = verdicts_of(snapshot)[int(app.id.rpartition("_")[2])]
-        return verdict.cause == cause and (snapshot, verdict)
+        # A container that is placed during a poll shows in the activities one poll before it does in the numbers.
+        return verdict.cause == cause and verdict.limits and (snapshot, verdict)
 
     for _ in range(ahead):
         yarnlab.submit(manager, user, queue, "ahead")
