@@ -25,6 +25,7 @@ REFRESH_S = 10
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 << 20
 DATA_UPLOAD_MAX_NUMBER_FILES = 1
 KEEP_DAYS = environment.count("KEEP_DAYS", 0, most=36_500)
+DISK_GB = environment.count("DISK_GB", 0, most=10**7)
 LEASE_S = environment.count("LEASE_S", 15, least=2, most=3600)
 RATES_PER_MINUTE = {
     "sign-in": environment.count("SIGN_IN_RATE", 60),
@@ -71,11 +72,17 @@ else:
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+CACHES = {
+    name: {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "LOCATION": name}
+    for name in ("default", "pages")
+}
+
 CELERY_BROKER_URL = environment.broker()
 
 INSTALLED_APPS = [
     "scheduler_insight.accounts",
-    "scheduler_insight.history",
+    "scheduler_insight.clusters",
+    "scheduler_insight.jobs",
     "scheduler_insight.catalogue",
     "scheduler_insight.ledger",
     "scheduler_insight.problems",
@@ -116,6 +123,7 @@ MIDDLEWARE = [
     "scheduler_insight.web.middleware.PlainTextMiddleware",
     "scheduler_insight.accounts.middleware.SignInMiddleware",
     "scheduler_insight.web.site.guards.RateMiddleware",
+    "scheduler_insight.web.refreshing.revision_middleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "scheduler_insight.urls"

@@ -116,15 +116,20 @@
     window.rewindTo(from + ((to - from) * (x - box.left)) / box.width);
   }
 
+  document.addEventListener("htmx:configRequest", ({ detail }) => {
+    if (detail.elt.dataset.version) detail.headers["If-None-Match"] = detail.elt.dataset.version;
+  });
   document.addEventListener("htmx:beforeSwap", (event) => {
-    if (event.detail.target.id === "live") place = notePlace();
+    if (event.detail.target.id === "live" && event.detail.shouldSwap) place = notePlace();
   });
   document.addEventListener("htmx:afterSwap", (event) => {
     localise();
     fitLabels();
     window.drawCharts();
     if (!place) return;
-    loadedAt = performance.now();
+    // Its rendering may have been made for another browser.
+    loadedAt = performance.now() - 1000 * Number(event.detail.xhr.getResponseHeader("Age"));
+    age();
     restorePlace(place);
     place = null;
     if (event.detail.requestConfig.elt.tagName === "FORM") {

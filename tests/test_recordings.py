@@ -5,8 +5,9 @@ import json
 import msgspec
 import pytest
 
-from scheduler_insight.history.verdicts import verdict_of
+from scheduler_insight.jobs.queries import find_job
 from scheduler_insight.polling.recordings import open_replay
+from tests.support.jobs import present
 
 from .support.recordings import RECORDINGS
 
@@ -24,8 +25,8 @@ def test_state_cause_facts_holders_and_words_are_as_staged(db, truth):
     for number, poll in enumerate(replay.polls()):
         assert poll.trouble != "internal"
         for case in (case for case in expected if case["frame"] == number):
-            app = replay.cluster.applications.filter(scheduler_id=case["id"]).latest("pk")
-            verdict = verdict_of(app)
+            app = find_job(present(replay.cluster), case["id"])
+            verdict = app.verdict
             assert app.state == case["state"], case
             assert verdict.cause in (case["cause"], *case.get("also", ())), case
             facts = case.get("facts", {})

@@ -7,13 +7,15 @@ from typing import NamedTuple
 from django.db.models import Count, Sum
 from django.urls import get_script_prefix, reverse
 
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import state_at
+from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain import wording
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.rows import batches
-from scheduler_insight.history.times import spoken
 from scheduler_insight.problems.console import Sighting, sightings, with_pictures
 from scheduler_insight.problems.models import Failure, Kind, Thresholds
 from scheduler_insight.problems.picture import ranked
+from scheduler_insight.problems.record.disk import MAKE_ROOM
+from scheduler_insight.storage.rows import batches
 
 from .models import Topic
 
@@ -49,12 +51,15 @@ class Condition(NamedTuple):
 
 def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
     thresholds = Thresholds.of(cluster)
-    standing = sightings(cluster)
+    standing = sightings(state_at(cluster))
     storms = _failures_lately(cluster, [found.problem.pk for found in standing if found.problem.kind == Kind.FAILURE])
     for found in standing:
         kind, key, unheeded = found.problem.kind, found.problem.key, not found.acknowledgement
         if kind == Kind.NODE:
             yield Condition(Topic.SUSPECT_NODE, key, unheeded, found)
+        elif kind == Kind.DISK:
+            said = Words(found.picture.title, f"{found.picture.summary}\nNext: {MAKE_ROOM}", _path_of_problem(found))
+            yield Condition(Topic.PROBLEM, key, unheeded, said)
         elif kind == Kind.WAIT:
             yield Condition(Topic.PROBLEM, key, unheeded and found.lost_s >= thresholds.alert_lost_s, found)
         elif found.problem.pk in storms:

@@ -3,7 +3,7 @@ import logging
 from django.db import IntegrityError, InterfaceError, OperationalError
 from django.utils import timezone
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 
 from .deliveries import deliver_due
 from .episodes import announce, review

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 
 from .conditions import Condition, conditions
 from .deliveries import CLOCK_SLACK

@@ -9,10 +9,10 @@ from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.utils import timezone
 
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.times import SECONDS, STEP, UnreadableTime, read_time, spoken
 from scheduler_insight.conflicts import OPENED, MergingForm
 from scheduler_insight.domain import regex
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.times import SECONDS, STEP, UnreadableTime, read_time, spoken
 
 from . import services
 from .models import Alert, Destination, Silence, Topic

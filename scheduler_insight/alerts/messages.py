@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from django.conf import settings
 
+from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain import regex, wording
-from scheduler_insight.history.times import spoken
 
 from .conditions import path_of
 from .models import Delivery

@@ -7,11 +7,11 @@ from django.db.models import Count
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain.causes import LIVE_STATES
-from scheduler_insight.history.intervals import OPEN
-from scheduler_insight.history.models import Cluster
 from scheduler_insight.ledger.balances import USER
-from scheduler_insight.ledger.models import Standing
+from scheduler_insight.ledger.periods import book_of
 from scheduler_insight.problems.console import sightings
 from scheduler_insight.problems.models import Kind, Watch
 
@@ -60,12 +60,13 @@ class Figures(Collector):
 
 
 def _health(cluster: Cluster) -> Iterator[Sample]:
+    state = state_at(cluster)
     yield "cluster_info", (cluster.kind, cluster.version, str(cluster.recording).lower()), 1
     yield "cluster_paused", (), cluster.paused
-    yield "poll_up", (), bool(cluster.read_at) and not cluster.stale
+    yield "poll_up", (), bool(cluster.read_at) and not state.stale
     yield "poll_interval_seconds", (), cluster.interval_s
-    if cluster.age_s is not None:
-        yield "poll_age_seconds", (), cluster.age_s
+    if state.age_s is not None:
+        yield "poll_age_seconds", (), state.age_s
     if last := cluster.polls.order_by("-at", "-pk").first():
         yield "poll_duration_seconds", (), last.duration_ms / 1000
         yield "poll_calls", (), last.call_count
@@ -81,16 +82,20 @@ def _load(cluster: Cluster) -> Iterator[Sample]:
         yield "nodes", (word,), cluster.totals[f"nodes_{word}"]
     for cause, queue, count in Watch.objects.filter(cluster=cluster).values_list("waiting", flat=True).first() or ():
         yield "waiting_applications", (cause, queue), count
-    standings = Standing.objects.filter(cluster=cluster, scale=OPEN).exclude(by=USER).order_by("subtree")
+    standings = book.open_standings.standings if (book := book_of(cluster)) else []
     # A role with children and tasks of its own has two standings, and the sum of its subtree is the one that counts.
-    shares = {row[:3]: row[3:] for row in standings.values_list(*TENANT[1:], "dominant_share", "entitled_share")}
+    shares = {
+        (span.by, span.tenant, span.partition): (span.dominant_share, span.entitled_share)
+        for span in sorted(standings, key=lambda span: span.subtree)
+        if span.by != USER
+    }
     for tenant, (dominant, entitled) in shares.items():
         yield "dominant_share_ratio", tenant, dominant
         yield "entitled_share_ratio", tenant, entitled
 
 
 def _trouble(cluster: Cluster) -> Iterator[Sample]:
-    found = [each for each in sightings(cluster) if each.matters]
+    found = [each for each in sightings(state_at(cluster)) if each.matters]
     lost: Counter[tuple[str, str]] = Counter()
     for each in found:
         lost[each.problem.kind, each.reading.cause] += each.lost_s

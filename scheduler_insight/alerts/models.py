@@ -4,7 +4,7 @@ from datetime import datetime
 import msgspec
 from django.db import models
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 
 
 class Topic(models.TextChoices):

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 
 from .models import Alert, Delivery, Silence
 

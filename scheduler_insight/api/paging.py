@@ -1,21 +1,23 @@
 import math
+from collections.abc import Callable
 from typing import Any
 
-from django.db.models import F
 from django.utils.dateparse import parse_datetime
 from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from scheduler_insight.clusters.series import Position, position_of
 from scheduler_insight.domain import regex
-from scheduler_insight.history.listed import applications
-from scheduler_insight.history.models import Application
-from scheduler_insight.history.stretches import ended, read_mark
-from scheduler_insight.history.told import unsettled
+from scheduler_insight.jobs.lists import Cursor, latest_ended, read_cursor
+from scheduler_insight.jobs.live import live_jobs
+from scheduler_insight.jobs.view import NEWEST, views_of
 
 KEY = regex.compile(r"[0-9]{1,18}")
 TIME = regex.compile(r"[12][0-9]{3}-[0-9: .+-]{14,27}")
+# Gives so many entries below a position, the newest first.
+Entries = Callable[[Position, int], list[Any]]
 
 
 class Paging(CursorPagination):
@@ -87,18 +89,39 @@ class ApplicationPaging(MarkedPaging):
     """Live applications, newest first, and then ended ones by their end. A page may be short and still have a next."""
 
     def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:
-        cluster, selection = queryset
+        state, selection = queryset
         cursor, size = self.begin(request)
-        rows: list[Application] = []
-        if not (after := read_mark(cursor)):
-            current = unsettled(cluster).filter(selection.condition)
-            current = current.filter(pk__lt=self.key_from(cursor)) if cursor else current
-            # Sorting by an expression keeps the database from walking all keys in search of live rows.
-            keys = list(current.order_by(F("pk") * -1).values_list("pk", flat=True)[: size + 1])
-            rows = applications(cluster, keys[:size])
-            if len(keys) > size or (len(keys) == size and selection.indexed is not None):
-                self.following = str(keys[size - 1])
-                return rows
-        keys, older = ended(cluster, selection, after, size - len(rows))
+        live = []
+        if not (after := read_cursor(cursor)):
+            below = self.key_from(cursor) if cursor else math.inf
+            live = sorted(filter(selection.test, live_jobs(state).jobs), key=lambda job: -job.key)
+            live = [job for job in live if job.key < below][: size + 1]
+            if len(live) > size or (len(live) == size and selection.indexed is not None):
+                self.following = str(live[size - 1].key)
+                return views_of(state, live[:size])
+        ended, older = latest_ended(state, selection.condition, selection.indexed, size - len(live), after)
         self.following = older and older.token
-        return [*rows, *applications(cluster, keys)]
+        return views_of(state, [*live, *ended])
+
+
+class SeriesPaging(MarkedPaging):
+    """For `Entries`."""
+
+    def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:
+        cursor, size = self.begin(request)
+        if not (below := read_cursor(cursor) if cursor else NEWEST):
+            raise NotFound(self.invalid_cursor_message)
+        found: list[Any] = queryset(tuple(below), size + 1)
+        self.following = Cursor(*position_of(found[size - 1])).token if len(found) > size else None
+        return found[:size]
+
+
+class SpanPaging(MarkedPaging):
+    """For a job's spans, several of which can start at one moment. The cursor counts those that came before."""
+
+    def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:
+        cursor, size = self.begin(request)
+        skip = self.key_from(cursor) if cursor else 0
+        found: list[Any] = queryset(size + 1, skip)
+        self.following = str(skip + size) if len(found) > size else None
+        return found[:size]

@@ -6,9 +6,9 @@ from drf_spectacular.utils import OpenApiParameter
 from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.request import Request
 
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.moments import rewind, site_now
-from scheduler_insight.history.times import UnreadableTime, read_time, stamp
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import ClusterState, site_now, state_at
+from scheduler_insight.clusters.times import UnreadableTime, read_time, stamp
 
 AT = OpenApiParameter(
     "at",
@@ -25,12 +25,9 @@ def asked_at(request: Request, now: datetime | None = None) -> datetime | None:
         raise ValidationError({"at": [str(error)]}) from error
 
 
-def as_asked(request: Request, cluster: Cluster, *, gaps_too: bool = False) -> Cluster:
-    """The cluster, or a copy whose clock stands at the moment asked for."""
-    if not (at := asked_at(request, cluster.now)):
-        return cluster
-    moment = rewind(cluster, at)
-    if not (moment.observed or gaps_too):
-        nearest = {"observed_before": moment.before, "observed_after": moment.after}
-        raise NotFound({"detail": moment.why_unobserved} | {key: stamp(at) for key, at in nearest.items() if at})
-    return moment.cluster
+def as_asked(request: Request, cluster: Cluster, *, gaps_too: bool = False) -> ClusterState:
+    state = state_at(cluster, asked_at(request, cluster.now))
+    if not (state.observed or gaps_too):
+        nearest = {"observed_before": state.read_at, "observed_after": state.next_read_at}
+        raise NotFound({"detail": state.why_unobserved} | {key: stamp(at) for key, at in nearest.items() if at})
+    return state

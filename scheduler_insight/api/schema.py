@@ -9,7 +9,7 @@ from scheduler_insight.catalogue.preview import Outcome
 from scheduler_insight.catalogue.reclassify import Progress
 from scheduler_insight.explain.pasted import Explanation
 from scheduler_insight.explain.whatif import Answer
-from scheduler_insight.history.verdicts import DatedVerdict
+from scheduler_insight.jobs.verdicts import DatedVerdict
 
 from .etags import IF_MATCH
 from .rewind import AT

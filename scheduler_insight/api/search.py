@@ -7,12 +7,13 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from scheduler_insight.accounts.sight import sight_of
-from scheduler_insight.history.moments import observed_clusters
-from scheduler_insight.history.search import LONGEST_TEXT, MOST_OF_A_KIND, search, tidied
-from scheduler_insight.polling.questions import with_verdicts
+from scheduler_insight.clusters.state import all_states
+from scheduler_insight.jobs.search import LONGEST_TEXT, MOST_OF_A_KIND, search, tidied
+from scheduler_insight.polling.questions import for_reader
 
+from .job_serializers import ApplicationSerializer
 from .rewind import AT, asked_at
-from .serializers import ApplicationSerializer, NodeSerializer, QueueSerializer
+from .serializers import NodeSerializer, QueueSerializer
 
 
 class SearchText(serializers.Serializer[Any]):
@@ -22,7 +23,7 @@ class SearchText(serializers.Serializer[Any]):
 
 
 class HitsSerializer(serializers.Serializer[Any]):
-    cluster = serializers.CharField(source="cluster.name")
+    cluster = serializers.CharField(source="state.cluster.name")
     applications = ApplicationSerializer(many=True, help_text=f"At most {MOST_OF_A_KIND}, as of the other kinds.")
     users = serializers.ListField(child=serializers.CharField())
     queues = QueueSerializer(many=True)
@@ -44,10 +45,10 @@ class Search(APIView):
         """Jobs, users, queues and nodes, for each cluster."""
         asked, sight = SearchText(data=request.query_params), sight_of(request.user)
         asked.is_valid(raise_exception=True)
-        clusters, unobserved = observed_clusters(asked_at(request))
-        self.shown_clusters = clusters
-        found = search([(one, sight.own(one.name)) for one in clusters], tidied(asked.validated_data["q"]))
+        states, unobserved = all_states(asked_at(request))
+        self.shown_states = states
+        found = search([(one, sight.own(one.cluster.name)) for one in states], tidied(asked.validated_data["q"]))
         for hits in found:
-            with_verdicts(hits.cluster, hits.applications, sight.own(hits.cluster.name), holders=True)
-        whole = {"next": None, "results": found, "unobserved": [moment.cluster.name for moment in unobserved]}
+            for_reader(hits.state, hits.applications, sight.own(hits.state.cluster.name), holders=True)
+        whole = {"next": None, "results": found, "unobserved": [state.cluster.name for state in unobserved]}
         return Response(SearchSerializer(whole, context={"request": request}).data)

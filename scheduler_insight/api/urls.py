@@ -3,7 +3,7 @@ from typing import Any
 from django.urls import URLPattern, URLResolver, include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from . import serializers, views
+from . import job_serializers, serializers, views
 from .search import Search
 from .usage import AccountedUse
 from .users import ClusterUser
@@ -26,7 +26,7 @@ def routes(of: str, rows: type[views.Rows], history: type[views.Rows], serialize
 
 in_cluster: list[URLPattern | URLResolver] = [
     path("", views.Detail.as_view(serializer_class=serializers.ClusterSerializer), name="cluster"),
-    *routes("application", views.Applications, views.Verdicts, serializers.ApplicationDetailSerializer),
+    *routes("application", views.Applications, views.Verdicts, job_serializers.ApplicationDetailSerializer),
     *routes("queue", views.Queues, views.States, serializers.QueueSerializer),
     *routes("node", views.Nodes, views.States, serializers.NodeSerializer),
     path("users/<path:id>/", ClusterUser.as_view(), name="user"),

@@ -7,8 +7,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from scheduler_insight.history.masking import sees
-from scheduler_insight.history.usage import GROUPS, day_of, usage_by
+from scheduler_insight.jobs.masking import sees
+from scheduler_insight.jobs.usage import GROUPS, day_of, usage_by
 
 from .views import InCluster
 
@@ -46,11 +46,11 @@ class AccountedUse(InCluster, APIView):
     @extend_schema(operation_id="clusters_usage_list", parameters=[UsageQuestion], responses=UsedListSerializer)
     def get(self, request: Request, name: str) -> Response:
         """Totals of Grid Engine's accounting records, the largest CPU time first."""
-        question, cluster = UsageQuestion(data=request.query_params), self.cluster
+        question, state = UsageQuestion(data=request.query_params), self.state
         question.is_valid(raise_exception=True)
         by, days = question.validated_data["by"], question.validated_data.get("days")
-        rows = usage_by(cluster, by, cluster.now - timedelta(days=days) if days else None)
+        rows = usage_by(state, by, state.now - timedelta(days=days) if days else None)
         shown = [row for row in rows if by != "user" or sees(self.own, row.name)]
         return Response(
-            UsedListSerializer({"next": None, "results": shown, "before": cluster.at and day_of(cluster.at)}).data
+            UsedListSerializer({"next": None, "results": shown, "before": state.at and day_of(state.at)}).data
         )

@@ -11,8 +11,8 @@ from rest_framework.views import APIView
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import REFUSALS
 from scheduler_insight.domain.verdict import Gauge
-from scheduler_insight.history.masking import sees
-from scheduler_insight.history.people import activity_of, holdings_of, knows_user
+from scheduler_insight.jobs.masking import sees
+from scheduler_insight.jobs.people import activity_of, holdings_of, knows_user
 from scheduler_insight.polling.questions import scene_of
 
 from .schema import reference
@@ -38,16 +38,16 @@ class ClusterUser(InCluster, APIView):
     @extend_schema(responses=ClusterUserSerializer)
     def get(self, request: Request, name: str, id: str) -> Response:
         """One user's load and limits. `applications/?user=` has their jobs, and `shares/?by=user` their share."""
-        cluster = self.cluster
+        state = self.state
         if not sees(self.own, id):
             raise PermissionDenied(REFUSALS[Role.VIEWER])
-        if self.own is None and not knows_user(cluster, None, id):
+        if self.own is None and not knows_user(state, None, id):
             raise NotFound("No poll has seen a job of this user.")
-        scene = scene_of(cluster)
+        scene = scene_of(state)
         found = {
             "id": id,
-            **activity_of(cluster, id)._asdict(),
-            "holds": {queue.path: held for queue, held in holdings_of(cluster, id)},
+            **activity_of(state, id)._asdict(),
+            "holds": {queue.path: held for queue, held in holdings_of(state, id)},
             "limits": scene.limits(id) if scene else [],
             "limits_at": scene and scene.snapshot.at,
         }

@@ -1,4 +1,4 @@
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -8,28 +8,21 @@ from rest_framework.exceptions import NotFound
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
-from scheduler_insight.history import filters, past, queries
-from scheduler_insight.history.mask import Mask
-from scheduler_insight.history.masking import Own
-from scheduler_insight.history.models import (
-    AllocationAttempt,
-    Application,
-    Cluster,
-    Node,
-    Poll,
-    Queue,
-    SettingsVersion,
-    StateSpan,
-    Usage,
-    VerdictSpan,
-)
-from scheduler_insight.history.moments import rewind
-from scheduler_insight.history.told import still_open
-from scheduler_insight.polling.questions import with_verdicts
+from scheduler_insight.clusters import filters, queries
+from scheduler_insight.clusters.models import Cluster, Node, Poll, Queue, SettingsVersion, StateSpan
+from scheduler_insight.clusters.state import ClusterState, state_at
+from scheduler_insight.clusters.usage import latest_usage
+from scheduler_insight.jobs import attempts, view
+from scheduler_insight.jobs.filters import ApplicationFilter, AttemptFilter
+from scheduler_insight.jobs.mask import Mask
+from scheduler_insight.jobs.masking import Own
+from scheduler_insight.jobs.models import AllocationAttempt, Job
+from scheduler_insight.jobs.queries import find_job
+from scheduler_insight.polling.questions import for_reader
 
-from . import serializers
+from . import job_serializers, serializers
 from .guards import needs
-from .paging import ApplicationPaging, DatedPaging, PlacePaging
+from .paging import ApplicationPaging, DatedPaging, PlacePaging, SeriesPaging, SpanPaging
 from .rewind import as_asked, asked_at
 
 
@@ -43,18 +36,22 @@ class InCluster:
     gaps_too = False
 
     @cached_property
-    def cluster(self) -> Cluster:
+    def state(self) -> ClusterState:
         if not (cluster := Cluster.objects.filter(name=self.kwargs["name"]).first()):
             raise NotFound("There is no such cluster.")
-        cluster, query = as_asked(self.request, cluster, gaps_too=self.gaps_too), self.request.query_params
+        state, query = as_asked(self.request, cluster, gaps_too=self.gaps_too), self.request.query_params
         named = self.kwargs.get("id") if self.of == "queue" else query.get("tenant")
-        if Mask([cluster], sight_of(self.request.user).own).hidden_queue(named):
-            raise NotFound(f"No poll {'had' if cluster.at else 'has'} seen this queue.")
-        return cluster
+        if Mask([state], sight_of(self.request.user).own).hidden_queue(named):
+            raise NotFound(f"No poll {'had' if state.at else 'has'} seen this queue.")
+        return state
 
     @property
-    def shown_clusters(self) -> list[Cluster]:
-        return [self.cluster]
+    def cluster(self) -> Cluster:
+        return self.state.cluster
+
+    @property
+    def shown_states(self) -> list[ClusterState]:
+        return [self.state]
 
     @cached_property
     def own(self) -> Own:
@@ -62,15 +59,15 @@ class InCluster:
 
     @cached_property
     def subject(self) -> Any:
-        cluster, id_ = self.cluster, self.kwargs["id"]
+        state, id_ = self.state, self.kwargs["id"]
         subject: Any
         if self.of == "application":
-            subject = queries.find_application(cluster, id_, self.own, self.request.query_params.get("incarnation", ""))
+            subject = find_job(state, id_, self.own, self.request.query_params.get("incarnation", ""))
         else:
-            subject = queries.find_queue(cluster, id_) if self.of == "queue" else queries.find_node(cluster, id_)
+            subject = queries.find_queue(state, id_) if self.of == "queue" else queries.find_node(state, id_)
         if not subject:
             yours = " among your own" if self.of == "application" and self.own is not None else ""
-            raise NotFound(f"No poll {'had' if cluster.at else 'has'} seen this {self.of}{yours}.")
+            raise NotFound(f"No poll {'had' if state.at else 'has'} seen this {self.of}{yours}.")
         return subject
 
 
@@ -101,10 +98,15 @@ class Rows(InCluster, generics.ListAPIView[Any]):
 
 class Detail(InCluster, generics.RetrieveAPIView[Any]):
     def get_object(self) -> Any:
-        return self.subject if self.of else self.cluster
+        return self.subject if self.of else self.state
+
+    def get_serializer_context(self) -> dict[str, Any]:
+        # The schema generator asks without a cluster.
+        state = None if getattr(self, "swagger_fake_view", False) else self.state
+        return {**super().get_serializer_context(), "state": state}
 
 
-class Clusters(generics.ListAPIView[Cluster]):
+class Clusters(generics.ListAPIView[Any]):
     """Every cluster, with when it was last read."""
 
     queryset = Cluster.objects.all()
@@ -112,23 +114,23 @@ class Clusters(generics.ListAPIView[Cluster]):
 
     def paginate_queryset(self, queryset: Any) -> Any:
         at, clusters = asked_at(self.request), super().paginate_queryset(queryset) or ()
-        self.shown_clusters = [rewind(cluster, at).cluster if at else cluster for cluster in clusters]
-        return self.shown_clusters
+        self.shown_states = [state_at(cluster, at) for cluster in clusters]
+        return self.shown_states
 
 
 class Applications(Rows):
     """Live applications, then ended ones from the latest. Follow `next` until it is null: a page may be short."""
 
-    model = Application
-    serializer_class = serializers.ApplicationSerializer
-    filterset_class = filters.ApplicationFilter
+    model = Job
+    serializer_class = job_serializers.ApplicationSerializer
+    filterset_class = ApplicationFilter
     pagination_class = ApplicationPaging
 
     def filter_queryset(self, queryset: Any) -> Any:
-        return self.cluster, self.valid_filters().selection(self.cluster, self.own)
+        return self.state, self.valid_filters().selection(self.cluster, self.own)
 
     def shown(self, rows: list[Any]) -> list[Any]:
-        return with_verdicts(self.cluster, rows, self.own, holders=True)
+        return for_reader(self.state, rows, self.own, holders=True)
 
 
 class Places(Rows):
@@ -146,7 +148,7 @@ class Queues(Places):
     filterset_class = filters.QueueFilter
 
     def rows(self) -> Any:
-        return past.queues_of(self.cluster)
+        return queries.queues_of(self.state)
 
 
 class Nodes(Places):
@@ -157,7 +159,7 @@ class Nodes(Places):
     filterset_class = filters.NodeFilter
 
     def rows(self) -> Any:
-        return past.nodes_of(self.cluster)
+        return queries.nodes_of(self.state)
 
 
 class Polls(Rows):
@@ -171,7 +173,7 @@ class Polls(Rows):
     gaps_too = True
 
     def rows(self) -> Any:
-        return past.until(self.cluster, self.cluster.polls.all(), "at")
+        return queries.polls_of(self.state)
 
 
 class Settings(Rows):
@@ -184,53 +186,61 @@ class Settings(Rows):
     gaps_too = True
 
     def rows(self) -> Any:
-        return past.until(self.cluster, self.cluster.settings_versions.all(), "at")
+        return self.state.until(self.cluster.settings_versions.all(), "at")
 
 
 class States(Rows):
     """The states that it has been in."""
 
-    model: Any = StateSpan
-    serializer_class: Any = serializers.StateSpanSerializer
+    model = StateSpan
+    serializer_class = serializers.StateSpanSerializer
 
     def rows(self) -> Any:
-        return past.until(self.cluster, self.subject.spans.all(), "started_at")
+        return self.state.until(self.subject.spans.all(), "started_at")
 
     def shown(self, rows: list[Any]) -> list[Any]:
-        return still_open(self.cluster, rows)
+        return self.state.still_open(rows)
 
 
-class Verdicts(States):
+class Entries(Rows):
+    """For entries that are in no table. `rows` gives the function by which its paging reads them."""
+
+    model = Job
+    filter_backends = ()
+
+
+class Verdicts(Entries):
     """Its verdicts over time, each as it was first told."""
 
-    model = VerdictSpan
-    serializer_class = serializers.VerdictSpanSerializer
+    serializer_class = job_serializers.VerdictSpanSerializer
+    pagination_class = SpanPaging
 
-    def shown(self, rows: list[Any]) -> list[Any]:
-        job = self.subject.job
-        return queries.spans_as_told(self.cluster, [job.span()] if job else rows, self.own)
+    def rows(self) -> Any:
+        return partial(view.spans_of, self.state, self.subject, self.own)
 
 
 class Attempts(Rows):
     """The scheduler's tries to place requests. Like ones are counted in one row."""
 
     model = AllocationAttempt
-    serializer_class = serializers.AttemptSerializer
-    filterset_class = filters.AttemptFilter
+    serializer_class = job_serializers.AttemptSerializer
+    filterset_class = AttemptFilter
 
     def rows(self) -> Any:
-        return queries.attempts_of(self.subject, self.own).select_related("application", "queue", "node")
+        return attempts.attempts_of(self.state, self.subject, self.own).values(*attempts.COLUMNS)
 
     def shown(self, rows: list[Any]) -> list[Any]:
-        return queries.attempts_as_told(self.cluster, rows)
+        return attempts.attempt_views(self.state, rows)
 
 
-class UsageHistory(Rows):
+class UsageHistory(Entries):
     """What it held and asked for: one row for each change."""
 
-    model = Usage
     serializer_class = serializers.UsageSerializer
-    pagination_class = DatedPaging
+    pagination_class = SeriesPaging
 
     def rows(self) -> Any:
-        return past.until(self.cluster, self.subject.usage.all(), "at")
+        state, subject = self.state, self.subject
+        if self.of == "application":
+            return lambda below, count: view.usage_of(state, subject, count, below)
+        return lambda below, count: latest_usage(state.cluster, subject, min(below, (state.upto.timestamp(), 1)), count)

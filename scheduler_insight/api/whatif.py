@@ -84,7 +84,7 @@ class WhatIf(InCluster, APIView):
     def get(self, request: Request, name: str) -> Response:
         """The settings that can be tried, with their present values."""
         try:
-            found = whatif.settings_to_try(self.cluster, request.query_params.get("find", ""))
+            found = whatif.settings_to_try(self.state, request.query_params.get("find", ""))
         except ValidationError as error:
             raise serializers.ValidationError({"non_field_errors": error.messages}) from error
         return Response({"next": None, "results": msgspec.to_builtins(found)})
@@ -94,7 +94,7 @@ class WhatIf(InCluster, APIView):
     )
     def post(self, request: Request, name: str) -> Response:
         """Would this request start now, or ever? With these settings or nodes drained, who starts and who cannot?"""
-        cluster, form = self.cluster, WhatIfSerializer(data=request.data)
+        state, form = self.state, WhatIfSerializer(data=request.data)
         form.is_valid(raise_exception=True)
         wanted = dict(form.validated_data.get("request", {}))
         size = {name: wanted.pop(name) for name in (MEMORY, VCORES, GPUS) if name in wanted}
@@ -102,7 +102,7 @@ class WhatIf(InCluster, APIView):
             size=size, settings=form.validated_data["settings"], drain=tuple(form.validated_data["drain"]), **wanted
         )
         try:
-            return Response(msgspec.to_builtins(whatif.answer(cluster, asked, self.own)))
+            return Response(msgspec.to_builtins(whatif.answer(state, asked, self.own)))
         except ValidationError as error:
             found = get_error_detail(error)
             by_field: dict[str, Any] = dict(found) if isinstance(found, dict) else {"non_field_errors": found}

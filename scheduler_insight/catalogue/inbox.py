@@ -6,17 +6,20 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-import msgspec
 from drain3.drain import Drain
 from msgspec import Struct
 
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.snapshots import latest_snapshot
+from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.snapshot import Statement
-from scheduler_insight.history.imported import jobs_in
-from scheduler_insight.history.imported_filters import imported
-from scheduler_insight.history.models import Cluster, ExitState
-from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.jobs.attempts import COLUMNS, attempt_views
+from scheduler_insight.jobs.lists import ended_jobs
+from scheduler_insight.jobs.models import AllocationAttempt
+from scheduler_insight.jobs.store import load
+from scheduler_insight.storage.intervals import moment
 
 from . import layers
 from .layers import Edits
@@ -84,28 +87,23 @@ def inbox(edits: Edits) -> Inbox:
 
 def _messages(cluster: Cluster) -> Iterator[Message]:
     """A run that ended as its application did counts once."""
-    ended = cluster.applications.filter(ending__isnull=False).exclude(diagnostics="").order_by("-pk")
-    endings = ended.values_list("scheduler_id", "since", "ending")[:MOST_MESSAGES]
-    exits = ExitState.objects.filter(run__application__cluster=cluster, statement__isnull=False).order_by("-pk")
-    said = [
-        (id_, at, msgspec.convert(statement, Statement))
-        for rows in (
-            ((id_, at, ending.get("statement")) for id_, at, ending in endings if ending),
-            exits.values_list("run__application__scheduler_id", "run__application__since", "statement")[:MOST_MESSAGES],
-        )
-        for id_, at, statement in rows
-        if statement
-    ]
-    jobs = jobs_in(cluster, imported(cluster).order_by("-at", "-pk")[:MOST_MESSAGES])
-    said += [(job.app.id, job.ended, job.app.statement) for job in jobs if job.app.statement]
-    attempts = cluster.allocation_attempts.exclude(text="").exclude(outcome="allocated").order_by("-pk")
-    for attempted, at, text in attempts.values_list("application__scheduler_id", "last_at", "text")[:MOST_MESSAGES]:
-        said.append((attempted or "", at, Statement(families=("wait", "attempt"), text=text)))
+    state = state_at(cluster)
+    jobs = load(cluster, ended_jobs(state).order_by("-since", "-pk")[:MOST_MESSAGES])
+    details = [job.detail for job in jobs]
+    said = [(d.app.id, moment(d.since), d.app.statement) for d in details if d.app.statement and d.app.diagnostics]
+    said += [(d.app.id, moment(d.since), run.statement) for d in details for run in d.app.runs if run.statement]
+    attempts = AllocationAttempt.objects.filter(reason__cluster=cluster).exclude(reason__outcome="allocated")
+    for attempt in attempt_views(state, attempts.order_by("-pk").values(*COLUMNS)[:MOST_MESSAGES]):
+        statement = Statement(families=("wait", "attempt"), text=attempt.text)
+        said.append((attempt.application or "", attempt.last_at, statement))
     if snapshot := latest_snapshot(cluster):
-        live = [
-            (app.id, snapshot.at, app.statement) for app in snapshot.applications.values() if app.live and app.statement
-        ]
-        said += live[:MOST_MESSAGES]
+        said += [
+            (app.id, snapshot.at, statement)
+            for app in snapshot.applications.values()
+            if app.live
+            for statement in (app.statement, *(run.statement for run in app.runs))
+            if statement
+        ][:MOST_MESSAGES]
     # An application's text is its last run's, with a closing sentence after it.
     distinct = {(id_, tuple(statement.text.split())[:8]): (id_, at, statement) for id_, at, statement in reversed(said)}
     return (Message(cluster, *item) for item in distinct.values() if item[2].text.strip())

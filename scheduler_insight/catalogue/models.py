@@ -1,6 +1,6 @@
 from django.db import models
 
-from scheduler_insight.history.models import Application, Cluster
+from scheduler_insight.clusters.models import Cluster
 
 
 class LocalRule(models.Model):
@@ -46,30 +46,12 @@ class Step(models.Model):
         return self.key
 
 
-class Reading(models.Model):
-    """An ending as a later catalogue read it. The first reading stays in its `VerdictSpan`."""
-
-    application = models.ForeignKey(Application, models.CASCADE, related_name="readings")
-    at = models.DateTimeField(auto_now_add=True)
-    catalogue_version = models.CharField(max_length=16)
-    cause = models.CharField(max_length=32)
-    rule = models.TextField(blank=True)
-    summary = models.TextField()
-
-    class Meta:
-        ordering = ("-pk",)
-
-    def __str__(self) -> str:
-        return self.cause
-
-
 class Reclassification(models.Model):
     """How far a cluster's history has been read with one version of the catalogue."""
 
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
     catalogue_version = models.CharField(max_length=16)
-    last_application = models.BigIntegerField(default=0)
-    last_receipt = models.BigIntegerField(default=0)
+    last_job = models.BigIntegerField(default=0)
     total = models.BigIntegerField(default=0)
     done = models.BigIntegerField(default=0)
     changed = models.BigIntegerField(default=0)

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import islice
 
-import msgspec
 from msgspec import Struct
 
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.snapshots import latest_snapshot
+from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain import snapshot as seen
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.endings import explain_ending
 from scheduler_insight.explain.verdicts import explain
-from scheduler_insight.history.imported import jobs_in
-from scheduler_insight.history.imported_filters import imported
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.jobs.lists import ended_jobs
+from scheduler_insight.jobs.store import load
 from scheduler_insight.schedulers.texts import TEXTS
 
 from . import layers, store
@@ -86,13 +86,9 @@ def preview(old: Edits, new: Edits, warnings: Iterable[str] = ()) -> Preview:
 
 
 def _endings(cluster: Cluster, catalogue: Catalogue) -> Iterator[Shift]:
-    rows = cluster.applications.filter(ending__isnull=False).order_by("-pk")
-    for id_, name, stored, ending in rows.values_list("scheduler_id", "name", "verdict", "ending")[:MOST_ENDINGS]:
-        verdict = explain_ending(msgspec.convert(ending, seen.Application), catalogue)
-        yield Shift(cluster.name, id_, name, Told.of(msgspec.convert(stored, Verdict)), Told.of(verdict))
-    for job in jobs_in(cluster, imported(cluster).order_by("-at", "-pk")[:MOST_ENDINGS]):
-        app = job.app
-        yield Shift(cluster.name, app.id, app.name, Told.of(job.verdict), Told.of(explain_ending(app, catalogue)))
+    for job in load(cluster, ended_jobs(state_at(cluster)).order_by("-since", "-pk")[:MOST_ENDINGS]):
+        app = job.detail.app
+        yield Shift(cluster.name, app.id, app.name, Told.of(job.detail.ending), Told.of(explain_ending(app, catalogue)))
 
 
 def _live(cluster: Cluster, before: Catalogue, after: Catalogue) -> Iterator[Shift]:

@@ -6,10 +6,10 @@ from typing import Any, NoReturn
 import msgspec
 from django.core.exceptions import ValidationError
 
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause, Fault
 from scheduler_insight.domain.rules import Rule, as_fact
-from scheduler_insight.history.models import Cluster
 from scheduler_insight.schedulers.texts import TEXTS
 
 from . import layers

@@ -7,8 +7,8 @@ from django import forms
 from msgspec.structs import replace
 
 from scheduler_insight.accounts.sight import Sight
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.history.models import Cluster
 from scheduler_insight.schedulers.texts import TEXTS
 
 from . import layers

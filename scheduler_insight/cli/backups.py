@@ -9,7 +9,6 @@ import json
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from datetime import date
 from itertools import takewhile
 from typing import IO, Any
@@ -23,8 +22,9 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from scheduler_insight.polling import outages
 from scheduler_insight.sources.nesting import bounded_line
+from scheduler_insight.storage.transactions import one_moment
 
-from .database import apply_migrations, migration_lock
+from .database import NoRoomToUpgrade, apply_migrations, migration_lock
 
 FORMAT = "scheduler-insight-backup-1"
 LONGEST_HEADER = 1 << 20
@@ -48,7 +48,7 @@ class BackupError(Exception):
 def write_backup(target: IO[bytes], announce: Announce) -> Counter[str]:
     """Of one moment, while polls go on. Gives the rows of each table."""
     counts: Counter[str] = Counter()
-    with gzip.open(target, "wt", compresslevel=1, encoding="ascii") as lines, _one_moment():
+    with gzip.open(target, "wt", compresslevel=1, encoding="ascii") as lines, one_moment():
         encode = json.JSONEncoder(default=_as_text, separators=(",", ":")).encode
         print(
             encode({"format": FORMAT, "migrations": MigrationExecutor(connection).loader.graph.leaf_nodes()}),
@@ -74,6 +74,8 @@ def restore_backup(source: IO[bytes], announce: Announce) -> Counter[str]:
         try:
             apply_migrations()
             connection.cursor().execute("ANALYZE")
+        except NoRoomToUpgrade as error:
+            raise BackupError(f"The backup is loaded. {error}") from error
         except DatabaseError as error:
             if not outages.is_outage(error):
                 raise
@@ -114,22 +116,6 @@ def _decoded(lines: gzip.GzipFile) -> Iterator[Any]:
         yield json.loads(line)
     if line is None:
         raise ValueError(f"a line is longer than {LONGEST_LINE_MB} MB")
-
-
-@contextmanager
-def _one_moment() -> Iterator[None]:
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            with transaction.atomic():
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-                yield
-            return
-        # On SQLite, `atomic` would keep every writer waiting.
-        cursor.execute("BEGIN DEFERRED")
-        try:
-            yield
-        finally:
-            cursor.execute("ROLLBACK")
 
 
 def _tables(found: Iterable[Model]) -> dict[str, Model]:

@@ -9,7 +9,7 @@ from django.core.management import BaseCommand, CommandError
 from django.db import Error
 from tqdm import tqdm
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.home import NO_ROOM
 from scheduler_insight.polling import outages
 from scheduler_insight.sources.recording import RecordingError

@@ -12,7 +12,10 @@ from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.state import ProjectState
 
-NO_DRIVER = "PostgreSQL needs an extra; in the clone, run: pip install '.[postgres]'"
+from scheduler_insight.clusters import disk
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.domain import wording
+
 # Any number that nothing else in the database locks.
 MIGRATION_LOCK = 0x5C4ED
 
@@ -47,11 +50,30 @@ def apply_migrations(targets: Sequence[tuple[str, str]] | None = None) -> None:
     """All of them, or up to the targets. The caller holds the lock."""
     executor = AtomicExecutor(connection)
     goal = list(executor.loader.graph.leaf_nodes() if targets is None else targets)
-    if executor.migration_plan(goal):
+    if plan := executor.migration_plan(goal):
+        _require_room(migration for migration, _ in plan)
         executor.migrate(goal)
         if targets is None:
             # Nothing is left for it to apply. It sends the signal on which Django makes its content types.
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+class NoRoomToUpgrade(Exception):
+    """Its message is one sentence with the cause and the next step."""
+
+
+def _require_room(migrations: Iterable[Migration]) -> None:
+    """Before anything is changed, so that the earlier release still runs on the database."""
+    asking = [ask for migration in migrations if (ask := getattr(migration, "room_needed", None))]
+    if not asking or Cluster._meta.db_table not in connection.introspection.table_names():
+        return
+    used, free = disk.room()
+    needed: int = max(ask(connection, used) for ask in asking)
+    if free is not None and free < needed:
+        raise NoRoomToUpgrade(
+            f"The upgrade needs {wording.memory(needed / 1024**2)} of free disk, and there is "
+            f"{wording.memory(free / 1024**2)}; make room, and start again."
+        )
 
 
 class AtomicExecutor(MigrationExecutor):

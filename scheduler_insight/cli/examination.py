@@ -17,9 +17,9 @@ from scheduler_insight.accounts import oidc
 from scheduler_insight.accounts.models import Profile, SignOn
 from scheduler_insight.accounts.subjects import subject_of
 from scheduler_insight.accounts.users import FIRST_USER_HINT, somebody_can_sign_in
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.snapshots import latest_snapshot
 from scheduler_insight.domain.wording import duration, listing
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.snapshots import latest_snapshot
 from scheduler_insight.polling import clock_steps, health, storage
 from scheduler_insight.polling.clock import MAX_SKEW_S, shared_now
 from scheduler_insight.polling.outages import is_unwritable, reason_of

@@ -34,6 +34,7 @@ usage: scheduler-insight COMMAND [--help]
 
 Django's own commands work too; "scheduler-insight help --commands" lists them.
 """
+NO_DRIVER = "PostgreSQL needs an extra; in the clone, run: pip install '.[postgres]'"
 NEED_NO_DATABASE = {
     "check",
     "collectstatic",
@@ -87,8 +88,6 @@ def _run(arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
     from django.db import Error
 
-    from .database import NO_DRIVER
-
     try:
         django.setup()
     except ImproperlyConfigured as error:
@@ -128,10 +127,12 @@ def _migrate() -> None:
     from scheduler_insight.home import cannot_use
     from scheduler_insight.polling import outages
 
-    from .database import migrate
+    from .database import NoRoomToUpgrade, migrate
 
     try:
         migrate()
+    except NoRoomToUpgrade as error:
+        sys.exit(str(error))
     except Error as error:
         if outages.is_unwritable(error):
             sys.exit(f"Cannot start, as {outages.describe(error)}.")

@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from scheduler_insight.catalogue.advice import with_advice
 from scheduler_insight.catalogue.figures import RETRY, figures
 from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.clusters.state import ClusterState
+from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.pasted import MOST_JOBS, Explanation
-from scheduler_insight.history.models import Application
-from scheduler_insight.history.queries import runs_of, spans_of
-from scheduler_insight.history.times import spoken
-from scheduler_insight.history.verdicts import DatedVerdict
+from scheduler_insight.jobs.verdicts import DatedVerdict
+from scheduler_insight.jobs.view import JobView, runs_of, spans_of
 from scheduler_insight.schedulers.texts import TEXTS
 
 MOST_HOLDERS = 10
 
+MAX_SPANS = 200
 
-def application_lines(app: Application, verdict: DatedVerdict) -> Iterator[str]:
+
+def application_lines(state: ClusterState, app: JobView, verdict: DatedVerdict) -> Iterator[str]:
     yield verdict.summary
     yield ""
     yield f"{app.scheduler_id}  {app.name}  {app.user}  {app.queue}  {app.state}" + f" ({app.scheduler_state})" * bool(
@@ -27,11 +29,9 @@ def application_lines(app: Application, verdict: DatedVerdict) -> Iterator[str]:
     yield from verdict_lines(with_advice(verdict, app.cluster.name, stored_edits()))
     if not app.live:
         yield from _section("Figures", (f"{name}: {value}" for name, value in figures(verdict, app.cluster.kind)))
-    history = (f"{spoken(s.started_at)}  {s.state}  {s.cause}" for s in spans_of(app)[::-1])
+    history = (f"{spoken(s.started_at)}  {s.state}  {s.cause}" for s in spans_of(state, app, None, MAX_SPANS)[::-1])
     yield from _section("History", history)
-    runs = (
-        f"{run.number}  {run.node}  {run.exit.summary if hasattr(run, 'exit') else run.state}" for run in runs_of(app)
-    )
+    runs = (f"{run.number}  {run.node}  {run.exit.summary if run.exit else run.state}" for run in runs_of(state, app))
     yield from _section("Runs", runs)
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import pairwise
 
-from .models import Standing
-from .periods import Period, moment
-from .spans import HOUR, amount, during, rows_of
+from scheduler_insight.storage.intervals import moment
+
+from .periods import Period
+from .spans import HOUR, standings
 from .tenants import Tenant
 from .wording import OTHER_USERS
 
@@ -36,8 +37,8 @@ class Denial:
 
 def denials(period: Period, tenant: Tenant, resource: str, excesses: list[Excess] | None = None) -> list[Denial]:
     """Oldest first. What was taken is divided among the borrowers by how far each was above its entitlement."""
-    own = tenant.standings(period).filter(denied__has_key=resource)
-    spans = sorted(rows_of(own, amount("denied", resource), amount("taken", resource)))
+    own = standings(period, tenant.holds)
+    spans = sorted((a, b, s.denied[resource], s.taken.get(resource, 0)) for a, b, s in own if resource in s.denied)
     if excesses is None and any(taken for *_, taken in spans):
         excesses = excesses_of(period, tenant.by, tenant.partition, resource)
     coming = [excess for excess in excesses or () if excess[2] not in tenant.members]
@@ -71,8 +72,8 @@ def together(period: Period, parts: Iterable[Denial]) -> Denial:
 
 def excesses_of(period: Period, by: str, partition: str, resource: str) -> list[Excess]:
     """Of all tenants, the latest first."""
-    spans = during(Standing, period, partition=partition, by=by, subtree=False, borrowed__has_key=resource)
-    return sorted(rows_of(spans, "tenant", amount("borrowed", resource)), reverse=True)
+    spans = standings(period, lambda of: (of.partition, of.by, of.subtree) == (partition, by, False))
+    return sorted(((a, b, s.tenant, s.borrowed[resource]) for a, b, s in spans if resource in s.borrowed), reverse=True)
 
 
 def _blame(denial: Denial, taken: float, excesses: list[Excess]) -> None:

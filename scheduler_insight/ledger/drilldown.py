@@ -6,17 +6,14 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from django.db.models import F
+from scheduler_insight.clusters.state import ClusterState, state_at
+from scheduler_insight.jobs import store
+from scheduler_insight.jobs.masking import sees
+from scheduler_insight.jobs.view import JobView, views_of_stored
 
-from scheduler_insight.history.imported import FIRST_KEY
-from scheduler_insight.history.imported_filters import translated
-from scheduler_insight.history.listed import applications
-from scheduler_insight.history.masking import owned
-from scheduler_insight.history.models import Application, Cluster
-
-from .imported import imported_hours
+from .imported import hours_by_imported_job
 from .periods import Period
-from .spans import HOUR, amount, hours, rows_of
+from .spans import HOUR, charges, standings
 from .tenants import Tenant
 
 # A tenant's figure is divided among its applications by this amount of theirs.
@@ -24,7 +21,7 @@ DIVIDED_BY = {"borrowed": "held", "denied": "asked"}
 
 
 class Part(NamedTuple):
-    application: Application
+    application: JobView
     hours: float
 
 
@@ -44,24 +41,31 @@ class Integral:
 
 
 def hours_by_application(period: Period, tenant: Tenant, measure: str, resource: str) -> list[tuple[int, float]]:
-    """Application rows with their resource-hours, the largest first. They add up to the tenant's figure.
+    """Jobs' keys with their resource-hours, the largest first. They add up to the tenant's figure.
 
     A reader who sees only their own jobs gets only those.
     """
-    charges = tenant.charges(period).exclude(application=None).filter(owned(period.own))
+    paid = charges(period, lambda payer: tenant.pays(payer) and sees(period.own, payer.user))
     found: defaultdict[int, float] = defaultdict(float)
     if basis := DIVIDED_BY.get(measure):
-        spans = rows_of(tenant.standings(period), amount(measure, resource), amount(basis, resource))
-        rate = Integral((since, until, part / whole) for since, until, part, whole in spans if part and whole)
-        for since, until, row, own in rows_of(charges, "application", amount(basis, resource)):
-            found[row] += own * (rate.up_to(until) - rate.up_to(since)) / HOUR
+        rate = Integral(
+            (since, until, part / whole)
+            for since, until, span in standings(period, tenant.holds)
+            if (part := getattr(span, measure).get(resource)) and (whole := getattr(span, basis).get(resource))
+        )
+        for since, until, charge in paid:
+            found[charge.job] += (
+                getattr(charge, basis).get(resource, 0) * (rate.up_to(until) - rate.up_to(since)) / HOUR
+            )
     else:
-        found.update(charges.values_list("application").annotate(total=hours("used", resource)).order_by())
-        records = tenant.imported(period).filter(translated(period.cluster, owned(period.own)))
-        found.update(records.values_list(F("pk") + FIRST_KEY).annotate(total=imported_hours(resource)).order_by())
+        for since, until, charge in paid:
+            found[charge.job] += charge.used.get(resource, 0) * (until - since) / HOUR
+        found.update(hours_by_imported_job(period, tenant.partition, tenant.by, tenant.members, resource))
+    found.pop(0, None)
     return sorted((item for item in found.items() if item[1] > 0), key=lambda item: (-item[1], item[0]))
 
 
-def with_applications(cluster: Cluster, rows: Sequence[tuple[int, float]]) -> list[Part]:
-    apps = {app.pk: app for app in applications(cluster, [row for row, _ in rows])}
-    return [Part(apps[row], total) for row, total in rows if row in apps]
+def with_applications(state: ClusterState, rows: Sequence[tuple[int, float]]) -> list[Part]:
+    stored = store.with_keys(state.cluster, [key for key, _ in rows])
+    jobs = {job.key: job for job in views_of_stored(state_at(state.cluster), stored)}
+    return [Part(jobs[key], total) for key, total in rows if key in jobs]

@@ -3,16 +3,19 @@
 from collections.abc import Iterable
 
 import django_filters as filters
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, QuerySet, When
+from msgspec.structs import replace
 
-from scheduler_insight.history.masking import Own, owned, sees
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.past import until
-from scheduler_insight.history.told import covering
+from scheduler_insight.clusters.series import position_of
+from scheduler_insight.clusters.state import ClusterState
+from scheduler_insight.jobs.masking import Own, sees
 
 from .audit import Kind
-from .models import Discrepancy, Preemption
+from .balances import PROJECT
+from .entries import PREEMPTIONS, Party, Preemption
+from .models import Discrepancy
 from .periods import Period
+from .tenants import Tenant
 
 
 class DiscrepancyFilter(filters.FilterSet):
@@ -24,23 +27,28 @@ class DiscrepancyFilter(filters.FilterSet):
         fields = ("queue", "node")
 
 
-def discrepancies_of(cluster: Cluster) -> QuerySet[Discrepancy]:
-    stands = covering(cluster.at) if cluster.at else Q(ended_at=None)
-    return until(cluster, cluster.discrepancies.alias(stands=Case(When(stands, True), default=False)), "started_at")
+def discrepancies_of(state: ClusterState) -> QuerySet[Discrepancy]:
+    stands = Case(When(state.covering, True), default=False)
+    return state.until(state.cluster.discrepancies.alias(stands=stands), "started_at")
 
 
-def standing_discrepancies(cluster: Cluster) -> QuerySet[Discrepancy]:
-    return cluster.discrepancies.filter(covering(cluster.at) if cluster.at else Q(ended_at=None))
+def standing_discrepancies(state: ClusterState) -> QuerySet[Discrepancy]:
+    return state.cluster.discrepancies.filter(state.covering)
 
 
-def preemptions_in(period: Period) -> QuerySet[Preemption]:
-    rows = period.cluster.preemptions.filter(at__gte=period.start, at__lte=period.end).select_related("victim")
-    rows = rows.filter(owned(period.own, "victim__user"))
-    return rows.defer("victim__diagnostics", "victim__ending", "victim__verdict")
+def preemptions_in(period: Period, tenant: Tenant | None = None) -> list[Preemption]:
+    """The newest first, of all victims that the reader may see or of one tenant's."""
+
+    def is_wanted(one: Preemption) -> bool:
+        of_tenant = not tenant or getattr(one if tenant.by == PROJECT else one.victim, tenant.by) in tenant.members
+        return of_tenant and sees(period.own, one.victim.user)
+
+    found = (one for _, one in PREEMPTIONS.between(period.cluster, *period.seconds))
+    return sorted(filter(is_wanted, found), key=position_of, reverse=True)
 
 
 def masked_preemptions(own: Own, found: Iterable[Preemption]) -> list[Preemption]:
-    rows, nameless = list(found), {"id": "", "name": "", "user": ""}
-    for row in rows:
-        row.beneficiaries = [app if sees(own, app["user"]) else app | nameless for app in row.beneficiaries]
-    return rows
+    def shown(job: Party) -> Party:
+        return job if sees(own, job.user) else Party("", "", "", job.queue)
+
+    return [replace(one, beneficiaries=list(map(shown, one.beneficiaries))) for one in found]

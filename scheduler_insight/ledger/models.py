@@ -1,10 +1,12 @@
+import msgspec
 from django.db import models
 
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain import wording
-from scheduler_insight.history.intervals import LENGTHS, OPEN
-from scheduler_insight.history.models import Application, Cluster
+from scheduler_insight.storage.compression import compress, decompress
 
 from .audit import Kind
+from .entries import OpenCharges, OpenStandings
 from .wording import BELOW_ZERO, SENTENCES, SIDES, TITLES
 
 
@@ -25,118 +27,34 @@ class Book(models.Model):
     complete = models.BooleanField(default=True)
     # By key: a `record.discrepancies.Suspicion`.
     suspicions = models.JSONField(default=dict)
+    # The spans that have not ended, compressed.
+    standings = models.BinaryField(default=b"")
+    charges = models.BinaryField(default=b"")
+    # The number of the last standing or preemption.
+    numbered = models.BigIntegerField(default=0)
 
     def __str__(self) -> str:
         return f"ledger of {self.cluster}"
 
+    @property
+    def open_standings(self) -> OpenStandings:
+        return msgspec.json.decode(decompress(self.standings) if self.standings else b"{}", type=OpenStandings)
 
-class Span(models.Model):
-    """A time in which something stayed the same. None spans a gap, and one without an end lasts to the last poll.
+    @open_standings.setter
+    def open_standings(self, spans: OpenStandings) -> None:
+        self.standings = compress(msgspec.json.encode(spans))
 
-    Times are in seconds since 1970, so that every database can multiply by them.
-    """
+    @property
+    def open_charges(self) -> list[OpenCharges]:
+        return msgspec.json.decode(decompress(self.charges) if self.charges else b"[]", type=list[OpenCharges])
 
-    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+", db_index=False)
-    partition = models.TextField(blank=True)
-    start = models.FloatField()
-    end = models.FloatField(null=True)
-    # See `history.intervals`.
-    scale = models.GeneratedField(
-        expression=models.Case(
-            models.When(end=None, then=OPEN),
-            *(models.When(end__lte=models.F("start") + most, then=scale) for scale, most in enumerate(LENGTHS, 1)),
-            default=len(LENGTHS) + 1,
-        ),
-        output_field=models.SmallIntegerField(),
-        db_persist=True,
-    )
-    # Of the values, so that a poll can tell what has changed without reading them.
-    digest = models.CharField(max_length=16, blank=True)
+    @open_charges.setter
+    def open_charges(self, spans: list[OpenCharges]) -> None:
+        self.charges = compress(msgspec.json.encode(spans))
 
-    class Meta:
-        abstract = True
-
-
-class Capacity(Span):
-    total = models.JSONField()
-
-    class Meta:
-        indexes = (models.Index(fields=("cluster", "scale", "end")),)
-
-    def __str__(self) -> str:
-        return f"capacity of {wording.partition_name(self.partition)}"
-
-
-class Standing(Span):
-    """A `balances.Balance`."""
-
-    by = models.CharField(max_length=16)
-    tenant = models.TextField(blank=True)
-    subtree = models.BooleanField()
-    parent = models.TextField(blank=True)
-    weight = models.FloatField()
-    held = models.JSONField()
-    asked = models.JSONField()
-    entitled = models.JSONField()
-    guaranteed = models.JSONField()
-    borrowed = models.JSONField()
-    denied = models.JSONField()
-    taken = models.JSONField()
-    dominant_resource = models.TextField(blank=True)
-    dominant_share = models.FloatField()
-    entitled_share = models.FloatField()
-    weighted_share = models.FloatField(null=True)
-    published_share = models.FloatField(null=True)
-
-    class Meta:
-        indexes = (models.Index(fields=("cluster", "scale", "end")), models.Index(fields=("cluster", "tenant", "end")))
-
-    def __str__(self) -> str:
-        return f"standing of {self.tenant}"
-
-
-class Charge(Span):
-    """One application in one partition."""
-
-    # Null where retention has summed up the charges of applications that it deleted.
-    application = models.ForeignKey(Application, models.CASCADE, null=True, related_name="charges")
-    queue = models.TextField(blank=True)
-    user = models.TextField(blank=True)
-    project = models.TextField(blank=True, default="")
-    held = models.JSONField(default=dict)
-    asked = models.JSONField(default=dict)
-    # The mean amount that is charged: what is held, unless the scheduler's own totals say otherwise.
-    used = models.JSONField()
-    # While it is open: the application's resource-seconds that were settled before it.
-    settled = models.JSONField(default=dict)
-
-    class Meta:
-        indexes = (models.Index(fields=("cluster", "scale", "end")),)
-
-    def __str__(self) -> str:
-        return f"charge to {self.user}"
-
-
-class Preemption(models.Model):
-    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="preemptions", db_index=False)
-    victim = models.ForeignKey(Application, models.CASCADE, related_name="preemptions", db_index=False)
-    # How many containers the victim had lost in all by then.
-    tally = models.BigIntegerField()
-    at = models.DateTimeField()
-    containers = models.BigIntegerField()
-    released = models.JSONField()
-    lost_seconds = models.JSONField()
-    lost_basis = models.CharField(max_length=16)
-    # Each with its id, name, user and queue.
-    beneficiaries = models.JSONField()
-    beneficiary_basis = models.CharField(max_length=16)
-
-    class Meta:
-        constraints = (models.UniqueConstraint(fields=("victim", "tally"), name="preemption_tally"),)
-        indexes = (models.Index(fields=("cluster", "at")),)
-
-    def __str__(self) -> str:
-        return f"preemption at {self.at}"
+    def next_number(self) -> int:
+        self.numbered += 1
+        return self.numbered
 
 
 class Discrepancy(models.Model):

@@ -9,14 +9,16 @@ from typing import Any
 from django import forms
 from django.utils.timezone import localtime
 
+from scheduler_insight.clusters.filters import TimeField
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import ClusterState
+from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain import regex
-from scheduler_insight.history.filters import TimeField
-from scheduler_insight.history.masking import Own, sees
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.moments import gaps_between
-from scheduler_insight.history.times import spoken
+from scheduler_insight.jobs.masking import Own, sees
+from scheduler_insight.storage.intervals import moment
 
 from .balances import QUEUE, USER, groupings_of
+from .entries import Charge, OpenStandings
 from .models import Book
 
 MEASURES = ("used", "borrowed", "denied")
@@ -24,12 +26,9 @@ DEFAULT_LENGTH = timedelta(days=1)
 DATE_ONLY = regex.compile(r"\d{4}-\d\d?-\d\d?|\d{8}")
 
 
-def moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
-
-
 @dataclass(frozen=True)
 class Period:
+    state: ClusterState
     book: Book
     start: datetime
     end: datetime
@@ -38,7 +37,19 @@ class Period:
 
     @property
     def cluster(self) -> Cluster:
-        return self.book.cluster
+        return self.state.cluster
+
+    @property
+    def seconds(self) -> tuple[float, float]:
+        return self.start.timestamp(), self.end.timestamp()
+
+    @cached_property
+    def open_standings(self) -> OpenStandings:
+        return self.book.open_standings
+
+    @cached_property
+    def open_charges(self) -> list[Charge]:
+        return [span for job in self.book.open_charges for span in job.spans]
 
     @property
     def seen_until(self) -> float:
@@ -51,23 +62,25 @@ class Period:
 
     @cached_property
     def gaps(self) -> list[tuple[datetime, datetime]]:
-        return gaps_between(self.cluster, self.start, self.end)
+        return self.state.gaps_between(self.start, self.end)
 
     def shows(self, by: str, tenant: str) -> bool:
         return by != USER or sees(self.own, tenant)
 
 
 def book_of(cluster: Cluster) -> Book | None:
-    if book := Book.objects.filter(cluster=cluster).defer("suspicions").first():
+    if book := Book.objects.filter(cluster=cluster).defer("suspicions", "charges").first():
         book.cluster = cluster
     return book
 
 
-def period_of(book: Book, length: timedelta, start: datetime | None = None, end: datetime | None = None) -> Period:
+def period_of(
+    state: ClusterState, book: Book, length: timedelta, start: datetime | None = None, end: datetime | None = None
+) -> Period:
     """Cut to the time that the books cover."""
-    first, now = moment(book.first), book.cluster.at or max(book.cluster.now, moment(book.last))
+    first, now = moment(book.first), state.at or max(state.now, moment(book.last))
     end = min(end or now, now)
-    return Period(book, max(start or end - length, first), end)
+    return Period(state, book, max(start or end - length, first), end)
 
 
 class MomentField(TimeField):
@@ -93,21 +106,21 @@ class Question(forms.Form):
     to = MomentField(closes_day=True)
 
     def __init__(
-        self, data: Mapping[str, Any], cluster: Cluster, length: timedelta = DEFAULT_LENGTH, own: Own = None
+        self, data: Mapping[str, Any], state: ClusterState, length: timedelta = DEFAULT_LENGTH, own: Own = None
     ) -> None:
         super().__init__(data)
         self.fields["by"] = forms.ChoiceField(
-            choices=[(by, by) for by in groupings_of(cluster.scheduler)], required=False
+            choices=[(by, by) for by in groupings_of(state.cluster.scheduler)], required=False
         )
         self.fields["from"] = MomentField()
-        self.book, self.length, self.own = book_of(cluster), length, own
+        self.state, self.book, self.length, self.own = state, book_of(state.cluster), length, own
 
     def clean(self) -> dict[str, Any]:
         asked = self.cleaned_data
         asked |= {"by": asked.get("by") or QUEUE, "measure": asked.get("measure") or MEASURES[0], "period": None}
         if self.book and not self.errors:
             self._check_names(self.book)
-            self._read_period(self.book, asked["from"], asked["to"] or self.book.cluster.at)
+            self._read_period(self.book, asked["from"], asked["to"] or self.state.at)
         return asked
 
     def _check_names(self, book: Book) -> None:
@@ -121,7 +134,7 @@ class Question(forms.Form):
                 self.add_error(field, f"The cluster has no such {field}; it has {others}.")
 
     def _read_period(self, book: Book, start: datetime | None, end: datetime | None) -> None:
-        period = period_of(book, self.length, start, end)
+        period = period_of(self.state, book, self.length, start, end)
         if start and end and end <= start:
             self.add_error("to", f"The period must end after it starts, which is {spoken(start)}.")
         elif end and end.timestamp() < book.first:

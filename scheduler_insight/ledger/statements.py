@@ -1,23 +1,21 @@
 """What tenants used, borrowed and were denied in a period, and where they stood at its end."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
 from urllib.parse import quote
 
-from django.db.models import Q, QuerySet, Sum
-
+from scheduler_insight.clusters.series import Sums
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.drf import Sorter
 from scheduler_insight.drf.entitlements import LEAST_WEIGHT
 
 from .balances import USER
-from .imported import PAYERS, imported_during, imported_hours
-from .models import Book, Capacity, Charge, Standing
+from .entries import Standing
+from .imported import imported_hours
+from .models import Book
 from .periods import Period
-from .spans import at_end, during, hours
+from .spans import Holder, capacity_at_end, charged_hours, standing_hours, standings_at_end
 from .tenants import Tenant
 
 # Of the dominant share. Whole containers seldom add up to an entitlement exactly.
@@ -55,50 +53,56 @@ def resources_of(book: Book, partition: str) -> list[str]:
     return sorted(names, key=lambda name: (name not in book.counted, name != leading, name != MEMORY, name))
 
 
-def capacity_at_end(period: Period, partition: str) -> Resources:
-    return resources.total(at_end(Capacity, period, partition=partition).values_list("total", flat=True))
-
-
 def waited_hours(period: Period, partition: str, resource: str) -> float:
     """What was asked for and not yet granted, whether or not anybody was entitled to it."""
-    spans = during(Standing, period, partition=partition, by=USER, subtree=False)
-    return _hours(spans, "partition", "asked", [resource]).get(partition, {}).get(resource, 0)
+    sums = standing_hours(period, lambda of: (of.partition, of.by, of.subtree) == (partition, USER, False), "partition")
+    return sums.get(partition, {}).get("asked", {}).get(resource, 0)
 
 
 def statement(period: Period, by: str, partition: str) -> list[Line]:
-    """A line for each tenant with applications of its own, the largest user first."""
+    """A line for each tenant with jobs of its own, the largest user first."""
+
+    def is_listed(holder: Holder) -> bool:
+        return (holder.partition, holder.by) == (partition, by)
+
     names = resources_of(period.book, partition)
-    spans = during(Standing, period, partition=partition, by=by, subtree=False)
-    used = dict(_hours(during(Charge, period, partition=partition), by, "used", names))
-    for tenant, more in _sums(imported_during(period, partition, Q()), PAYERS[by], imported_hours, names).items():
-        used[tenant] = resources.total([used.get(tenant, {}), more])
-    borrowed, denied = (_hours(spans, "tenant", measure, names) for measure in ("borrowed", "denied"))
-    last = list(at_end(Standing, period, partition=partition, by=by))
+    used = charged_hours(period, lambda payer: payer.partition == partition, by)
+    for tenant, more in imported_hours(period, partition, by).items():
+        used[tenant] = resources.add(used.get(tenant, {}), more)
+    sums = standing_hours(period, lambda holder: is_listed(holder) and not holder.subtree, "tenant")
+    last = standings_at_end(period, is_listed)
     standings = {row.tenant: row for row in last if not row.subtree}
     places = {tenant: place for place, tenant in enumerate(drf_order(last, capacity_at_end(period, partition)), 1)}
     lines = [
-        Line(by, t, partition, used.get(t, {}), borrowed.get(t, {}), denied.get(t, {}), standings.get(t), places.get(t))
-        for t in used.keys() | denied.keys()
+        Line(by, t, partition, *_figures(names, used.get(t, {}), sums.get(t, {})), standings.get(t), places.get(t))
+        for t in used.keys() | sums.keys()
     ]
     lines = [line for line in lines if line.active and period.shows(by, line.tenant)]
     return sorted(lines, key=lambda line: ([-line.used_hours.get(name, 0) for name in names], line.tenant))
 
 
 def line_of(period: Period, tenant: Tenant) -> Line:
-    names = resources_of(period.book, tenant.partition)
-    spans = tenant.standings(period)
-    used = _hours(tenant.charges(period), "partition", "used", names)
-    borrowed, denied = (_hours(spans, "partition", measure, names) for measure in ("borrowed", "denied"))
-    last = list(at_end(Standing, period, partition=tenant.partition, by=tenant.by))
+    partition = tenant.partition
+    parts = (
+        charged_hours(period, tenant.pays, "partition"),
+        imported_hours(period, partition, tenant.by, tenant.members),
+    )
+    used = resources.total(hours for part in parts for hours in part.values())
+    sums = standing_hours(period, tenant.holds, "partition").get(partition, {})
+    last = standings_at_end(period, lambda holder: (holder.partition, holder.by) == (partition, tenant.by))
     standing = next((row for row in last if (row.tenant, row.subtree) == (tenant.name, tenant.subtree)), None)
-    order = drf_order(last, capacity_at_end(period, tenant.partition)) if standing and not tenant.subtree else []
-    figures = (found.get(tenant.partition, {}) for found in (used, borrowed, denied))
-    line = Line(tenant.by, tenant.name, tenant.partition, standing=standing)
-    line.used_hours, line.borrowed_hours, line.denied_hours = figures
-    imported = _sums(tenant.imported(period), PAYERS[tenant.by], imported_hours, names)
-    line.used_hours = resources.total([line.used_hours, *imported.values()])
-    line.order = order.index(tenant.name) + 1 if order else None
-    return line
+    order = drf_order(last, capacity_at_end(period, partition)) if standing and not tenant.subtree else []
+    figures = _figures(resources_of(period.book, partition), used, sums)
+    return Line(tenant.by, tenant.name, partition, *figures, standing, order.index(tenant.name) + 1 if order else None)
+
+
+def _figures(names: Sequence[str], used: Resources, sums: Sums) -> tuple[Resources, Resources, Resources]:
+    """Used, borrowed and denied."""
+    used, borrowed, denied = (
+        resources.positive(resources.only(hours, names))
+        for hours in (used, sums.get("borrowed", {}), sums.get("denied", {}))
+    )
+    return used, borrowed, denied
 
 
 def drf_order(standings: Iterable[Standing], capacity: Resources) -> list[str]:
@@ -121,14 +125,3 @@ def drf_order(standings: Iterable[Standing], capacity: Resources) -> list[str]:
             sorter.activate(client)
             sorter.allocate(client, "all", row.held)
     return [clients[client] for client in sorter.order()]
-
-
-def _hours(
-    spans: QuerySet[Charge] | QuerySet[Standing], group: str, measure: str, names: Sequence[str]
-) -> Mapping[str, Resources]:
-    return _sums(spans, group, partial(hours, measure), names)
-
-
-def _sums(rows: QuerySet[Any], group: str, of: Callable[[str], Sum], names: Sequence[str]) -> Mapping[str, Resources]:
-    sums = rows.values_list(group).annotate(**{f"sum{number}": of(name) for number, name in enumerate(names)})
-    return {key: resources.positive(dict(zip(names, values, strict=True))) for key, *values in sums.order_by()}

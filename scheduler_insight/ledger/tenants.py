@@ -3,15 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
-
-from scheduler_insight.history.models import Cluster, Receipt
+from scheduler_insight.clusters.models import Cluster
 
 from .balances import QUEUE
-from .imported import imported_during
-from .models import Charge, Standing
-from .periods import Period
-from .spans import during
+from .spans import Holder, Payer
 
 
 @dataclass(frozen=True)
@@ -26,14 +21,11 @@ class Tenant:
     def subtree(self) -> bool:
         return len(self.members) > 1
 
-    def standings(self, period: Period) -> QuerySet[Standing]:
-        return during(Standing, period, partition=self.partition, by=self.by, tenant=self.name, subtree=self.subtree)
+    def holds(self, holder: Holder) -> bool:
+        return holder == (self.partition, self.by, self.name, self.subtree)
 
-    def charges(self, period: Period) -> QuerySet[Charge]:
-        return during(Charge, period, partition=self.partition, **{f"{self.by}__in": self.members})
-
-    def imported(self, period: Period) -> QuerySet[Receipt]:
-        return imported_during(period, self.partition, Q(**{f"{self.by}__in": self.members}))
+    def pays(self, payer: Payer) -> bool:
+        return payer.partition == self.partition and getattr(payer, self.by) in self.members
 
 
 def tenant_of(cluster: Cluster, by: str, name: str, partition: str) -> Tenant:

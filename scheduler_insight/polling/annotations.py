@@ -1,8 +1,8 @@
 """What people have added to a cluster in the pages. Unlike its history, no poll or replay brings it back."""
 
 from scheduler_insight.alerts.models import Destination, Silence
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.history.models import Cluster
 from scheduler_insight.problems.models import Acknowledgement, Thresholds
 
 

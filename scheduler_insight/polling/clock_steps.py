@@ -4,6 +4,7 @@ If the clock was ahead for a few polls, and so they lie wholly in the future, th
 A longer history is never rewritten, as it may be the new time that is wrong: polls are then dated after the last one.
 """
 
+import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -11,14 +12,22 @@ from typing import Any
 from django.db.models import F, Max, Min, Model, QuerySet
 from msgspec.structs import replace
 
+from scheduler_insight.clusters import models as clusters
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.series import Series
+from scheduler_insight.clusters.snapshots import pack, unpack
+from scheduler_insight.clusters.times import spoken
+from scheduler_insight.clusters.usage import USAGE
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.domain.wording import duration
-from scheduler_insight.history import models as history
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.snapshots import pack, unpack
-from scheduler_insight.history.times import spoken
+from scheduler_insight.jobs import store
+from scheduler_insight.jobs.details import OLDER_SPANS, OLDER_USAGE, Detail
+from scheduler_insight.jobs.live import store_listing, stored_listing
+from scheduler_insight.jobs.models import ENDED
+from scheduler_insight.ledger import entries
 from scheduler_insight.ledger import models as ledger
 from scheduler_insight.problems import models as problems
+from scheduler_insight.storage.rows import batches
 
 from .clock import MAX_SKEW
 
@@ -31,15 +40,10 @@ TICK = timedelta(milliseconds=1)
 # The model, its path to the cluster, and the columns that hold this host's times. The scheduler's own times stay.
 TIMES: list[tuple[type[Model], str, tuple[str, ...]]] = [
     (Cluster, "pk", ("read_at",)),
-    (history.Poll, "cluster", ("at", "gap_since", "snapshot_expires_at")),
-    (history.SettingsVersion, "cluster", ("at",)),
-    (history.Application, "cluster", ("since", "changed_at")),
-    (history.VerdictSpan, "application__cluster", ("started_at", "ended_at")),
-    *((history.StateSpan, f"{of}__cluster", ("started_at", "ended_at")) for of in ("queue", "node")),
-    *((history.Usage, f"{of}__cluster", ("at",)) for of in ("application", "queue", "node")),
+    (clusters.Poll, "cluster", ("at", "gap_since", "snapshot_expires_at")),
+    (clusters.SettingsVersion, "cluster", ("at",)),
+    *((clusters.StateSpan, f"{of}__cluster", ("started_at", "ended_at")) for of in ("queue", "node")),
     (ledger.Book, "cluster", ("first", "last", "read", "unbroken_since")),
-    *((model, "cluster", ("start", "end")) for model in (ledger.Capacity, ledger.Standing, ledger.Charge)),
-    (ledger.Preemption, "cluster", ("at",)),
     (ledger.Discrepancy, "cluster", ("started_at", "ended_at")),
     (problems.Watch, "cluster", ("first_at", "unbroken_since", "at")),
     (problems.NodeTrail, "cluster", ("at",)),
@@ -49,11 +53,14 @@ TIMES: list[tuple[type[Model], str, tuple[str, ...]]] = [
     (problems.Failure, "cluster", ("seen_at", "reread_at", "replaced_at")),
     (problems.Change, "cluster", ("since", "at")),
 ]
-# A start that the scheduler dated stays where it is, and may now be after its end.
-SPANS: list[tuple[type[Model], str, str, str]] = [
-    (history.VerdictSpan, "application__cluster", "started_at", "ended_at"),
-    (ledger.Charge, "cluster", "start", "end"),
-    (problems.Problem, "cluster", "started_at", "closed_at"),
+SERIES: list[Series[Any]] = [
+    *USAGE.values(),
+    OLDER_SPANS,
+    OLDER_USAGE,
+    entries.CAPACITIES,
+    entries.STANDINGS,
+    entries.CHARGES,
+    entries.PREEMPTIONS,
 ]
 # JSON with times in seconds since 1970.
 NOTES: list[tuple[type[Model], tuple[str, ...]]] = [
@@ -81,6 +88,14 @@ class Correction:
 
     def of_time(self, at: datetime) -> datetime:
         return at - self.step if at >= self.first else at
+
+    def of_seconds(self, at: float) -> float:
+        return at - self.step.total_seconds() if at >= self.first.timestamp() else at
+
+    def of_entry(self, entry: Any) -> Any:
+        """A start that the scheduler dated stays where it is, and its end must not come before it."""
+        moved = replace(entry, start=self.of_seconds(entry.start))
+        return moved if entry.end is None else replace(moved, end=max(self.of_seconds(entry.end), moved.start))
 
 
 def last_polled(cluster: Cluster) -> datetime | None:
@@ -119,8 +134,11 @@ def move_back(cluster: Cluster, correction: Correction, now: datetime) -> None:
             first = correction.first.timestamp() if in_seconds else correction.first
             step = correction.step.total_seconds() if in_seconds else correction.step
             _rows(model, path, cluster).filter(**{f"{column}__gte": first}).update(**{column: F(column) - step})
-    for model, path, start, end in SPANS:
-        _rows(model, path, cluster).filter(**{f"{end}__lt": F(start)}).update(**{end: F(start)})
+    cluster.problems.filter(closed_at__lt=F("started_at")).update(closed_at=F("started_at"))
+    for series in SERIES:
+        series.rewrite(cluster, correction.first.timestamp(), math.inf, correction.of_entry)
+    _move_open_spans(cluster, correction)
+    _move_jobs(cluster, correction)
     for model, columns in NOTES:
         for notes in list(_rows(model, "cluster", cluster).values("pk", *columns)):
             model._default_manager.filter(pk=notes.pop("pk")).update(**correction.of_json(notes))
@@ -152,6 +170,36 @@ def notices(cluster: Cluster, now: datetime, dated: datetime | None) -> list[str
             f"{spoken(cluster.clock_stepped_at)}. The polls that it had dated in the future were moved back as far."
         ]
     return []
+
+
+def _move_open_spans(cluster: Cluster, correction: Correction) -> None:
+    if book := ledger.Book.objects.filter(cluster=cluster).first():
+        standings, charges = book.open_standings, book.open_charges
+        lists: list[list[Any]] = [standings.capacities, standings.standings, *(job.spans for job in charges)]
+        for spans in lists:
+            spans[:] = map(correction.of_entry, spans)
+        book.open_standings, book.open_charges = standings, charges
+        book.save()
+
+
+def _move_jobs(cluster: Cluster, correction: Correction) -> None:
+    first, listing = correction.first.timestamp(), stored_listing(cluster.pk)
+    for job in listing.jobs:
+        job.since = correction.of_seconds(job.since)
+    store_listing(cluster, listing)
+    late = cluster.jobs.filter(ENDED, since__gte=first, classification=None).values_list("pk", flat=True)
+    for keys in batches([*late, *cluster.live_jobs.values_list("pk", flat=True)]):
+        jobs = store.with_keys(cluster, keys)
+        store.save(cluster, [(job, _moved_detail(job.detail, correction)) for job in jobs])
+
+
+def _moved_detail(detail: Detail, correction: Correction) -> Detail:
+    return replace(
+        detail,
+        changed=correction.of_seconds(detail.changed),
+        spans=tuple(map(correction.of_entry, detail.spans)),
+        usage=tuple(map(correction.of_entry, detail.usage)),
+    )
 
 
 def _rows(model: type[Model], path: str, cluster: Cluster) -> QuerySet[Any]:

@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster, Revision
 
 from . import imports
 from .models import Import
@@ -55,6 +55,7 @@ def carry_out(job: Import, advance: Callable[[int], object]) -> imports.Tally:
     tally = imports.load(job.cluster, Path(job.path), job.cluster.scheduler.accounting, note)
     error = f"It was not read whole: {tally.cut_short}." if tally.cut_short else ""
     row.update(finished=True, tally=msgspec.to_builtins(tally), error=error, changed_at=timezone.now())
+    Revision.advance()
     return tally
 
 

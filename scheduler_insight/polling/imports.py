@@ -13,10 +13,10 @@ from typing import IO
 
 from django.db import transaction
 
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.snapshot import Receipt
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.imports import Importer
-from scheduler_insight.ledger.record.imports import charge_ended, note_imported
+from scheduler_insight.jobs.record.imports import Importer
+from scheduler_insight.ledger.record.imports import record_imported
 from scheduler_insight.schedulers.base import Accounting, BadRecord
 
 from .catalogues import catalogue_for
@@ -83,10 +83,8 @@ def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable
             # After an edit of the catalogue, history may have been read again before this file is through.
             if (catalogue := catalogue_for(locked)).version != importer.catalogue.version:
                 importer = Importer(locked, accounting, catalogue)
-            new, entries, whole, stored_before = importer.store(locked, batch)
-            charge_ended(locked, whole, stored_before)
-            note_imported(locked, entries)
-        tally.new, tally.known = tally.new + new, tally.known + len(batch) - new
+            record_imported(locked, stored := importer.store(locked, batch))
+        tally.new, tally.known = tally.new + stored.new_records, tally.known + len(batch) - stored.new_records
         return True
 
     with _opened(path) as (raw, lines):

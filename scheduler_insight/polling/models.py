@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 
 
 class Lease(models.Model):
@@ -65,8 +65,6 @@ class Pruning(models.Model):
     """How far retention has got with a cluster."""
 
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
-    # In seconds since 1970, as the ledger's times are.
-    merged_until = models.FloatField(default=0)
     finished_until = models.DateTimeField(null=True)
 
     def __str__(self) -> str:

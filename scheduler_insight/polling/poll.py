@@ -3,24 +3,22 @@
 import logging
 import time
 from collections.abc import Callable
+from datetime import datetime
 
 import msgspec
 from django.db import transaction
 from msgspec.structs import replace
 
+from scheduler_insight.clusters import disk
+from scheduler_insight.clusters.models import Cluster, Poll
+from scheduler_insight.clusters.record import record_failure, record_places, record_poll
+from scheduler_insight.clusters.snapshots import latest_snapshot, pack, tier_of
 from scheduler_insight.domain import soundness
-from scheduler_insight.domain.rules import Catalogue
-from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.explain.verdicts import explain
-from scheduler_insight.history.models import Cluster, Poll
-from scheduler_insight.history.record import record, record_failure
-from scheduler_insight.history.record.imports import store_whole
-from scheduler_insight.history.snapshots import latest_snapshot, pack
-from scheduler_insight.ledger.preemptions import earlier
+from scheduler_insight.jobs.record.attempts import record_attempts
+from scheduler_insight.jobs.record.polls import record_jobs
 from scheduler_insight.ledger.reading import read
 from scheduler_insight.ledger.record import record_ledger
-from scheduler_insight.ledger.record.imports import charge_ended
-from scheduler_insight.ledger.record.spans import key_of
 from scheduler_insight.problems.record import record_problems
 from scheduler_insight.sources.base import Source, SourceError, Trouble
 from scheduler_insight.sources.metered import MeteredSource
@@ -29,6 +27,7 @@ from scheduler_insight.sources.secrets import SecretFreeSource
 from . import clock_steps
 from .catalogues import catalogue_for
 from .garbage import without_cycle_collection
+from .models import Import
 from .outages import is_outage, is_unwritable
 from .sources import source_of
 
@@ -37,7 +36,7 @@ log = logging.getLogger(__name__)
 Fence = Callable[[], bool]
 # A transaction that is rolled back leaves these changed in memory.
 SET_BY_A_POLL = ("latest_id", "read_at", "totals", "version", "flavour", "notices", "error")
-NOT_STORED = "The database could not store the last poll; an admin should run: scheduler-insight doctor"
+NOT_STORED = "The database has no room, or cannot be written, so polls have stopped; run: scheduler-insight doctor"
 
 
 def poll_now(cluster: Cluster, *, fence: Fence = lambda: True) -> Poll | None:
@@ -72,13 +71,17 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
         result.calls, result.duration_ms = msgspec.to_builtins(metered.calls), round(1000 * (time.monotonic() - began))
 
     try:
+        if not cluster.recording:
+            disk.require_room()
+            disk.take_sample(now, imported_since=_imported_since)
         before = latest_snapshot(cluster)
         snapshot = cluster.scheduler.collect(metered, before, cluster.stated)
         soundness.check(snapshot)
         catalogue, policy = catalogue_for(cluster), cluster.scheduler.policy(snapshot)
         verdicts = explain(snapshot, policy, catalogue, with_fixes=with_fixes)
+        first_of_its_hour = tier_of(snapshot.at, cluster.read_at) == Poll.Tier.HOUR
         # The stored snapshot keeps the clock's own reading, as the next poll's collector compares it with the clock.
-        result.endpoint, result.snapshot = snapshot.endpoint, pack(snapshot)
+        result.endpoint, result.snapshot = snapshot.endpoint, pack(snapshot, kept_for_good=first_of_its_hour)
         result.at = clock_steps.date_of_poll(cluster, last, snapshot.at, before.at if before else None)
         notices = (*clock_steps.notices(cluster, snapshot.at, result.at), *snapshot.notices)
         snapshot = replace(snapshot, at=result.at, notices=notices)
@@ -88,13 +91,17 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
         with transaction.atomic():
             if not may_write():
                 return None
-            _take_over_imported(cluster, snapshot, before, catalogue)
-            record(result, snapshot, verdicts, catalogue)
-            record_ledger(result, reading)
-            record_problems(result, before, snapshot, verdicts)
+            places = record_places(cluster, snapshot)
+            jobs = record_jobs(cluster, before, snapshot, verdicts, catalogue)
+            result.changes = places + jobs.changes + record_attempts(cluster, snapshot, jobs.keys)
+            record_poll(result, snapshot, verdicts)
+            record_ledger(result, reading, jobs)
+            record_problems(result, before, snapshot, verdicts, catalogue)
         return result
     except SourceError as error:
         trouble, message = error.trouble, str(error)
+    except disk.NoRoom:
+        trouble, message = Trouble.INTERNAL, NOT_STORED
     except soundness.Unsound as error:
         trouble, message = (
             Trouble.UNREADABLE,
@@ -113,6 +120,10 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
     return result
 
 
+def _imported_since(moment: datetime) -> bool:
+    return Import.objects.filter(changed_at__gte=moment).exists()
+
+
 def _own_failure(cluster: Cluster, error: Exception) -> str:
     """Raises an outage again. A full disk may still have room for the record of a failure."""
     if is_unwritable(error):
@@ -121,9 +132,3 @@ def _own_failure(cluster: Cluster, error: Exception) -> str:
         raise error
     log.error("The poll of %s failed", cluster.name, exc_info=error)
     return f"Scheduler Insight itself failed ({type(error).__name__}); report it with its log and a recording."
-
-
-def _take_over_imported(cluster: Cluster, snapshot: Snapshot, before: Snapshot | None, catalogue: Catalogue) -> None:
-    if cluster.scheduler.accounting:
-        arrived = {key_of(app) for app in snapshot.applications.values() if not (before and earlier(before, app))}
-        charge_ended(cluster, store_whole(cluster, arrived, catalogue), ())

@@ -2,12 +2,14 @@
 
 import math
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
-from django.db.models import Q, prefetch_related_objects
+from django.db.models import Q
 from msgspec.structs import replace
 
+from scheduler_insight.clusters.queries import last_stored, stored_snapshot, unpacked
+from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.judge import Judge
@@ -22,11 +24,10 @@ from scheduler_insight.explain.plans import newcomer
 from scheduler_insight.explain.trial import Effort
 from scheduler_insight.explain.verdicts import explain_one
 from scheduler_insight.explain.waits import WaitExplainer
-from scheduler_insight.history.masking import Own, masked
-from scheduler_insight.history.models import Application, Cluster
-from scheduler_insight.history.past import last_stored, stored_snapshot, unpacked
-from scheduler_insight.history.told import as_told, covering
-from scheduler_insight.history.verdicts import DatedVerdict, dated, verdict_of
+from scheduler_insight.jobs.live import span_at
+from scheduler_insight.jobs.masking import Own, masked
+from scheduler_insight.jobs.verdicts import DatedVerdict, dated
+from scheduler_insight.jobs.view import JobView
 from scheduler_insight.schedulers import SCHEDULERS
 
 from .catalogues import catalogue_for
@@ -52,7 +53,7 @@ class Scene:
     def _board(self) -> Board:
         return Board(self.snapshot)
 
-    def verdict(self, row: Application, catalogue: Catalogue) -> Verdict | None:
+    def verdict(self, row: JobView, catalogue: Catalogue) -> Verdict | None:
         """Without searching for fixes. None if the application was not live in it."""
         app = self.snapshot.applications.get(row.scheduler_id)
         if not app or not app.live or app.incarnation != row.incarnation:
@@ -107,54 +108,50 @@ def scene_from(stored: bytes) -> Scene:
         return _scenes(stored)
 
 
-def scene_of(cluster: Cluster) -> Scene | None:
-    return scene_from(stored) if (stored := last_stored(cluster)) else None
+def scene_of(state: ClusterState) -> Scene | None:
+    return scene_from(stored) if (stored := last_stored(state)) else None
 
 
-def full_verdict(row: Application) -> DatedVerdict:
-    """With its fixes, even where the poll had no effort left for them. On a rewound cluster, with its holders."""
-    verdict, cluster = verdict_of(row), row.cluster
-    if cluster.at:
-        return _retold(row, verdict) if row.live else verdict
-    scene = scene_of(cluster) if verdict.fixes_deferred else None
-    if not scene or not (app := scene.snapshot.applications.get(row.scheduler_id)) or not app.live:
+def full_verdict(state: ClusterState, job: JobView) -> DatedVerdict:
+    """With its fixes, even where the poll had no effort left for them. At a past moment, with its holders."""
+    verdict = job.verdict
+    if state.at:
+        return _retold(state, job) if job.live else verdict
+    scene = scene_of(state) if verdict.fixes_deferred else None
+    if not scene or not (app := scene.snapshot.applications.get(job.scheduler_id)) or not app.live:
         return verdict
-    return dated(scene.with_fixes(app.id, catalogue_for(cluster)), row)
+    return dated(scene.with_fixes(app.id, catalogue_for(state.cluster)), verdict.since, verdict.as_of)
 
 
-def with_verdicts(
-    cluster: Cluster, found: Iterable[Application], own: Own, *, holders: bool = False
-) -> list[Application]:
-    """The rows of a list at the cluster's moment, each with the verdict for this reader as its `told`.
+def for_reader(state: ClusterState, jobs: list[JobView], own: Own, *, holders: bool = False) -> list[JobView]:
+    """The jobs of a list, each with its verdict as this reader may see it.
 
-    The holders of the past are not in the rows. If asked for, the last snapshot before the moment adds them.
+    The holders of the past are not stored. If asked for, the last snapshot before the moment adds them.
     """
-    rows = as_told(cluster, found)
-    prefetch_related_objects(rows, "blocker")
-    verdicts = [verdict_of(row) for row in rows]
-    if holders and cluster.at and any(verdict.blocker for verdict in verdicts) and (scene := scene_of(cluster)):
-        catalogue = catalogue_for(cluster)
-        verdicts = [_with_numbers(row, v, scene, catalogue) or v for row, v in zip(rows, verdicts, strict=True)]
-    for row, verdict in zip(rows, verdicts, strict=True):
-        vars(row)["told"] = masked(own, verdict)
-    return rows
+    if holders and state.at and any(job.verdict.blocker for job in jobs) and (scene := scene_of(state)):
+        catalogue = catalogue_for(state.cluster)
+        for job in jobs:
+            job.verdict = _with_numbers(job, job.verdict, scene, catalogue) or job.verdict
+    for job in jobs:
+        job.verdict = masked(own, job.verdict)
+    return jobs
 
 
-def _retold(row: Application, told: DatedVerdict) -> DatedVerdict:
+def _retold(state: ClusterState, job: JobView) -> DatedVerdict:
     """A wait that began after the last kept snapshot may have lasted until the next."""
-    cluster = row.cluster
-    if told.cause == Cause.NONE or not cluster.at:
+    told, cluster = job.verdict, state.cluster
+    if told.cause == Cause.NONE:
         return told
     catalogue = catalogue_for(cluster)
-    if (scene := scene_of(cluster)) and (whole := _with_numbers(row, told, scene, catalogue)):
+    if (scene := scene_of(state)) and (whole := _with_numbers(job, told, scene, catalogue)):
         return whole
-    end = row.spans.filter(covering(cluster.at)).values_list("ended_at", flat=True).first()
-    later = cluster.polls.filter(Q(at__lt=end) if end else Q(), at__gt=cluster.at).order_by("at", "pk")
+    end = span.ended_at if (span := span_at(cluster, job.stored, state.now.timestamp())) else None
+    later = cluster.polls.filter(Q(at__lt=end) if end else Q(), at__gt=state.now).order_by("at", "pk")
     stored = stored_snapshot(later)
-    return (stored and _with_numbers(row, told, scene_from(stored), catalogue)) or told
+    return (stored and _with_numbers(job, told, scene_from(stored), catalogue)) or told
 
 
-def _with_numbers(row: Application, told: DatedVerdict, scene: Scene, catalogue: Catalogue) -> DatedVerdict | None:
+def _with_numbers(row: JobView, told: DatedVerdict, scene: Scene, catalogue: Catalogue) -> DatedVerdict | None:
     """The sentence stays as it was told. Only a snapshot in which the same thing was in the way adds to it."""
     again = scene.verdict(row, catalogue) if row.live else None
     if not again or (again.cause, again.blocker) != (told.cause, told.blocker):

@@ -4,7 +4,7 @@ import time
 
 from scheduler_insight.catalogue.models import Change
 from scheduler_insight.catalogue.reclassify import advance, progress
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster, Revision
 from scheduler_insight.problems.reclassify import clusters_to_regroup, regroup_next
 
 from .clock import shared_now
@@ -28,7 +28,9 @@ def behind() -> list[str]:
 
 def step(name: str) -> bool:
     """History first, and then the problems that were made of it. Says whether there is more to do."""
-    return advance(name) or regroup_next(name)
+    if not (more := advance(name) or regroup_next(name)):
+        Revision.advance()
+    return more
 
 
 def reclassify_awhile(name: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from scheduler_insight.history.models import Cluster, Poll
+from scheduler_insight.clusters.models import Cluster, Poll
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources.base import SourceError
 from scheduler_insight.sources.recording import Frame, RecordingError, RecordingSource, ReplaySource, read_frames

@@ -5,7 +5,7 @@ from itertools import count
 from django.db import transaction
 
 from scheduler_insight.alerts.models import Destination, Silence
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.problems.models import Acknowledgement, Thresholds
 
 MAX_STEM = 50

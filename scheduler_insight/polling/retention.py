@@ -8,27 +8,29 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from scheduler_insight.alerts import retention as alerts
-from scheduler_insight.domain.causes import LIVE_STATES
-from scheduler_insight.history import retention as history
-from scheduler_insight.history.imported import jobs_in
-from scheduler_insight.history.imported_filters import imported
-from scheduler_insight.history.models import Application, Cluster, Receipt
-from scheduler_insight.history.models.receipts import STANDS_FOR_A_JOB
-from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.clusters import retention as clusters
+from scheduler_insight.clusters.models import Cluster, Revision
+from scheduler_insight.clusters.series import Series
+from scheduler_insight.clusters.snapshots import latest_snapshot
+from scheduler_insight.jobs import store
+from scheduler_insight.jobs.models import ENDED, AllocationAttempt, Job
 from scheduler_insight.ledger import rollup
-from scheduler_insight.ledger.imported import charges_of
-from scheduler_insight.ledger.models import Charge
+from scheduler_insight.ledger.entries import CHARGES, PREEMPTIONS, STANDINGS
+from scheduler_insight.ledger.record.charges import charges_of
+from scheduler_insight.ledger.record.spans import append
 from scheduler_insight.problems import retention as problems
+from scheduler_insight.storage.intervals import moment
 
 from .models import Pruning
 from .reclassify import PAUSE_S
 
 # A poll waits for at most one batch.
 BATCH = 500
+SUBJECTS_AT_ONCE = 50
 TURN_S = 10
 IMPORT_ABANDONED_AFTER = timedelta(days=7)
 CATCHING_UP_FOR = timedelta(days=1)
@@ -44,12 +46,8 @@ def horizon(cluster: Cluster, days: int) -> datetime:
     return min(wanted, cluster.read_at or wanted).astimezone(UTC).replace(minute=0, second=0, microsecond=0)
 
 
-def ended_before(cluster: Cluster, before: datetime) -> QuerySet[Application]:
-    return cluster.applications.filter(since__lt=before).exclude(state__in=LIVE_STATES)
-
-
-def count_ended_before(cluster: Cluster, before: datetime) -> int:
-    return ended_before(cluster, before).count() + imported(cluster, Q(since__lt=before)).count()
+def ended_before(cluster: Cluster, before: datetime) -> QuerySet[Job]:
+    return cluster.jobs.filter(ENDED, since__lt=before.timestamp())
 
 
 def prune_awhile(may_go_on: Callable[[], bool]) -> bool:
@@ -76,21 +74,25 @@ def prune(cluster: Cluster, before: datetime) -> Iterator[int]:
     with _batch(cluster):
         Cluster.objects.filter(pk=cluster.pk).update(kept_since=max(before, cluster.kept_since or before))
         progress, _ = Pruning.objects.get_or_create(cluster=cluster)
-    yield from _applications(cluster, before)
-    yield from _imported(cluster, before)
-    yield from _receipts(cluster, before)
-    yield from _standings(cluster, before, progress)
+    yield from _jobs(cluster, before)
+    yield from _loose_records(cluster, before)
+    yield from _merged(cluster, CHARGES, before, rollup.merged_charges)
+    yield from _merged(cluster, STANDINGS, before, rollup.merged_standings)
+    with _batch(cluster):
+        PREEMPTIONS.rewrite(cluster, 0, before.timestamp(), lambda one: one if one.at >= before else None)
     for rows in (
-        *history.expired(cluster, before),
+        AllocationAttempt.objects.filter(job=None, reason__cluster=cluster, last__lt=before.timestamp()),
+        *clusters.expired(cluster, before),
         *problems.expired(cluster, before),
         *alerts.expired(cluster, before),
         cluster.discrepancies.filter(ended_at__lt=before),
         cluster.imports.filter(finished=True, changed_at__lt=before),
     ):
         yield from _in_batches(cluster, rows, lambda some: some.only("pk").delete())
-    bare = history.with_expired_snapshots(cluster, before)
+    bare = clusters.with_expired_snapshots(cluster, before)
     yield from _in_batches(cluster, bare, lambda some: some.update(snapshot=None, snapshot_expires_at=None))
     Pruning.objects.filter(pk=progress.pk).update(finished_until=before)
+    Revision.advance()
 
 
 @contextmanager
@@ -116,9 +118,9 @@ def _in_batches(cluster: Cluster, rows: QuerySet[Any], change: Callable[[QuerySe
         yield 0
 
 
-def _applications(cluster: Cluster, before: datetime) -> Iterator[int]:
-    """One that the scheduler still lists stays, as the next poll takes its row for granted."""
-    old = ended_before(cluster, before).order_by("since", "pk").values_list("pk", "scheduler_id", "since", "ended_at")
+def _jobs(cluster: Cluster, before: datetime) -> Iterator[int]:
+    """One that the scheduler still lists stays, as the next poll takes it for stored."""
+    old = ended_before(cluster, before).order_by("since", "pk")
     listed: dict[int | None, set[str]] = {}
     staying = 0
     while old[staying:].exists():
@@ -126,53 +128,35 @@ def _applications(cluster: Cluster, before: datetime) -> Iterator[int]:
             if cluster.latest_id not in listed:
                 snapshot = latest_snapshot(cluster)
                 listed = {cluster.latest_id: set(snapshot.applications if snapshot else ())}
-            rows = list(old[staying : staying + BATCH])
-            going = {
-                pk: min(since, ended or since) for pk, id_, since, ended in rows if id_ not in listed[cluster.latest_id]
-            }
-            _note_pruned(cluster, going.values())
-            charges = list(Charge.objects.filter(application__in=going)[: 4 * BATCH])
-            rollup.roll_up_charges(cluster, charges)
-            if all_rolled_up := len(charges) < 4 * BATCH:
-                Application.objects.filter(pk__in=going).only("pk").delete()
-                staying += len(rows) - len(going)
+            jobs = store.load(cluster, old[staying : staying + BATCH])
+            going = [job for job in jobs if job.detail.app.id not in listed[cluster.latest_id]]
+            ends = (end for job in going for end in (moment(job.detail.since), job.detail.app.ended) if end)
+            _note_pruned(cluster, (*ends, *(record.at for job in going for record in job.records)))
+            # The row of an imported job is its charge.
+            charges = [one for job in going if job.rebuilder for one in charges_of(job.key, job.detail.app)]
+            append(CHARGES, cluster, rollup.merged_charges(charges))
+            store.delete(cluster, going)
+            staying += len(jobs) - len(going)
         if going:
-            yield len(going) if all_rolled_up else 0
+            yield len(going)
 
 
-def _imported(cluster: Cluster, before: datetime) -> Iterator[int]:
-    old = imported(cluster, Q(since__lt=before))
-    while old.exists():
-        with _batch(cluster):
-            jobs = jobs_in(cluster, old.order_by("at")[: 4 * BATCH])
-            _note_pruned(cluster, (job.ended for job in jobs))
-            rollup.roll_up_charges(cluster, charges_of(jobs))
-            Receipt.objects.filter(pk__any_of=[job.receipt for job in jobs]).delete()
-        yield len(jobs)
-
-
-def _receipts(cluster: Cluster, before: datetime) -> Iterator[int]:
-    """Those of a job that is kept stay, since an import makes it again from all of them."""
-
+def _loose_records(cluster: Cluster, before: datetime) -> Iterator[int]:
     def forget(some: QuerySet[Any]) -> None:
-        _note_pruned(cluster, (datetime.fromtimestamp(at, UTC) for at in some.values_list("at", flat=True)))
+        _note_pruned(cluster, map(moment, some.values_list("at", flat=True)))
         some.delete()
 
-    kept = Application.objects.filter(cluster=cluster, scheduler_id=OuterRef("scheduler_id"))
-    old = cluster.receipts.filter(~STANDS_FOR_A_JOB, ~Exists(kept), at__lt=before.timestamp())
-    return _in_batches(cluster, old, forget)
+    return _in_batches(cluster, cluster.loose_records.filter(at__lt=before.timestamp()), forget)
+
+
+def _merged(cluster: Cluster, series: Series[Any], before: datetime, merge: Callable[[Any], Any]) -> Iterator[int]:
+    more = True
+    while more:
+        with _batch(cluster):
+            more = all(series.merge_old(cluster, before.timestamp(), merge) for _ in range(SUBJECTS_AT_ONCE))
+        yield 0
 
 
 def _note_pruned(cluster: Cluster, endings: Iterable[datetime]) -> None:
     if oldest := min(endings, default=None):
         Cluster.objects.filter(pk=cluster.pk).update(pruned_from=min(oldest, cluster.pruned_from or oldest))
-
-
-def _standings(cluster: Cluster, before: datetime, progress: Pruning) -> Iterator[int]:
-    while (hour := rollup.next_hour_of_standings(cluster, progress.merged_until)) and hour < before.timestamp():
-        for tenant in rollup.tenants_to_merge(cluster, hour):
-            with _batch(cluster):
-                rollup.merge_standings(cluster, hour, tenant)
-        progress.merged_until = hour + rollup.HOUR
-        Pruning.objects.filter(pk=progress.pk).update(merged_until=progress.merged_until)
-        yield 0

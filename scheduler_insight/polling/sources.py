@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.sources.base import Source
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from django.db import Error, connection
 from django.utils import timezone
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 
 from .models import Lease
 from .outages import is_busy

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from django.core.exceptions import ValidationError
 from msgspec.structs import replace
 
+from scheduler_insight.clusters.queries import last_snapshot
+from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain import regex, resources
 from scheduler_insight.domain.board import Board, Changes
 from scheduler_insight.domain.judge import Judge
@@ -14,9 +16,7 @@ from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
 from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.snapshot import Request, Snapshot
 from scheduler_insight.explain.whatif import Affected, Answer, Question, what_if
-from scheduler_insight.history.masking import Own, masked, sees
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.past import last_snapshot
+from scheduler_insight.jobs.masking import Own, masked, sees
 
 from .catalogues import catalogue_for
 
@@ -60,24 +60,26 @@ def megabytes(typed: str) -> float:
     return round(size)
 
 
-def settings_to_try(cluster: Cluster, containing: str = "") -> list[Setting]:
+def settings_to_try(state: ClusterState, containing: str = "") -> list[Setting]:
     """Those with all of these words in their names. Raises `ValidationError`."""
-    snapshot, policy = _scene(cluster)
+    snapshot, policy = _scene(state)
     words = set(containing[:MOST_SEARCHED].lower().split())
     return [s for s in policy.settings_to_try(Board(snapshot)) if all(word in s.name.lower() for word in words)]
 
 
-def _scene(cluster: Cluster) -> tuple[Snapshot, Policy]:
-    if not (snapshot := last_snapshot(cluster)):
+def _scene(state: ClusterState) -> tuple[Snapshot, Policy]:
+    if not (snapshot := last_snapshot(state)):
         raise ValidationError("This cluster has not been read yet; try again after its first poll.")
-    if isinstance(policy := cluster.scheduler.policy(snapshot), Judge):
-        raise ValidationError(f"{cluster.scheduler.title} does not know what applications want, so it has no what-if.")
+    if isinstance(policy := state.cluster.scheduler.policy(snapshot), Judge):
+        raise ValidationError(
+            f"{state.cluster.scheduler.title} does not know what applications want, so it has no what-if."
+        )
     return snapshot, policy
 
 
-def answer(cluster: Cluster, asked: Asked, own: Own = None) -> Answer:
+def answer(state: ClusterState, asked: Asked, own: Own = None) -> Answer:
     """Raises `ValidationError`, with a message for each field that is wrong."""
-    snapshot, policy = _scene(cluster)
+    snapshot, policy = _scene(state)
     if not (asked.has_request or asked.settings or asked.drain):
         raise ValidationError("Describe a request, or name a setting to change or a node to drain.")
     queue, request, errors = (
@@ -101,7 +103,7 @@ def answer(cluster: Cluster, asked: Asked, own: Own = None) -> Answer:
 
     changes = Changes(settings=asked.settings, drain=tuple(id_ for ids in drained.values() for id_ in ids))
     question = Question(changes, queue, asked.user or "a new user", request)
-    return _masked(what_if(snapshot, policy, catalogue_for(cluster), question), own)
+    return _masked(what_if(snapshot, policy, catalogue_for(state.cluster), question), own)
 
 
 def _masked(found: Answer, own: Own) -> Answer:

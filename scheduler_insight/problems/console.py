@@ -1,9 +1,9 @@
-"""Problems as they stood at a cluster's moment, ranked by time lost."""
+"""Problems as they stood at a moment, ranked by time lost."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -13,9 +13,10 @@ from django.utils import timezone
 
 from scheduler_insight.catalogue.advice import with_advice
 from scheduler_insight.catalogue.past import edits_at
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import FOREVER, ClusterState
 from scheduler_insight.domain.verdict import Fix, Verdict
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.rows import batches
+from scheduler_insight.storage.rows import batches
 
 from .drain import drain_now
 from .models import Acknowledgement, Failure, Kind, Problem, Reading, Thresholds
@@ -28,7 +29,6 @@ LEAST_STORM = 3
 TREND_THRESHOLDS = 3
 SHORTEST_TREND, LONGEST_TREND = timedelta(minutes=1), timedelta(hours=1)
 STEADY_WITHIN = 0.2
-FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 class Trend(StrEnum):
@@ -44,7 +44,7 @@ class Trend(StrEnum):
 class Sighting:
     """One problem at one moment."""
 
-    cluster: Cluster
+    state: ClusterState
     problem: Problem
     reading: Reading
     trend: Trend
@@ -53,6 +53,10 @@ class Sighting:
     # The site's own, for its rule. `with_pictures` adds them.
     advice: str = ""
     runbook: str = ""
+
+    @property
+    def cluster(self) -> Cluster:
+        return self.state.cluster
 
     @property
     def acknowledgement(self) -> Acknowledgement | None:
@@ -90,11 +94,11 @@ class Sighting:
 
     @property
     def lost_s(self) -> int:
-        return round(self.reading.lost_by(self.cluster.read_at or self.reading.at))
+        return round(self.reading.lost_by(self.state.read_at or self.reading.at))
 
     @cached_property
     def failures(self) -> QuerySet[Failure]:
-        return failures_of(self.problem, self.cluster.at)
+        return failures_of(self.problem, self.state.at)
 
     @property
     def common_node(self) -> str | None:
@@ -107,29 +111,32 @@ class Sighting:
     def drain(self) -> Fix | None:
         """For the node in common. That of a suspect node is the fix already."""
         node = self.common_node if self.is_open and not self.picture.suspect else None
-        return drain_now(self.cluster, node) if node else None
+        return drain_now(self.state, node) if node else None
 
 
-def upto(cluster: Cluster) -> datetime:
-    """The present takes in all that is stored, even if the clock has been set back since."""
-    return cluster.at or FOREVER
-
-
-def sightings(cluster: Cluster, *, closed_within: timedelta | None = None) -> list[Sighting]:
+def sightings(state: ClusterState, *, closed_within: timedelta | None = None) -> list[Sighting]:
     """Those that are open, and those that closed within that time. Pictures are left unread; see `with_pictures`."""
-    since = cluster.now - closed_within if closed_within else upto(cluster)
-    found = _sightings(cluster, open_since(cluster, since).filter(opened_at__lte=upto(cluster)))
+    since = state.now - closed_within if closed_within else state.upto
+    found = _sightings(state, open_since(state.cluster, since).filter(opened_at__lte=state.upto))
     return by_rank(each for each in found if closed_within or each.is_open)
 
 
-def sighting(cluster: Cluster, pk: int) -> Sighting | None:
-    return next(iter(with_pictures(_sightings(cluster, Problem.objects.filter(cluster=cluster, pk=pk)))), None)
+def sighting(state: ClusterState, pk: int) -> Sighting | None:
+    return next(iter(with_pictures(_sightings(state, Problem.objects.filter(cluster=state.cluster, pk=pk)))), None)
 
 
 def by_rank(found: Iterable[Sighting]) -> list[Sighting]:
     """One that somebody has taken on stands behind those that nobody has."""
     return sorted(
-        found, key=lambda s: (not s.is_open, bool(s.acknowledgement), -s.lost_s, -s.reading.count, s.problem.pk)
+        found,
+        key=lambda s: (
+            not s.is_open,
+            bool(s.acknowledgement),
+            s.problem.kind != Kind.DISK,
+            -s.lost_s,
+            -s.reading.count,
+            s.problem.pk,
+        ),
     )
 
 
@@ -140,37 +147,37 @@ def with_pictures(found: Sequence[Sighting]) -> Sequence[Sighting]:
         for pk, details in Reading.objects.filter(pk__in=batch).values_list("pk", "details"):
             readings[pk].details = details
     ruled = [each for each in found if each.picture.rule]
-    edits = {at: edits_at(at) for at in {each.cluster.at for each in ruled}}
+    edits = {at: edits_at(at) for at in {each.state.at for each in ruled}}
     for each in ruled:
         verdict = Verdict(cause=each.picture.cause, summary=each.picture.summary, rule=each.picture.rule)
-        advised = with_advice(verdict, each.cluster.name, edits[each.cluster.at])
+        advised = with_advice(verdict, each.cluster.name, edits[each.state.at])
         each.advice, each.runbook = advised.advice, advised.runbook
     return found
 
 
-def trend_span(cluster: Cluster) -> timedelta:
-    return min(max(TREND_THRESHOLDS * Thresholds.of(cluster).wait, SHORTEST_TREND), LONGEST_TREND)
+def trend_span(state: ClusterState) -> timedelta:
+    return min(max(TREND_THRESHOLDS * Thresholds.of(state.cluster, state.at).wait, SHORTEST_TREND), LONGEST_TREND)
 
 
-def _sightings(cluster: Cluster, problems: QuerySet[Problem]) -> list[Sighting]:
-    if not cluster.read_at:
+def _sightings(state: ClusterState, problems: QuerySet[Problem]) -> list[Sighting]:
+    if not state.read_at:
         return []
-    span = trend_span(cluster)
-    readings = readings_at(problems, upto(cluster)).select_related("problem").defer("details")
+    span = trend_span(state)
+    readings = readings_at(problems, state.upto).select_related("problem").defer("details")
     counted = readings.annotate(
-        rate_then=in_force(cluster.read_at - span, "rate", "problem"),
-        count_then=in_force(cluster.read_at - span, "count", "problem"),
-        count_before=in_force(cluster.read_at - 2 * span, "count", "problem"),
+        rate_then=in_force(state.read_at - span, "rate", "problem"),
+        count_then=in_force(state.read_at - span, "count", "problem"),
+        count_before=in_force(state.read_at - 2 * span, "count", "problem"),
     )
-    standing = Q(withdrawn_at=None) | Q(withdrawn_at__gt=upto(cluster))
-    notes = Acknowledgement.objects.filter(standing, problem__in=problems, at__lte=upto(cluster)).order_by("pk")
+    standing = Q(withdrawn_at=None) | Q(withdrawn_at__gt=state.upto)
+    notes = Acknowledgement.objects.filter(standing, problem__in=problems, at__lte=state.upto).order_by("pk")
     by_problem = defaultdict(list)
     for note in notes:
         by_problem[note.problem_id].append(note)
     found = []
     for reading in counted:
-        reading.problem.cluster = cluster
-        found.append(Sighting(cluster, reading.problem, reading, _trend(reading), by_problem[reading.problem_id]))
+        reading.problem.cluster = state.cluster
+        found.append(Sighting(state, reading.problem, reading, _trend(reading), by_problem[reading.problem_id]))
     return found
 
 

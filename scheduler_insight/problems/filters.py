@@ -7,13 +7,12 @@ from typing import Any
 import django_filters as filters
 from django import forms
 from django.db.models import QuerySet
-from django.utils import timezone
 
+from scheduler_insight.clusters.filters import TimeFilter
+from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.times import UnreadableTime, read_time
 
-from .console import Sighting, by_rank, sightings, upto
+from .console import Sighting, by_rank, sightings
 from .models import Change, Kind
 
 OPEN, CLOSED, ALL = "open", "closed", "all"
@@ -33,35 +32,23 @@ class ProblemQuestion(forms.Form):
     cause = forms.MultipleChoiceField(**choice(cause.value for cause in Cause))
     days = forms.IntegerField(min_value=1, max_value=MOST_DAYS, required=False)
 
-    def answer(self, clusters: Iterable[Cluster], state: str = OPEN) -> list[Sighting]:
+    def answer(self, states: Iterable[ClusterState], which: str = OPEN) -> list[Sighting]:
         asked = self.cleaned_data
-        state = asked["state"] or state
-        within = None if state == OPEN else timedelta(days=asked["days"] or 1)
+        which = asked["state"] or which
+        within = None if which == OPEN else timedelta(days=asked["days"] or 1)
         return by_rank(
             found
-            for cluster in clusters
-            for found in sightings(cluster, closed_within=within)
-            if not (state == CLOSED and found.is_open)
+            for state in states
+            for found in sightings(state, closed_within=within)
+            if not (which == CLOSED and found.is_open)
             and found.problem.kind in (asked["kind"] or Kind.values)
             and (not asked["cause"] or found.reading.cause in asked["cause"])
         )
 
-    def signatures(self, cluster: Cluster) -> list[Sighting]:
-        every = self.answer([cluster], ALL)
+    def signatures(self, state: ClusterState) -> list[Sighting]:
+        every = self.answer([state], ALL)
         failures = (found for found in every if found.problem.kind == Kind.FAILURE and found.reading.count)
         return sorted(failures, key=lambda found: (not found.is_open, -found.reading.count))
-
-
-class TimeField(forms.CharField):
-    def to_python(self, value: Any) -> Any:
-        try:
-            return read_time(text, timezone.now()) if (text := super().to_python(value)) else None
-        except UnreadableTime as error:
-            raise forms.ValidationError(str(error)) from error
-
-
-class TimeFilter(filters.CharFilter):
-    field_class = TimeField
 
 
 class ChangeFilter(filters.FilterSet):
@@ -76,5 +63,5 @@ class FailureFilter(filters.FilterSet):
     queue = filters.CharFilter()
 
 
-def changes_of(cluster: Cluster) -> QuerySet[Change]:
-    return Change.objects.filter(cluster=cluster, at__lte=upto(cluster))
+def changes_of(state: ClusterState) -> QuerySet[Change]:
+    return Change.objects.filter(cluster=state.cluster, at__lte=state.upto)

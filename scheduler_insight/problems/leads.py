@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from .console import Sighting, upto
+from .console import Sighting
 from .models import Change
 
 JUST_BEFORE = timedelta(minutes=30)
@@ -24,7 +24,7 @@ def leads(found: Sighting) -> list[Lead]:
     # The first poll after the start may see a change that came before it.
     last = found.cluster.polls.filter(ok=True, at__gte=start).order_by("at").values_list("at", flat=True).first()
     changes = Change.objects.filter(
-        cluster=found.cluster, at__gte=start - JUST_BEFORE, at__lte=min(last or start, upto(found.cluster))
+        cluster=found.cluster, at__gte=start - JUST_BEFORE, at__lte=min(last or start, found.state.upto)
     )
     every = (
         Lead(

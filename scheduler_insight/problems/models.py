@@ -5,7 +5,8 @@ import msgspec
 from django.db import models
 from django.urls import reverse
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.storage.compression import CompressedJSONField
 
 from .picture import Picture
 
@@ -17,6 +18,7 @@ class Kind(models.TextChoices):
     NEVER = "never-starts"
     FAILURE = "failure"
     NODE = "suspect-node"
+    DISK = "disk"
 
 
 class Thresholds(models.Model):
@@ -33,11 +35,10 @@ class Thresholds(models.Model):
         return f"thresholds of {self.cluster}"
 
     @classmethod
-    def of(cls, cluster: Cluster) -> "Thresholds":
-        """At the cluster's moment."""
+    def of(cls, cluster: Cluster, at: datetime | None = None) -> "Thresholds":
         if stored := cls.objects.filter(cluster=cluster).first():
             for old in stored.earlier:
-                if cluster.at and cluster.at.timestamp() < old["until"]:
+                if at and at.timestamp() < old["until"]:
                     return cls(cluster_id=cluster.pk, **old["values"])
             return stored
         return cls(cluster_id=cluster.pk, **({"wait_s": 20, "alert_lost_s": 120} if cluster.recording else {}))
@@ -122,7 +123,7 @@ class Reading(models.Model):
     rate = models.BigIntegerField()
     cause = models.CharField(max_length=32)
     # A `picture.Picture`.
-    details = models.JSONField()
+    details = CompressedJSONField()
     digest = models.CharField(max_length=16)
     # Readings are thinned as snapshots are.
     expires_at = models.DateTimeField(null=True)

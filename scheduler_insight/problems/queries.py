@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 
 from .models import Failure, Kind, Problem, Reading
 from .suspicion import MAY_BE_THE_NODE

@@ -17,9 +17,9 @@ from msgspec.structs import replace
 
 from scheduler_insight.catalogue import layers
 from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.rules import Catalogue
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.rows import BATCH, batches
+from scheduler_insight.storage.rows import BATCH, batches
 
 from .models import Failure, Kind, NodeTrail, Problem, Reading, Watch
 from .picture import Picture

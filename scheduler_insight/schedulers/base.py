@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NoReturn, Protocol
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 import msgspec
 
@@ -24,14 +24,24 @@ class BadRecord(ValueError):
     """Its message completes "the line was skipped because ..."."""
 
 
+class SoleRun(NamedTuple):
+    """Of a job that has one accounting record."""
+
+    run: Run
+    incarnation: str
+    array: str
+    # What it used in each second of wall clock.
+    size: Resources
+
+
 class History(Protocol):
     """Reads receipts against one version of the settings."""
 
     def __call__(self, receipts: Sequence[Receipt]) -> Iterable[Application]:
         """From all the receipts under one id, in their order."""
 
-    def sole_run(self, receipt: Receipt) -> tuple[Run, str, Resources]:
-        """Of a job that has no other: its run, its array, and what it used in each second of wall clock."""
+    def sole_run(self, receipt: Receipt) -> SoleRun:
+        """Quicker than making the whole application."""
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,17 @@
 """The data of step charts, which static/charts.js draws."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from scheduler_insight.clusters.models import Poll
+from scheduler_insight.clusters.usage import Usage
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.resources import MEMORY
-from scheduler_insight.history.models import Poll, Usage
-from scheduler_insight.history.past import until
 
 from .window import Window
 
@@ -59,16 +59,14 @@ def step_chart(
     }
 
 
-def usage_chart(request: HttpRequest, window: Window, usage: QuerySet[Usage]) -> dict[str, Any]:
-    rows = [
-        *usage.filter(at__lt=window.start).order_by("-at", "-pk")[:1],
-        *until(window.cluster, usage, "at").filter(at__gte=window.start).order_by("at", "pk"),
-    ]
+def usage_chart(request: HttpRequest, window: Window, rows: Sequence[Usage]) -> dict[str, Any]:
     names = sorted(
         {name for row in rows for amounts in row.amounts.values() for name in amounts}, key=lambda n: (n != MEMORY, n)
     )
     resource = (
-        chosen if (chosen := request.GET.get("resource", "")) in names else window.cluster.scheduler.leading_resource
+        chosen
+        if (chosen := request.GET.get("resource", "")) in names
+        else window.state.cluster.scheduler.leading_resource
     )
     unit, divisor = _unit_of(resource)
     points = ((row.at, {key: part.get(resource, 0) / divisor for key, part in row.amounts.items()}) for row in rows)
@@ -85,7 +83,7 @@ def _unit_of(resource: str) -> tuple[str, int]:
 
 
 def good_polls(window: Window) -> QuerySet[Poll]:
-    polls = window.cluster.polls.filter(ok=True, at__gte=window.start, at__lte=window.end)
+    polls = window.state.cluster.polls.filter(ok=True, at__gte=window.start, at__lte=window.end)
     return polls if window.end - window.start <= EVERY_POLL_UP_TO else polls.filter(tier__gt=Poll.Tier.NONE)
 
 
@@ -102,7 +100,7 @@ def cluster_charts(window: Window) -> tuple[dict[str, Any], dict[str, Any]]:
         (at, {**total["waiting"], "rest": sum(n for cause, n in total["waiting"].items() if cause not in leading)})
         for at, total in totals
     )
-    resource = window.cluster.scheduler.leading_resource
+    resource = window.state.cluster.scheduler.leading_resource
     unit, divisor = _unit_of(resource)
     use = (
         (at, {"used": t["used"].get(resource, 0) / divisor, "maximum": t["total"].get(resource, 0) / divisor})

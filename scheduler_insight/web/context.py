@@ -6,8 +6,8 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from scheduler_insight.accounts.sight import sight_of
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.times import stamp
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.times import stamp
 
 from . import zones
 from .rewind import moment_of

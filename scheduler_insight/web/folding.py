@@ -1,17 +1,23 @@
 """Like things folded into one row with a count."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, F, Min, QuerySet
+from django.db.models import QuerySet
 
+from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain.snapshot import Statement
-from scheduler_insight.history.masking import Own, owned
-from scheduler_insight.history.models import AllocationAttempt, Application, Cluster
-from scheduler_insight.history.queries import attempts_as_told
+from scheduler_insight.jobs.attempts import COLUMNS, AttemptView, attempt_views
+from scheduler_insight.jobs.masking import Own, sees
+from scheduler_insight.jobs.models import AllocationAttempt
+from scheduler_insight.jobs.summaries import JobSummary
+from scheduler_insight.jobs.view import views_of
 from scheduler_insight.polling.catalogues import catalogue_for
-from scheduler_insight.polling.questions import with_verdicts
+from scheduler_insight.polling.questions import for_reader
+from scheduler_insight.storage.intervals import moment
 
 from .strips import Segment, between
 from .tones import tone
@@ -24,7 +30,7 @@ MOST_ATTEMPT_GROUPS = 25
 
 @dataclass
 class AttemptGroup:
-    newest: AllocationAttempt
+    newest: AttemptView
     first_at: datetime
     meaning: str
     tone: str
@@ -32,53 +38,54 @@ class AttemptGroup:
     # In the past, some counts are not known in full.
     at_least: bool = False
     nodes: dict[str, None] = field(default_factory=dict)
-    applications: dict[int, Application] = field(default_factory=dict)
+    # One attempt of each job.
+    applications: dict[tuple[str, str], AttemptView] = field(default_factory=dict)
     segment: Segment | None = None
 
 
-def wait_groups(cluster: Cluster, waiting: QuerySet[Application], own: Own) -> list[dict[str, Any]]:
+def wait_groups(state: ClusterState, waiting: Iterable[JobSummary], own: Own) -> list[dict[str, Any]]:
     """By cause and blocker, the largest first. The example is the oldest that the reader may see, and may be None."""
-    grouped = waiting.values(why=F("told_cause"), key=F("told_blocker")).annotate(
-        count=Count("pk"),
-        users=Count("user", distinct=True),
-        began=Min("told_since"),
-        oldest=Min("pk", filter=owned(own) or None),
-    )
-    own_first = () if own is None else (F("oldest").asc(nulls_last=True),)
+    alike: defaultdict[tuple[str, str], list[JobSummary]] = defaultdict(list)
+    for job in waiting:
+        alike[job.cause, job.blocker].append(job)
     groups: list[dict[str, Any]] = [
-        dict(group) for group in grouped.order_by(*own_first, "-count", "began", "oldest")[:MOST_WAIT_GROUPS]
-    ]
-    rows = Application.objects.defer("diagnostics").filter(pk__in=[group["oldest"] for group in groups])
-    examples = {row.pk: row for row in with_verdicts(cluster, rows, own)}
-    return [
-        group
-        | {
-            "cause": group["why"],
-            "example": examples.get(group["oldest"]),
-            "key": group["key"] if own is None else None,
+        {
+            "cause": cause,
+            "key": blocker if own is None else None,
+            "count": len(jobs),
+            "users": len({job.user for job in jobs}),
+            "began": moment(min(job.since for job in jobs)),
+            "example": min((job for job in jobs if sees(own, job.user)), key=lambda job: job.key, default=None),
         }
-        for group in groups
+        for (cause, blocker), jobs in alike.items()
     ]
+
+    def rank(group: dict[str, Any]) -> tuple[Any, ...]:
+        oldest = (False, group["example"].key) if group["example"] else (True, 0)
+        return () if own is None else oldest, -group["count"], group["began"], oldest
+
+    groups = sorted(groups, key=rank)[:MOST_WAIT_GROUPS]
+    examples = for_reader(state, views_of(state, (group["example"] for group in groups if group["example"])), own)
+    by_key = {job.key: job for job in examples}
+    return [group | {"example": group["example"] and by_key.get(group["example"].key)} for group in groups]
 
 
 def attempt_groups(window: Window, attempts: QuerySet[AllocationAttempt]) -> list[AttemptGroup]:
-    catalogue = catalogue_for(window.cluster)
-    rows = attempts.filter(last_at__gte=window.start).select_related("node", "application")
-    rows = rows.defer("application__verdict", "application__diagnostics", "application__ending")
+    catalogue = catalogue_for(window.state.cluster)
+    rows = attempts.filter(last__gte=window.start.timestamp()).order_by("-last", "pk").values(*COLUMNS)
     groups: dict[tuple[str, str, str], AttemptGroup] = {}
-    told = attempts_as_told(window.cluster, rows.order_by("-last_at", "pk")[:MOST_ATTEMPT_ROWS])
-    for row in sorted(told, key=lambda row: row.last_at, reverse=True):
+    for row in sorted(attempt_views(window.state, rows[:MOST_ATTEMPT_ROWS]), key=lambda row: row.last_at, reverse=True):
         if not (group := groups.get(key := (row.level, row.outcome, row.reason))):
             match = catalogue.match(Statement(families=("attempt", "wait"), text=row.text)) if row.text else None
             colour = tone(match.rule.cause) if match and match.rule.blocks else "calm"
             group = groups[key] = AttemptGroup(row, row.first_at, match.rule.meaning if match else "", colour)
         group.count += row.count
-        group.at_least |= hasattr(row, "at_least")
+        group.at_least |= row.at_least
         group.first_at = min(group.first_at, row.first_at)
         if row.node:
-            group.nodes[row.node.scheduler_id] = None
+            group.nodes[row.node] = None
         if row.application:
-            group.applications[row.application.pk] = row.application
+            group.applications[row.application, row.incarnation] = row
     for group in groups.values():
         group.segment = between(window, group.first_at, group.newest.last_at, group.tone, "")
     return sorted(groups.values(), key=lambda group: group.tone == "calm")[:MOST_ATTEMPT_GROUPS]

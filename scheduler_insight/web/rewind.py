@@ -10,9 +10,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.moments import Moment, observed_clusters, rewind, site_now
-from scheduler_insight.history.times import UnreadableTime, read_time, stamp
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import site_now, state_at
+from scheduler_insight.clusters.times import UnreadableTime, read_time, stamp
+from scheduler_insight.storage.transactions import one_moment
 
 from .guards import View
 from .views.common import cluster_named, mask_for, page
@@ -21,10 +22,6 @@ from .views.common import cluster_named, mask_for, page
 def moment_of(request: HttpRequest) -> datetime | None:
     """None for the present."""
     return getattr(request, "at", None)
-
-
-def all_clusters(request: HttpRequest) -> tuple[list[Cluster], list[Moment]]:
-    return observed_clusters(moment_of(request))
 
 
 def address(request: HttpRequest, route: str, *args: Any, **query: Any) -> str:
@@ -52,6 +49,7 @@ def rewinds(view: View) -> View:
     """For a page about several clusters, which reads `moment_of(request)` itself."""
 
     @wraps(view)
+    @one_moment()
     def rewound(request: HttpRequest, **kwargs: Any) -> HttpResponse:
         return _note_moment(request, site_now) or view(request, **kwargs)
 
@@ -59,26 +57,25 @@ def rewinds(view: View) -> View:
 
 
 def in_cluster(*, gaps_too: bool = False) -> Callable[[View], View]:
-    """Gives the view, in place of the address's `name`, that cluster with its clock at the moment asked for.
+    """Gives the view, in place of the address's `name`, that cluster's state at the moment asked for.
 
     A moment that was not observed gets a page that says so, unless the view has something to tell of gaps too.
     """
 
     def wrap(view: View) -> View:
         @wraps(view)
+        @one_moment()
         def rewound(request: HttpRequest, name: str, **kwargs: Any) -> HttpResponse:
             cluster: Cluster = cluster_named(name)
             if refused := _note_moment(request, lambda: cluster.now):
                 return refused
-            if at := moment_of(request):
-                vars(request)["moment"] = moment = rewind(cluster, at)
-                cluster = moment.cluster
-                if not (moment.observed or gaps_too):
-                    return page(request, "unobserved.html", cluster, {}, 404)
-            mask = mask_for(request, [cluster])
+            state = state_at(cluster, moment_of(request))
+            if not (state.observed or gaps_too):
+                return page(request, "unobserved.html", state, {}, 404)
+            mask = mask_for(request, [state])
             if hidden := mask.hidden_queue(kwargs.get("id_"), request.GET.get("tenant"), request.GET.get("queue")):
                 raise Http404(f"No poll has seen a queue with the path {hidden}.")
-            response = view(request, cluster, **kwargs)
+            response = view(request, state, **kwargs)
             if response.get("Content-Type", "").startswith("text/csv"):
                 response.content = mask.text(response.text)
             return response

@@ -6,11 +6,11 @@ from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
+from scheduler_insight.clusters.models import StateSpan
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import LIVE_STATES, Cause, State
 from scheduler_insight.domain.verdict import Holder, Verdict
-from scheduler_insight.history.models import StateSpan, VerdictSpan
-from scheduler_insight.history.told import still_open
+from scheduler_insight.jobs.details import VerdictSpan
 
 from .tones import tone
 from .window import Window
@@ -62,7 +62,7 @@ def verdict_timeline(window: Window, spans: list[VerdictSpan]) -> list[Segment]:
 
 def spans_within(window: Window, spans: QuerySet[StateSpan]) -> list[StateSpan]:
     touching = spans.filter(Q(ended_at=None) | Q(ended_at__gt=window.start), started_at__lte=window.end)
-    return still_open(window.cluster, touching.order_by("-pk")[:MOST_SPANS])
+    return window.state.still_open(touching.order_by("-pk")[:MOST_SPANS])
 
 
 def state_timeline(window: Window, spans: list[StateSpan]) -> list[Segment]:

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from django.http import HttpRequest
 
-from scheduler_insight.history.models import Application, Cluster
-from scheduler_insight.history.moments import gaps_between
+from scheduler_insight.clusters.state import ClusterState
+from scheduler_insight.jobs.view import JobView
 
 LENGTHS = {"1h": timedelta(hours=1), "6h": timedelta(hours=6), "24h": timedelta(days=1), "7d": timedelta(days=7)}
 DEFAULT_LENGTH = "6h"
@@ -16,7 +16,7 @@ SHORTEST = timedelta(seconds=1)
 
 @dataclass(frozen=True)
 class Window:
-    cluster: Cluster
+    state: ClusterState
     start: datetime
     end: datetime
     # The key in LENGTHS, where the reader can choose.
@@ -28,18 +28,18 @@ class Window:
 
     @cached_property
     def gaps(self) -> list[tuple[datetime, datetime]]:
-        return gaps_between(self.cluster, self.start, self.end)
+        return self.state.gaps_between(self.start, self.end)
 
     def percent(self, moment: datetime) -> float:
         return min(max(100 * (moment - self.start) / max(self.end - self.start, SHORTEST), 0), 100)
 
 
-def recent(request: HttpRequest, cluster: Cluster) -> Window:
+def recent(request: HttpRequest, state: ClusterState) -> Window:
     length = chosen if (chosen := request.GET.get("window", "")) in LENGTHS else DEFAULT_LENGTH
-    first = cluster.polls.filter(ok=True).order_by("at").values_list("at", flat=True).first() or cluster.now
-    return Window(cluster, min(max(cluster.now - LENGTHS[length], first), cluster.now), cluster.now, length)
+    first = state.cluster.polls.filter(ok=True).order_by("at").values_list("at", flat=True).first() or state.now
+    return Window(state, min(max(state.now - LENGTHS[length], first), state.now), state.now, length)
 
 
-def lifetime(app: Application, first_seen: datetime) -> Window:
-    end = app.cluster.now if app.live else app.since
-    return Window(app.cluster, min(app.submitted_at or first_seen, first_seen, end), end)
+def lifetime(state: ClusterState, app: JobView, first_seen: datetime) -> Window:
+    end = state.now if app.live else app.since
+    return Window(state, min(app.submitted_at or first_seen, first_seen, end), end)

@@ -1,3 +1,4 @@
+from tests.support.jobs import jobs_of
 from tests.support.recordings import load
 
 
@@ -12,7 +13,7 @@ def test_no_route_has_two_parameters_of_one_name(api):
 
 
 def test_applications_are_filtered_by_their_name(api):
-    name = load("user-limit-factor", as_name="lab").applications.first().name
+    name = jobs_of(load("user-limit-factor", as_name="lab"))[0].name
     for wanted, found in ((name, {name}), ("lab", set())):
         results = api.get("/api/v1/clusters/lab/applications/", {"name": wanted}).json()["results"]
         assert {one["name"] for one in results} == found

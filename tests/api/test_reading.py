@@ -1,5 +1,7 @@
 import pytest
+from msgspec.structs import replace
 
+from scheduler_insight.jobs import store
 from tests.support.recordings import load, numbered
 
 ROOT = "/api/v1/clusters/lab"
@@ -67,7 +69,7 @@ def test_lists_page_by_cursor_without_skipping_or_repeating(api):
         page = api.get(url).json()
         assert page.keys() == {"next", "results"}
         ids, url = ids + [app["id"] for app in page["results"]], page["next"]
-    assert sorted(ids) == sorted(cluster.applications.values_list("scheduler_id", flat=True))
+    assert sorted(ids) == sorted(cluster.jobs.values_list("scheduler_id", flat=True))
 
 
 @pytest.mark.parametrize(
@@ -105,7 +107,9 @@ def test_bad_parameters_are_answered_and_do_not_crash(api, path, status):
 
 
 def test_an_id_may_hold_a_slash(api):
-    load("healthy").applications.filter(name="word count").update(scheduler_id="framework/task")
+    cluster = load("healthy")
+    [job] = store.load(cluster, cluster.jobs.filter(name="word count"))
+    store.save(cluster, [(job, replace(job.detail, app=replace(job.detail.app, id="framework/task")))])
     assert api.get(f"{ROOT}/applications/framework/task/").json()["name"] == "word count"
     assert api.get(f"{ROOT}/applications/framework/task/history/").json()["results"][0]["cause"] == "none"
 

@@ -31,7 +31,7 @@ from scheduler_insight.alerts import services
 from scheduler_insight.alerts.dispatch import dispatch
 from scheduler_insight.alerts.models import Alert, Destination, Silence
 from scheduler_insight.catalogue.models import Change
-from scheduler_insight.history.times import stamp
+from scheduler_insight.clusters.times import stamp
 from scheduler_insight.problems.models import Problem
 from tests.support.recordings import load
 
@@ -89,7 +89,7 @@ class Site:
     def aim(self, case, chance):
         cluster = chance.choice(self.clusters)
         ids = {
-            "applications": cluster.applications.values_list("scheduler_id", flat=True),
+            "applications": cluster.jobs.values_list("scheduler_id", flat=True),
             "queues": cluster.queues.values_list("path", flat=True),
             "nodes": cluster.nodes.values_list("scheduler_id", flat=True),
             "problems": Problem.objects.filter(cluster=cluster).values_list("pk", flat=True),
@@ -97,7 +97,7 @@ class Site:
             "destinations": [self.destination.pk],
             "silences": [self.silence.pk],
             "rules": [rule.key for rule in cluster.scheduler.rules],
-            "users": cluster.applications.values_list("user", flat=True),
+            "users": cluster.jobs.values_list("user__text", flat=True),
             "changes": Change.objects.values_list("pk", flat=True),
             "clusters": [cluster.name],
         }

@@ -3,7 +3,7 @@ import pytest
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.tokens import create_token
 from scheduler_insight.accounts.users import add_user
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from tests.support.recordings import load
 
 PREFIX = "yarn.scheduler.capacity."

@@ -4,33 +4,30 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from scheduler_insight.domain.causes import LIVE_STATES
-from scheduler_insight.history.imported import jobs_in
-from scheduler_insight.history.imported_filters import imported
-from scheduler_insight.history.queries import runs_of
-from scheduler_insight.history.stretches import Mark
-from scheduler_insight.history.times import stamp
+from scheduler_insight.clusters.state import state_at
+from scheduler_insight.clusters.times import stamp
+from scheduler_insight.jobs import store
+from scheduler_insight.jobs.lists import Cursor, ended_jobs
+from scheduler_insight.jobs.live import live_jobs
+from scheduler_insight.jobs.view import runs_of, views_of, views_of_stored
 
 
-def _middle(cluster):
-    records = imported(cluster).order_by("at", "pk")
-    if jobs := jobs_in(cluster, records[records.count() // 2 :][:1]):
-        return jobs[0].application()
-    ended = cluster.applications.exclude(state__in=LIVE_STATES).order_by("since", "pk")
-    return ended[ended.count() // 2]
+def _middle(state):
+    ended = ended_jobs(state).order_by("since", "pk")
+    return views_of_stored(state, store.load(state.cluster, ended[ended.count() // 2 :][:1]))[0]
 
 
 def routes(cluster):
     """By label. The ids come from the middle of the history, and the moment from the middle of its polls."""
-    old = _middle(cluster)
-    live = cluster.applications.filter(state__in=LIVE_STATES).order_by("-blocker", "pk")
-    waiter = live.exclude(blocker=None).first() or live.first() or old
+    old = _middle(state := state_at(cluster))
+    live = sorted(live_jobs(state), key=lambda job: (not job.blocker, job.key))
+    waiter = next(iter(views_of(state, live[:1])), old)
     polls = cluster.polls.filter(ok=True).order_by("at")
     at = stamp(polls[(polls.count() - 1) // 2].at)
-    used = cluster.nodes.filter(scheduler_id__in=[run.node for run in runs_of(old)]).first()
+    used = cluster.nodes.filter(scheduler_id__in=[run.node for run in runs_of(state, old)]).first()
     node = (used or cluster.nodes.earliest("pk")).scheduler_id
     queue = (cluster.queues.filter(path=old.queue).first() or cluster.queues.filter(leaf=True).earliest("pk")).path
-    deep = Mark(old.since, old.pk).token
+    deep = Cursor(old.stored.since, old.key).token
 
     def of(name, *ids, **query):
         return name, (cluster.name, *ids), query
@@ -78,7 +75,7 @@ def routes(cluster):
         "API search": ("api:search", (), {"q": old.name}),
     }
     pages |= {f"{label}, rewound": (name, args, {**query, "at": at}) for label, (name, args, query) in pages.items()}
-    first_seen = stamp(waiter.spans.latest("pk").started_at)
+    first_seen = stamp(waiter.since)
     pages |= {
         "application, ended": of("application", old.scheduler_id),
         "application, live": of("application", waiter.scheduler_id),

@@ -10,6 +10,7 @@ from scheduler_insight.polling.catalogues import catalogue_for
 from scheduler_insight.polling.reclassify import behind
 from scheduler_insight.schedulers.texts import YARN
 from tests.support.catalogue import RULE, catch_up, cluster_with_unknown_failures, frame_with_unknown_failures, save
+from tests.support.jobs import runs_of, spans_of
 from tests.support.recordings import numbered, poll_frame, with_app
 
 MEMORY = "yarn.exit.physical-memory"
@@ -101,18 +102,18 @@ def test_reclassifying_adds_a_reading_and_leaves_the_past_as_it_was_told(lab, mo
     app = numbered(lab, 2)
     assert (app.cause, app.verdict["summary"]) == ("disk-limit", "/scratch/2 was full.")
     assert (app.diagnostics, app.ending, app.since) == (before.diagnostics, before.ending, before.since)
-    assert [span.cause for span in app.spans.all()] == ["other"]
+    assert [span.cause for span in spans_of(app)] == ["other"]
     assert [(r.rule, r.catalogue_version) for r in app.readings.all()] == [("site.scratch", catalogue_for(lab).version)]
     assert ([run.changed for run in reclassify.progress()], behind()) == ([2], [])
 
     poll_frame(lab, frame_with_unknown_failures())
-    assert (numbered(lab, 2).cause, app.spans.count()) == ("disk-limit", 1)
+    assert (numbered(lab, 2).cause, len(spans_of(numbered(lab, 2)))) == ("disk-limit", 1)
 
 
 def test_runs_are_read_again_too(lab):
     save(key=MEMORY, cause="killed")
     catch_up()
-    assert numbered(lab, 3).runs.get().exit.cause == "killed"
+    assert runs_of(numbered(lab, 3))[0].exit.cause == "killed"
 
 
 def test_reclassifying_waits_for_a_poll_that_began_before_the_change(lab, monkeypatch):

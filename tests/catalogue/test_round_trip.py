@@ -12,7 +12,7 @@ from scheduler_insight.catalogue import layers, proposals, store, transfer
 from scheduler_insight.catalogue.layers import Edit
 from scheduler_insight.catalogue.models import Change, LocalRule
 from scheduler_insight.catalogue.preview import preview
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from tests.support.catalogue import RULE, save
 from tests.support.edits import form_in
 

@@ -19,6 +19,7 @@ from scheduler_insight.polling.reclassify import behind, reclassify_awhile
 from scheduler_insight.schedulers.texts import TEXTS
 from tests.paste.reading import explain, text_of
 from tests.support.catalogue import RULE, catch_up, save
+from tests.support.jobs import job_of
 from tests.support.recordings import load, numbered
 
 MEASURED = re.compile(r"\b(?:maxvmem|cpu|run time|[hs]_vmem|[hs]_cpu|s_rt)\b")
@@ -58,7 +59,7 @@ def test_nothing_is_said_of_retrying_a_job_that_its_owner_killed():
 
 
 def test_a_failed_job_shows_its_peak_memory_and_its_limit(operator, command):
-    app = load("gridengine/8.1.9/memory-allocation-refused").applications.get(state="failed")
+    app = job_of(load("gridengine/8.1.9/memory-allocation-refused"), state="failed")
     assert re.search(r"maxvmem [\d.]+ MB h_vmem \d+ MB", words_on(operator, app))
     assert "h_vmem: " in command("why", "lab", app.scheduler_id)
 

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from scheduler_insight.cli import backups
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from tests.support import recordings
 from tests.support.tables import every_row, fill_every_table
 
@@ -45,7 +45,7 @@ def test_a_restore_gives_back_every_row_and_new_rows_follow(site):
     empty()
     restore(saved)
     assert every_row() == before
-    assert recordings.load("healthy", as_name="new").applications.exists()
+    assert recordings.load("healthy", as_name="new").jobs.exists()
 
 
 def test_the_file_is_its_owners_alone_and_is_never_overwritten(site, command, tmp_path):

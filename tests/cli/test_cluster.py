@@ -6,7 +6,8 @@ import pytest
 from django.core.management import CommandError
 
 from scheduler_insight.cli import base
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
+from tests.support.jobs import job_of
 from tests.support.recordings import answering, body, frames
 
 LIMITED = frames("user-limit-factor")[1]
@@ -70,7 +71,7 @@ def test_activities_are_armed_from_3_3_unless_switched(command, scheduler, versi
     command("poll", "lab")
     cluster = Cluster.objects.get()
     assert any("activities" in request.path for request in server.requests) == armed
-    assert (cluster.applications.get().cause, cluster.notices) == ("user-limit", [])
+    assert (job_of(cluster).cause, cluster.notices) == ("user-limit", [])
 
 
 def test_only_yarn_has_activities(command):

@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from msgspec.structs import replace
 
 from scheduler_insight.accounts.models import Token
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.sources.base import JSON, Reply
 from tests.support.recordings import frames, load, numbered, path_of, poll_frame, with_app
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from scheduler_insight.alerts.models import Destination, Silence
 from scheduler_insight.cli import files
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.problems.models import Acknowledgement, Thresholds
 from scheduler_insight.sources.base import Reply
 from scheduler_insight.sources.recording import write_frames

@@ -1,60 +1,73 @@
 """What a database holds, without row numbers, and the clean run that it is compared with."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 
-from django.apps import apps
+import msgspec
+from msgspec.structs import asdict
 
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.usage import usage_by
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.jobs.usage import usage_by
 from scheduler_insight.ledger.balances import GROUPINGS
 from scheduler_insight.ledger.models import Book
-from scheduler_insight.ledger.periods import Period, moment
+from scheduler_insight.ledger.periods import Period
 from scheduler_insight.ledger.statements import statement
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.sources.base import Output, SourceError, Trouble
 from scheduler_insight.sources.recording import ReplaySource
-
-# Each with the way to its application, or else to its cluster.
-TABLES = {
-    "history.Application": "",
-    "history.Run": "application__",
-    "history.ExitState": "run__application__",
-    "history.VerdictSpan": "application__",
-    "ledger.Charge": "application__",
-    "ledger.Preemption": "victim__",
-    "ledger.Standing": None,
-    "ledger.Capacity": None,
-    "ledger.Discrepancy": None,
-}
-# An import dates its rows by the wall clock, and reclassifying clears digests.
-IGNORED = {"id", "changed_at", "digest"}
+from scheduler_insight.storage.intervals import moment
+from tests.support.jobs import capacities_of, charges_of, jobs_of, preemptions_of, present, runs_of, standings_of
 
 
 def contents():
-    found = {label: _rows(apps.get_model(label), way) for label, way in TABLES.items()}
-    found["ledger totals"] = Counter(
-        _text([book.cluster.name, by, line.tenant, partition, line.used_hours, line.borrowed_hours, line.denied_hours])
-        for book in Book.objects.all()
-        for by in GROUPINGS
-        for partition in book.resources
-        for line in statement(Period(book, moment(book.first), moment(book.last)), by, partition)
-    )
-    found["accounting totals"] = Counter(
-        _text([cluster.name, *used]) for cluster in Cluster.objects.all() for used in usage_by(cluster, "user")
-    )
-    return found
+    found = defaultdict(Counter)
+    for cluster in Cluster.objects.all():
+        for what, rows in _rows(cluster).items():
+            found[what].update(_text([cluster.name, row]) for row in rows)
+    return dict(found)
 
 
-def _rows(model, way):
-    owner = ["cluster__name"] if way is None else [way + of for of in ("cluster__name", "scheduler_id", "incarnation")]
-    fields = [f.name for f in model._meta.concrete_fields if not f.is_relation and f.name not in IGNORED]
-    return Counter(map(_text, model.objects.values(*owner, *fields)))
+def _rows(cluster):
+    """An import dates its jobs by the wall clock, and takes its keys in turn with the polls."""
+    jobs, state = jobs_of(cluster), present(cluster)
+    named = {job.key: [job.scheduler_id, job.incarnation] for job in jobs}
+    runs = [(named[job.key], run) for job in jobs for run in runs_of(job)]
+    book = Book.objects.filter(cluster=cluster).first()
+    return {
+        "jobs": [
+            _without(vars(job), "cluster", "key", "stored", "verdict")
+            | _without(asdict(job.verdict), "as_of", "evidence")
+            for job in jobs
+        ],
+        "rows of jobs": cluster.jobs.values_list(
+            "scheduler_id", "incarnation", "state", "cause", "since", "user__text"
+        ),
+        "runs": [[job, _without(vars(run), "application", "exit")] for job, run in runs],
+        "exit states": [[job, run.number, vars(run.exit)] for job, run in runs if run.exit],
+        "verdict spans": [[named[job.key], span] for job in jobs for span in job.stored.spans],
+        "accounting records": [record for job in jobs for record in job.stored.records],
+        "charges": [asdict(charge) | {"job": named[charge.job]} for charge in charges_of(cluster)],
+        "preemptions": preemptions_of(cluster),
+        "standings": standings_of(cluster),
+        "capacities": capacities_of(cluster),
+        "discrepancies": [_without(row, "id", "cluster_id") for row in cluster.discrepancies.values()],
+        "ledger totals": [
+            [by, line.tenant, partition, line.used_hours, line.borrowed_hours, line.denied_hours]
+            for by in GROUPINGS
+            for partition in (book.resources if book else ())
+            for line in statement(Period(state, book, moment(book.first), moment(book.last)), by, partition)
+        ],
+        "accounting totals": usage_by(state, "user"),
+    }
+
+
+def _without(fields, *names):
+    return {name: value for name, value in fields.items() if name not in names}
 
 
 def _text(row):
     """Sums differ in their last digits with the order of their terms."""
-    rounded = json.loads(json.dumps(row, default=str), parse_float=lambda text: float(f"{float(text):.13g}"))
+    rounded = json.loads(msgspec.json.encode(row), parse_float=lambda text: float(f"{float(text):.13g}"))
     return json.dumps(rounded, sort_keys=True)
 
 

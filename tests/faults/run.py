@@ -9,7 +9,7 @@ from importlib.resources import files
 from django.core.management import call_command
 from django.db import Error, connection
 
-from scheduler_insight.history.models import Cluster, Poll
+from scheduler_insight.clusters.models import Cluster, Poll
 from scheduler_insight.polling import import_queue
 from scheduler_insight.polling.models import Import
 from scheduler_insight.schedulers import SCHEDULERS

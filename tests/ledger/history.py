@@ -2,11 +2,13 @@
 
 from datetime import UTC, datetime, timedelta
 
+from scheduler_insight.clusters.models import Cluster, Poll
+from scheduler_insight.clusters.record import record_failure, record_places, record_poll
+from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain.causes import Basis, Cause, Fault, State
 from scheduler_insight.domain.snapshot import Application, Node, Queue, Request, Share, Snapshot
 from scheduler_insight.domain.verdict import Verdict
-from scheduler_insight.history.models import Cluster, Poll
-from scheduler_insight.history.record import record, record_failure
+from scheduler_insight.jobs.record.polls import record_jobs
 from scheduler_insight.ledger.periods import book_of, period_of
 from scheduler_insight.ledger.reading import read
 from scheduler_insight.ledger.record import record_ledger
@@ -64,15 +66,17 @@ class History:
         causes = {app.id: Cause.CLUSTER_FULL if app.requests else Cause.NONE for app in jobs} | (causes or {})
         verdicts = {i: Verdict(cause=c, basis=Basis.INFERRED, fault=Fault.NONE, summary="") for i, c in causes.items()}
         poll = Poll(cluster=self.cluster, at=snapshot.at, ok=True)
-        record(poll, snapshot, verdicts, CATALOGUE)
-        record_ledger(poll, read(snapshot, self.before, verdicts, ()))
+        record_places(self.cluster, snapshot)
+        recorded = record_jobs(self.cluster, self.before, snapshot, verdicts, CATALOGUE)
+        record_poll(poll, snapshot, verdicts)
+        record_ledger(poll, read(snapshot, self.before, verdicts, ()), recorded)
         self.before = snapshot
 
     def fail(self, at):
         record_failure(Poll(cluster=self.cluster, at=hour(at), ok=False, error="No answer."))
 
     def period(self, start=-100, end=100):
-        return period_of(book_of(self.cluster), timedelta(0), hour(start), hour(end))
+        return period_of(state_at(self.cluster), book_of(self.cluster), timedelta(0), hour(start), hour(end))
 
     def tenant(self, name):
         return tenant_of(self.cluster, "queue", name, "")

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from scheduler_insight.domain.resources import MEMORY
+from tests.support.jobs import preemptions_of
 from tests.support.recordings import body, frames, load
 
 ROOT = "/api/v1/clusters/lab"
@@ -30,6 +31,6 @@ def test_memory_hours_victims_and_books_agree_with_the_resource_manager(api):
 
 
 def test_the_beneficiary_of_a_preemption_is_the_application_that_took_its_guarantee_back(db):
-    [loss] = load("preempted-tasks").preemptions.all()
+    [loss] = preemptions_of(load("preempted-tasks"))
     assert (loss.victim.scheduler_id[-4:], loss.containers, loss.lost_basis) == ("0001", 4, "reported")
     assert ([app["id"][-4:] for app in loss.beneficiaries], loss.beneficiary_basis) == (["0002"], "inferred")

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.snapshot import Node, Queue, Share, Snapshot
-from scheduler_insight.history.models import Cluster
 from scheduler_insight.ledger.audit import audit
 from scheduler_insight.ledger.record.discrepancies import Suspicion
 from scheduler_insight.sources.base import SourceError

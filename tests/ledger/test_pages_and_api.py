@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from tests.support.recordings import load
 
 from .history import job

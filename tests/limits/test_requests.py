@@ -19,7 +19,7 @@ from scheduler_insight.accounts.rates import Rate
 from scheduler_insight.accounts.tokens import create_token
 from scheduler_insight.accounts.users import add_user
 from scheduler_insight.cli.server import listen
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.problems.models import Problem
 from tests.support.recordings import load
 

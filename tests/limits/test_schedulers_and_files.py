@@ -6,7 +6,7 @@ import time
 import pytest
 from django.core.management import CommandError
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.schedulers.gridengine.reading import documents
 from scheduler_insight.sources.base import JSON, Reply, SourceError, Trouble

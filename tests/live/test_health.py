@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.polling import health
 from scheduler_insight.polling.models import Pulse
 from scheduler_insight.polling.pulses import Pulser

@@ -10,9 +10,10 @@ from contextlib import suppress
 import gssapi
 import pytest
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.polling.poll import poll_now
 from scheduler_insight.sources.base import Reply
+from tests.support.jobs import job_of
 from tests.support.recordings import frames
 from tests.support.services import Service
 
@@ -113,7 +114,7 @@ def test_the_command_gives_a_verdict_with_nothing_but_a_keytab(kdc, manager, add
     assert "is active" in add("--keytab", kdc.keytab("insight"))
     cluster, logins = Cluster.objects.get(), kdc.logins("insight")
     assert poll_now(cluster).ok and poll_now(cluster).ok
-    assert cluster.applications.get().cause == "user-limit"
+    assert job_of(cluster).cause == "user-limit"
     assert manager.callers == [f"insight@{REALM}"] * len(manager.requests)
     assert kdc.logins("insight") == logins > 0
 

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.snapshot import Application, Run
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.moments import rewind
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.problems.console import sightings
 from scheduler_insight.problems.models import Thresholds
@@ -65,8 +65,8 @@ class Story:
         assert result.ok, result.error
 
     def problems(self, seconds=None, kind=None):
-        cluster = self.cluster if seconds is None else rewind(self.cluster, at(seconds)).cluster
-        return [found for found in sightings(cluster) if kind in (None, found.problem.kind)]
+        state = state_at(self.cluster, None if seconds is None else at(seconds))
+        return [found for found in sightings(state) if kind in (None, found.problem.kind)]
 
     def the_problem(self, seconds=None, kind=None):
         (found,) = self.problems(seconds, kind)

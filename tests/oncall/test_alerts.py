@@ -10,7 +10,7 @@ from scheduler_insight.alerts import retention
 from scheduler_insight.alerts.deliveries import MOST_ATTEMPTS
 from scheduler_insight.alerts.dispatch import dispatch
 from scheduler_insight.alerts.models import Alert, Delivery, Destination, Silence
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.problems.console import acknowledge
 from scheduler_insight.problems.models import Thresholds
 from tests.support import cells

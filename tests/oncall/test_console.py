@@ -8,6 +8,7 @@ from scheduler_insight.accounts.users import add_user
 from scheduler_insight.problems.console import acknowledge, sightings
 from scheduler_insight.problems.models import Kind, Thresholds
 from tests.support.edits import covers, form_in
+from tests.support.jobs import present
 from tests.support.recordings import load
 
 from .story import HOLDER, at, ended, waiter
@@ -121,7 +122,7 @@ def test_an_acknowledged_problem_stays_on_the_first_page_however_many_there_are(
 
 
 def test_failures_on_one_node_offer_to_drain_it_though_it_is_not_suspect(as_role):
-    (storm,) = sightings(load("bad-node"))
+    (storm,) = sightings(present(load("bad-node")))
     client = as_role("viewer")
     command = client.get(f"{API}/problems/{storm.problem.pk}/").json()["drain"]["command"]
     assert "node2.lab >>" in command

@@ -6,8 +6,8 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from scheduler_insight.clusters.snapshots import latest_snapshot
 from scheduler_insight.domain.snapshot import Node, Snapshot
-from scheduler_insight.history.snapshots import latest_snapshot
 from scheduler_insight.problems.console import sightings
 from scheduler_insight.problems.drain import drain
 from scheduler_insight.problems.models import Failure, Kind, Problem
@@ -15,6 +15,7 @@ from scheduler_insight.problems.suspicion import Memory, Peers, observe
 from scheduler_insight.schedulers.yarn.drain import EXCLUDE_PATH
 from tests.support import cells
 from tests.support.clusters import NOW
+from tests.support.jobs import present
 from tests.support.recordings import load
 
 from . import simulation
@@ -68,12 +69,12 @@ def test_refusals_earlier_attempts_and_timeouts_count_and_kills_do_not(recording
 
 def test_the_bad_host_of_the_recording_is_caught_with_the_jobs_that_it_took():
     cluster = load(cells.named("bad-host"))
-    (found,) = [each for each in sightings(cluster) if each.problem.kind == Kind.NODE]
+    (found,) = [each for each in sightings(present(cluster)) if each.problem.kind == Kind.NODE]
     assert found.picture.title == "node02 failed 8 of its last 8 runs, for 4 users"
     assert found.picture.fix.command == "qmod -d '*@node02'"
     truth = {case["id"] for case in cells.expected("bad-host") if case["state"] == "failed"}
     assert {row.application for row in found.failures} == truth
-    (storm,) = [each for each in sightings(cluster) if each.problem.kind == Kind.FAILURE]
+    (storm,) = [each for each in sightings(present(cluster)) if each.problem.kind == Kind.FAILURE]
     assert (storm.picture.suspect, storm.picture.fix) == (found.problem.pk, found.picture.fix)
     assert storm.picture.fault == "cluster"
 

@@ -10,9 +10,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from scheduler_insight.alerts.dispatch import dispatch
 from scheduler_insight.alerts.metrics import GAUGES, PREFIX
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.problems.models import Problem
 from tests.support import cells
+from tests.support.jobs import jobs_of
 from tests.support.recordings import frames, load, poll_frame, with_app
 
 from .story import AM_SHARE, HOLDER, at, ended, waiter
@@ -189,7 +190,7 @@ def test_metrics_need_a_token_and_name_no_job_or_user(client, as_role):
     found = samples(as_role("viewer"))
     values = {(s.name.removeprefix(PREFIX), *dict(sorted(s.labels.items())).values()): s.value for s in found}
     assert len(values) == len(found)
-    waiting = Cluster.objects.get(name="lab").applications.filter(cause="am-limit")
+    waiting = jobs_of(Cluster.objects.get(name="lab"), cause="am-limit")
     assert values["waiting_applications", "am-limit", "lab", waiting.first().queue] == waiting.count()
     assert values["suspect_node", "cell", "node02"] == values["poll_up", "lab"] == 1
     assert 0 < values["dominant_share_ratio", "queue", "lab", "", waiting.first().queue] < 1

@@ -7,6 +7,7 @@ from scheduler_insight.problems.console import acknowledge, sightings
 from scheduler_insight.problems.models import Failure, Kind, Reading
 from scheduler_insight.problems.reclassify import clusters_to_regroup, regroup_next
 from tests.support.catalogue import RULE, UNKNOWN, save
+from tests.support.jobs import present
 from tests.support.recordings import load
 
 from .story import at, ended
@@ -114,10 +115,14 @@ def test_a_suspect_node_is_told_anew_or_cleared_if_the_jobs_were_at_fault(story,
 @pytest.mark.parametrize("recording", ["bad-node", "unknown-queue", "lifetime-exceeded", "gridengine/8.1.9/bad-host"])
 def test_the_same_catalogue_changes_nothing(recording):
     cluster = load(recording)
-    before = (Reading.objects.count(), Failure.objects.count(), [each.problem.key for each in sightings(cluster)])
+    before = (
+        Reading.objects.count(),
+        Failure.objects.count(),
+        [each.problem.key for each in sightings(present(cluster))],
+    )
     regroup()
     assert (
         Reading.objects.count(),
         Failure.objects.count(),
-        [each.problem.key for each in sightings(cluster)],
+        [each.problem.key for each in sightings(present(cluster))],
     ) == before

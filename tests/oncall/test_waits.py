@@ -9,6 +9,7 @@ from scheduler_insight.problems.console import acknowledge, sighting, sightings
 from scheduler_insight.problems.leads import leads
 from scheduler_insight.problems.models import Kind, Problem, Reading, Thresholds
 from tests.support import cells, clusters
+from tests.support.jobs import present
 from tests.support.recordings import load, poll_frame
 
 from .story import AM_SHARE, HOLDER, at, ended, waiter
@@ -72,7 +73,7 @@ def test_it_closes_by_itself_and_keeps_its_acknowledgement_only_if_it_is_back_so
     story.poll(100, *TWO)
     acknowledge(first := story.the_problem().problem, "ada", "asked olga")
     story.poll(200, HOLDER)
-    assert (story.problems(), sighting(story.cluster, first.pk).closed_at) == ([], at(200))
+    assert (story.problems(), sighting(present(story.cluster), first.pk).closed_at) == ([], at(200))
     story.poll(300, HOLDER, waiter(4, 210))
     assert (story.the_problem().problem, story.the_problem().acknowledgement.note) == (first, "asked olga")
     assert (story.the_problem(150).lost_s, story.problems(250)) == (0, [])
@@ -130,16 +131,16 @@ def test_readings_are_thinned_to_those_of_kept_snapshots_and_expire_with_age(sto
 def test_a_busy_cell_sets_aside_holds_own_caps_and_what_cannot_start():
     cluster = load(cells.named("busy-day"))
     listed = {kind: set() for kind in Kind}
-    for found in sightings(cluster):
+    for found in sightings(present(cluster)):
         listed[found.problem.kind] |= {job.id for job in found.picture.jobs}
     assert listed[Kind.NEVER] == {"57563", "57565"}
     assert listed[Kind.WAIT] == {"57558.21", "57560", "57561", "57564", "57566", "57567"}
     assert Thresholds.of(cluster).wait_s == 20
-    lost = [found.lost_s for found in sightings(cluster)]
+    lost = [found.lost_s for found in sightings(present(cluster))]
     assert lost == sorted(lost, reverse=True)
-    disabled = next(found for found in sightings(cluster) if found.reading.cause == "node-unavailable")
+    disabled = next(found for found in sightings(present(cluster)) if found.reading.cause == "node-unavailable")
     assert "qmod -e long.q@cn04" in disabled.picture.fix.command
-    wide = next(found.picture for found in sightings(cluster) if found.picture.example.id == "57566")
+    wide = next(found.picture for found in sightings(present(cluster)) if found.picture.example.id == "57566")
     assert (wide.holders[0].user, wide.held_by[:2]) == ("chen", ("amara", "chen"))
     assert (wide.holdings[0].count, wide.holdings[0].resources["slots"]) == (20, 20)
 
@@ -154,7 +155,7 @@ def test_a_busy_cell_sets_aside_holds_own_caps_and_what_cannot_start():
 )
 def test_a_title_names_what_binds(monkeypatch, recording, kind, title):
     monkeypatch.setattr(Thresholds, "of", lambda cluster: Thresholds(wait_s=0))
-    found = sightings(load(cells.named(recording)), closed_within=timedelta(days=1))
+    found = sightings(present(load(cells.named(recording))), closed_within=timedelta(days=1))
     assert [(each.problem.kind, each.picture.title) for each in found if not each.counts_failures] == [(kind, title)]
 
 
@@ -166,7 +167,7 @@ def test_the_time_in_a_hold_does_not_count_towards_the_threshold():
 
     def problems_after(seconds, shown):
         poll_frame(cluster, replace(shown, at=frame.at + timedelta(seconds=seconds)))
-        return [job.id for found in sightings(cluster) for job in found.picture.jobs]
+        return [job.id for found in sightings(present(cluster)) for job in found.picture.jobs]
 
     assert problems_after(600, held) == problems_after(610, frame) == problems_after(625, frame) == []
     assert problems_after(635, frame) == [id_]

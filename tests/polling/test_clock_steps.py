@@ -11,13 +11,15 @@ from django.db.models import F
 from django.utils import timezone
 from msgspec.structs import replace
 
-from scheduler_insight.history.models import Cluster, StateSpan, VerdictSpan
-from scheduler_insight.history.moments import rewind
-from scheduler_insight.ledger.models import Book, Capacity, Charge, Standing
+from scheduler_insight.clusters.models import Cluster, StateSpan
+from scheduler_insight.clusters.state import state_at
+from scheduler_insight.jobs.live import live_jobs
+from scheduler_insight.ledger.models import Book
 from scheduler_insight.polling import chores, clock_steps, health, leases, pulses, schedule
 from scheduler_insight.polling.models import Lease, Pulse
 from scheduler_insight.problems.models import Problem, Reading
 from tests.support import cells
+from tests.support.jobs import capacities_of, charges_of, jobs_of, present, spans_of, standings_of
 from tests.support.recordings import frames, poll_frame
 
 HOUR, INTERVAL = timedelta(hours=1), timedelta(seconds=15)
@@ -56,13 +58,12 @@ def every(count, start):
 def assert_in_order(cluster):
     moments = list(cluster.polls.order_by("pk").values_list("at", flat=True))
     assert all(earlier < later for earlier, later in pairwise(moments))
-    assert any(app.spans.count() > 1 for app in cluster.applications.all())
-    for app in cluster.applications.all():
-        assert all(a.ended_at == b.started_at for a, b in pairwise(app.spans.order_by("pk")))
-    for model in (VerdictSpan, StateSpan):
-        assert not model.objects.filter(ended_at__lt=F("started_at")).exists()
-    for model in (Capacity, Standing, Charge):
-        assert not model.objects.filter(end__lt=F("start")).exists()
+    histories = [spans_of(job) for job in jobs_of(cluster)]
+    assert any(len(spans) > 1 for spans in histories)
+    assert all(a.end == b.start for spans in histories for a, b in pairwise(spans))
+    assert not StateSpan.objects.filter(ended_at__lt=F("started_at")).exists()
+    for spans in (*histories, capacities_of(cluster), standings_of(cluster), charges_of(cluster)):
+        assert all(span.end is None or span.end >= span.start for span in spans)
     assert not Problem.objects.filter(closed_at__lt=F("started_at")).exists()
     for problem in Problem.objects.all():
         assert all(a.at <= b.at and a.lost_s <= b.lost_s for a, b in pairwise(problem.readings.order_by("pk")))
@@ -79,8 +80,10 @@ def test_a_few_polls_in_the_future_are_moved_back(cell, polls_before):
         polls_before + 3, START - polls_before * INTERVAL
     )
     assert Reading.objects.exists() and not Reading.objects.filter(at__gt=now).exists()
-    assert not VerdictSpan.objects.filter(started_at__gt=now).exists()
-    assert (Book.objects.get().last, rewind(cell, now - INTERVAL).observed) == (now.timestamp(), True)
+    assert max(span.started_at for job in jobs_of(cell) for span in spans_of(job)) == now
+    assert max(job.since for job in live_jobs(present(cell))) == now.timestamp()
+    assert max(span.start for span in (*charges_of(cell), *standings_of(cell))) == now.timestamp()
+    assert (Book.objects.get().last, state_at(cell, now - INTERVAL).observed) == (now.timestamp(), True)
     poll_at(cell, HELD, now + INTERVAL)
     assert "clock stepped back by about 60 min" in cell.notices[0]
     poll_at(cell, HELD, now + HOUR)
@@ -107,7 +110,7 @@ def test_a_clock_that_falls_back_by_years_moves_no_long_history(cell):
     poll_at(cell, WAITS, START, START + 25 * HOUR)
     poll_at(cell, HELD, START.replace(year=2001))
     assert_in_order(cell)
-    assert (cell.polls.earliest("at").at, cell.age_s >= 0) == (START, True)
+    assert (cell.polls.earliest("at").at, present(cell).age_s >= 0) == (START, True)
 
 
 def test_nothing_of_that_cluster_stays_in_the_future_and_no_other_is_moved(cell):

@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError
 from django.db import OperationalError, connection
 
-from scheduler_insight.history.models import Cluster, Ruling
+from scheduler_insight.clusters.models import Cluster, Ruling
 from scheduler_insight.polling import chores, outages
 from tests.support import cells, recordings
 

@@ -5,12 +5,13 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.snapshots import latest_snapshot, pack
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.domain.soundness import LONGEST_KEY, Unsound, shortened
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.snapshots import latest_snapshot, pack
 from scheduler_insight.sources.base import Trouble
 from tests.support.clusters import NOW
+from tests.support.jobs import jobs_of
 from tests.support.mutations import LONG
 from tests.support.recordings import frames, poll_frame
 
@@ -35,7 +36,7 @@ def test_a_long_name_that_a_user_chose_is_shortened_alike_everywhere(db, recordi
     result = poll_with(recording, queue, LONG)
     assert result.ok, result.error
     (path,) = result.cluster.queues.filter(path__contains=LONG[:100]).values_list("path", flat=True)
-    assert result.cluster.applications.filter(queue=path).exists()
+    assert jobs_of(result.cluster, queue=path)
 
 
 @pytest.mark.parametrize(

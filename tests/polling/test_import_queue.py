@@ -1,11 +1,12 @@
 import pytest
 from django.core.management import CommandError
 
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.usage import usage_by
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.jobs.usage import usage_by
 from scheduler_insight.polling import chores, import_queue, imports
 from tests.support.cells import record
 from tests.support.imported import job_count
+from tests.support.jobs import present
 
 
 @pytest.fixture
@@ -20,8 +21,8 @@ def stored():
     cluster = Cluster.objects.get()
     return (
         job_count(cluster),
-        cluster.receipts.exclude(scale=0).count(),
-        sum(used.runs for used in usage_by(cluster, "user")),
+        cluster.jobs.exclude(scale=None).count(),
+        sum(used.runs for used in usage_by(present(cluster), "user")),
     )
 
 

@@ -15,8 +15,8 @@ import pytest
 from django.db import transaction
 from msgspec.structs import replace
 
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.snapshots import latest_snapshot
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.sources.base import Trouble
 from scheduler_insight.sources.recording import ReplaySource, read_frames

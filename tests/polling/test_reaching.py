@@ -9,9 +9,10 @@ import time
 import pytest
 import trustme
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.polling.poll import poll_now
 from scheduler_insight.sources.base import JSON, Reply
+from tests.support.jobs import job_of, jobs_of, present
 from tests.support.recordings import frames
 
 HEALTHY = frames("healthy")[1]
@@ -81,8 +82,8 @@ def test_a_bad_answer_gives_one_sentence_and_the_last_good_state_stays(scheduler
     assert says in failed.error
     assert ". " not in failed.error
     cluster.refresh_from_db()
-    assert (cluster.latest, cluster.error, cluster.stale) == (good, failed.error, True)
-    assert [app.state for app in cluster.applications.all()] == ["running", "running"]
+    assert (cluster.latest, cluster.error, present(cluster).stale) == (good, failed.error, True)
+    assert [app.state for app in jobs_of(cluster)] == ["running", "running"]
 
 
 def test_a_closed_port_is_named():
@@ -112,8 +113,8 @@ def test_a_detail_that_stalls_costs_neither_the_poll_nor_another_detail(schedule
     cluster = cluster_at(server.url, timeout_s=0.5)
     assert poll_now(cluster).ok
     assert [notice.partition(":")[0] for notice in cluster.notices] == ["Could not read the ResourceManager's settings"]
-    assert cluster.applications.get().verdict["basis"] == "reported"
-    assert cluster.applications.get().cause == "user-limit"
+    assert job_of(cluster).verdict.basis == "reported"
+    assert job_of(cluster).cause == "user-limit"
 
 
 @pytest.mark.parametrize("saved_as", ["pä ss", "pä ss\n", "\ufeffpä ss\r\n"])

@@ -8,10 +8,11 @@ from django.core.management import CommandError
 from django.utils import timezone
 from msgspec.structs import replace
 
-from scheduler_insight.history.models import Cluster, Usage
-from scheduler_insight.history.usage import usage_by
+from scheduler_insight.clusters import series
+from scheduler_insight.clusters.models import Cluster, Node
+from scheduler_insight.clusters.usage import USAGE
+from scheduler_insight.jobs.usage import usage_by
 from scheduler_insight.ledger.balances import GROUPINGS
-from scheduler_insight.ledger.models import Charge, Standing
 from scheduler_insight.ledger.periods import book_of, period_of
 from scheduler_insight.ledger.statements import statement
 from scheduler_insight.polling import chores, retention
@@ -19,6 +20,7 @@ from tests.ledger.history import History, hour, job
 from tests.support import recordings
 from tests.support.cells import record
 from tests.support.imported import job_count
+from tests.support.jobs import charges_of, entries_of, jobs_of, present, standings_of
 
 DAY_S = 86400
 
@@ -27,11 +29,12 @@ DAY_S = 86400
 def small_batches(monkeypatch):
     monkeypatch.setattr(retention, "BATCH", 3)
     monkeypatch.setattr(retention, "PAUSE_S", 0)
+    monkeypatch.setattr(series, "ENTRIES_IN_A_BLOCK", 2)
 
 
 def figures(cluster, start=None, end=None):
     book = book_of(Cluster.objects.get(pk=cluster.pk))
-    period = period_of(book, timedelta(days=36_500), start, end)
+    period = period_of(present(cluster), book, timedelta(days=36_500), start, end)
     return {
         (by, partition, line.tenant, measure, resource): hours
         for by in GROUPINGS
@@ -61,8 +64,8 @@ def history(db):
 def test_the_totals_of_every_period_of_whole_hours_stay_at_each_step(history):
     cluster, ends = history.cluster, [hour(number) for number in (0, 1, 2, 5, 7, 9)]
     expected = {pair: pytest.approx(figures(cluster, *pair)) for pair in combinations(ends, 2)}
-    rows, gaps = (Charge.objects.count(), Standing.objects.count()), history.period().gaps
-    kept = set(cluster.applications.exclude(ended_at__lt=hour(7)))
+    rows, gaps = (len(charges_of(cluster)), len(standings_of(cluster))), history.period().gaps
+    kept = {job.key for job in jobs_of(cluster) if job.live or job.ended_at >= hour(7)}
 
     steps = 0
     # Begun afresh after each batch, as by a worker that is killed each time.
@@ -73,8 +76,8 @@ def test_the_totals_of_every_period_of_whole_hours_stay_at_each_step(history):
 
     assert steps > 10
     assert {pair: figures(cluster, *pair) for pair in expected} == expected
-    assert set(cluster.applications.all()) == kept
-    assert Charge.objects.count() < rows[0] / 2 and Standing.objects.count() < rows[1] * 0.75
+    assert {job.key for job in jobs_of(cluster)} == kept
+    assert len(charges_of(cluster)) < rows[0] / 2 and len(standings_of(cluster)) < rows[1] * 0.85
     assert history.period().gaps == gaps != []
 
 
@@ -82,8 +85,9 @@ def test_what_speaks_for_the_first_kept_moment_stays(history):
     list(retention.prune(history.cluster, hour(2)))
     last_before = hour(0.05 + 11 / 6)
     assert history.cluster.polls.earliest("at").at == last_before
-    assert Usage.objects.filter(node__isnull=False, at__lt=hour(2)).count() == 1
-    assert history.cluster.applications.filter(scheduler_id="a-long").exists()
+    usage = [one for one in entries_of(USAGE[Node], history.cluster) if one.at < hour(2)]
+    assert 1 <= len(usage) <= 2 and usage[-1].at == last_before
+    assert history.cluster.jobs.filter(scheduler_id="a-long").exists()
 
 
 @pytest.mark.parametrize("name", ["yarn/3.4.3/command-line", "gridengine/8.1.9/cpu-limit", "mesos/1.11.0/task-endings"])
@@ -92,14 +96,14 @@ def test_polls_go_on_unharmed_and_charge_nothing_twice(db, name):
     later = replace(last, at=last.at + timedelta(days=2))
     assert recordings.poll_frame(cluster, later).ok
     Cluster.objects.update(read_at=later.at)
-    expected, used = figures(cluster), usage_by(cluster, "user")
+    expected, used = figures(cluster), usage_by(present(cluster), "user")
     cluster.polls.update(gap_since=None)
 
     list(retention.prune(cluster, retention.horizon(cluster, -1)))
 
     assert recordings.poll_frame(Cluster.objects.get(), later).ok
     assert cluster.polls.count() == 3
-    assert (figures(cluster), usage_by(cluster, "user")) == (pytest.approx(expected), used)
+    assert (figures(cluster), usage_by(present(cluster), "user")) == (pytest.approx(expected), used)
 
 
 @pytest.fixture
@@ -120,7 +124,9 @@ def imported(command, tmp_path):
 
 def slot_minutes():
     cluster = Cluster.objects.get()
-    return round(60 * figures(cluster)["user", "", "alice", "used_hours", "slots"]), usage_by(cluster, "user")[0].runs
+    return round(60 * figures(cluster)["user", "", "alice", "used_hours", "slots"]), usage_by(present(cluster), "user")[
+        0
+    ].runs
 
 
 def test_a_pruned_record_is_not_counted_again_and_older_history_can_still_be_added(command, imported):

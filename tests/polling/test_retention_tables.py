@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from scheduler_insight.alerts.dispatch import dispatch
 from scheduler_insight.alerts.models import Alert, Delivery, Destination, Silence
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.polling import retention
 from scheduler_insight.problems.console import acknowledge
 from scheduler_insight.problems.models import Acknowledgement, Change, Failure, NodeTrail, Problem, Reading
@@ -18,16 +18,17 @@ from tests.oncall.webhook import Webhook
 ON_CALL = (Problem, Reading, Acknowledgement, Failure, NodeTrail, Change, Alert, Delivery, Silence)
 # By app. A new table must be put in one of the two, and in docs/workers.md.
 PRUNED = {
-    "history": "Application Run ExitState VerdictSpan Poll Node StateSpan Receipt AllocationAttempt Usage",
-    "ledger": "Charge Standing Preemption Discrepancy",
-    "catalogue": "Reading",
+    "history": "Poll Node StateSpan SeriesBlock DiskSample",
+    "jobs": "Job DetailBlock LiveJob EarlierRun AllocationAttempt LooseRecord",
+    "ledger": "Discrepancy",
     "problems": "Problem Reading Acknowledgement Failure NodeTrail Change",
     "alerts": "Alert Delivery Silence",
     "polling": "Import",
 }
 KEPT = {
-    "history": "Cluster Queue SettingsVersion DailyUse Blocker Word Shape Ruling",
-    "ledger": "Book Capacity",
+    "history": "Cluster Queue SettingsVersion Name Revision",
+    "jobs": "LiveList Classification AttemptReason DailyUse",
+    "ledger": "Book",
     "catalogue": "LocalRule Change Step Reclassification",
     "problems": "Thresholds Watch",
     "alerts": "Destination",

@@ -6,7 +6,7 @@ import pytest
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.polling import chores, health, leases, poll, schedule
 from scheduler_insight.polling.loop import PollLoop
 from scheduler_insight.polling.models import Lease
@@ -68,7 +68,7 @@ def test_a_poller_that_wakes_after_its_lease_was_taken_changes_nothing(cluster, 
     meanwhile(monkeypatch, taken_over)
     poll_if_due(cluster.pk)
     cluster.refresh_from_db()
-    assert (cluster.polls.count(), cluster.applications.count(), cluster.next_poll_at) == (0, 0, LONG_AGO)
+    assert (cluster.polls.count(), cluster.jobs.count(), cluster.next_poll_at) == (0, 0, LONG_AGO)
     assert successors[0].fence()
 
 

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 from django.apps import apps
 from django.db import connection
 
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.snapshots import latest_snapshot
-from scheduler_insight.history.verdicts import verdict_of
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.snapshots import latest_snapshot
+from scheduler_insight.jobs.verdicts import verdict_of
 from scheduler_insight.polling import poll
 from scheduler_insight.polling.recordings import capture, open_replay
 from scheduler_insight.sources.recording import read_frames, write_frames
@@ -52,7 +52,7 @@ def test_the_migration_leaves_what_a_poll_would_store_today(transactional_db, mo
     old = replayed("old")
     assert arguments_in(latest_snapshot(old)) == arguments_in(every_row()) == list(ARGUMENTS)
 
-    migration = importlib.import_module("scheduler_insight.history.migrations.0008_remove_secrets")
+    migration = importlib.import_module("scheduler_insight.clusters.migrations.0008_remove_secrets")
     migration.remove_secrets(apps, SimpleNamespace(connection=connection))
     assert arguments_in(every_row()) == []
     assert latest_snapshot(old) == latest_snapshot(clean)

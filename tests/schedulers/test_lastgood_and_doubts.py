@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from scheduler_insight.clusters.snapshots import pack, unpack
 from scheduler_insight.domain.snapshot import Snapshot
-from scheduler_insight.history.snapshots import pack, unpack
 from scheduler_insight.schedulers.doubts import Doubts
 from scheduler_insight.schedulers.lastgood import LastGood
 from scheduler_insight.sources.base import SourceError, Trouble

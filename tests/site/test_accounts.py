@@ -18,7 +18,7 @@ from scheduler_insight.accounts.models import Profile, Role, Token
 from scheduler_insight.accounts.overrides import as_listed, as_typed, read_overrides
 from scheduler_insight.accounts.tokens import create_token
 from scheduler_insight.accounts.users import add_user, set_enabled
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from tests.support.edits import covers, form_in
 
 pytestmark = pytest.mark.django_db

@@ -8,7 +8,7 @@ from scheduler_insight.accounts.identity import cluster_users, role_of
 from scheduler_insight.accounts.models import Profile, Role, SignOn, Token
 from scheduler_insight.accounts.tokens import create_token
 from scheduler_insight.accounts.users import add_user, map_user
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from tests.support.edits import covers, form_in
 
 pytestmark = pytest.mark.django_db

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
 from scheduler_insight.accounts.models import Profile
-from scheduler_insight.history.models import Cluster, Poll
+from scheduler_insight.clusters.models import Cluster, Poll
 from scheduler_insight.sources.base import Reply
 from tests.support.recordings import frames
 from tests.support.services import free_port

@@ -1,7 +1,7 @@
 import pytest
 from django.db import OperationalError, connection
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 
 
 def test_an_unknown_host_name_is_told_the_variable(client):

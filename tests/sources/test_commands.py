@@ -3,7 +3,7 @@ import os
 import pytest
 from django.core.management import CommandError
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.sources.base import SourceError
 from scheduler_insight.sources.commands import CommandOptions, CommandSource
 

@@ -8,9 +8,10 @@ from urllib.parse import quote
 import pytest
 from django.core.management import CommandError
 
-from scheduler_insight.history.models import Cluster, Poll
+from scheduler_insight.clusters.models import Cluster, Poll
 from scheduler_insight.polling.poll import poll_now
 from scheduler_insight.sources.base import JSON, Reply
+from tests.support.jobs import jobs_of
 from tests.support.recordings import frames
 
 HEALTHY = frames("healthy")[1]
@@ -87,4 +88,4 @@ def test_a_short_password_that_is_also_a_name_leaves_the_data_alone(scheduler, a
     monkeypatch.setenv("RM_PASSWORD", "root")
     add(scheduler(HEALTHY).url)
     assert poll_now(cluster := Cluster.objects.get()).ok
-    assert all(app.queue.startswith("root.") for app in cluster.applications.all()) and cluster.applications.exists()
+    assert all(app.queue.startswith("root.") for app in jobs_of(cluster)) and cluster.jobs.exists()

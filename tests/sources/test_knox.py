@@ -6,9 +6,10 @@ import secrets
 import pytest
 from msgspec.structs import replace
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.polling.poll import poll_now
 from scheduler_insight.sources.base import Reply
+from tests.support.jobs import job_of
 from tests.support.recordings import YARN, frames
 
 FRAME = frames("user-limit-factor")[1]
@@ -60,7 +61,7 @@ def test_the_verdict_is_the_same_through_knox(knox, typed, rewrites):
     cluster = knox(typed, rewrites=rewrites)
     assert cluster.urls[0].endswith("/gateway/cluster/" + typed.partition("/")[0])
     assert poll_now(cluster).ok
-    assert (cluster.applications.get().cause, cluster.notices) == ("user-limit", [])
+    assert (job_of(cluster).cause, cluster.notices) == ("user-limit", [])
 
 
 def test_scrambled_nodes_are_refused_with_the_address_that_works(knox):

@@ -1,7 +1,7 @@
 """A cluster with failures that no built-in rule knows, and a rule for them."""
 
 from scheduler_insight.catalogue import proposals, reclassify, store
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.polling.reclassify import step
 
 from .recordings import frames, poll_frame, with_app

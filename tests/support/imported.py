@@ -1,4 +1,4 @@
-"""Imported jobs, and the same jobs as they would be if each were stored whole."""
+"""Imported jobs, and the same jobs as they would be with their whole detail stored."""
 
 import subprocess
 import sys
@@ -6,11 +6,9 @@ from functools import cache
 
 from django.db import transaction
 
-from scheduler_insight.history.imported import jobs_in
-from scheduler_insight.history.imported_filters import imported
-from scheduler_insight.history.record.imports import store_whole
-from scheduler_insight.ledger.record.imports import charge_ended
-from scheduler_insight.polling.catalogues import catalogue_for
+from scheduler_insight.jobs import store
+from scheduler_insight.jobs.record.imports import Imported
+from scheduler_insight.ledger.record.imports import record_imported
 from tests.benchmarks.bench import MAKE_ACCOUNTING
 
 
@@ -21,11 +19,15 @@ def made_up_records(count):
 
 
 def job_count(cluster):
-    return cluster.applications.count() + imported(cluster).count()
+    return cluster.jobs.count()
+
+
+def just_records(cluster):
+    return cluster.jobs.exclude(classification=None)
 
 
 @transaction.atomic
 def make_whole(cluster, every=1):
-    jobs = jobs_in(cluster, imported(cluster).order_by("pk"))[::every]
-    wanted = {(job.app.id, job.app.incarnation) for job in jobs}
-    charge_ended(cluster, store_whole(cluster, wanted, catalogue_for(cluster)), ())
+    jobs = store.load(cluster, just_records(cluster).order_by("pk"))[::every]
+    store.save(cluster, [(job, job.detail) for job in jobs])
+    record_imported(cluster, Imported(uncharged=[(job.key, job.detail.app) for job in jobs]))

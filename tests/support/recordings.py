@@ -6,12 +6,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from scheduler_insight.domain.rules import Catalogue
+from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.explain.verdicts import explain
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.polling.recordings import open_replay
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources.base import JSON, Reply
 from scheduler_insight.sources.recording import ReplaySource, read_frames
+from tests.support.jobs import jobs_of
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"
 API = "/ws/v1/cluster"
@@ -60,9 +62,9 @@ def verdicts_of(snapshot):
 
 def numbered(things, number):
     """From a cluster or a snapshot, the application with this sequence number."""
-    if isinstance(things.applications, dict):
+    if isinstance(things, Snapshot):
         return next(app for id_, app in things.applications.items() if id_.endswith(f"_{number:04}"))
-    return things.applications.get(scheduler_id__endswith=f"_{number:04}")
+    return next(job for job in jobs_of(things) if job.scheduler_id.endswith(f"_{number:04}"))
 
 
 def body(frame, path):

@@ -7,7 +7,7 @@ from django.db import models
 
 from scheduler_insight.catalogue.models import LocalRule
 from scheduler_insight.cli.backups import LEFT_OUT
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 
 from . import recordings
 

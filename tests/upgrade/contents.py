@@ -9,8 +9,8 @@ from django.apps import apps
 from django.core.serializers.json import DjangoJSONEncoder
 from django.test import Client
 
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.snapshots import unpack
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.snapshots import unpack
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.sources.recording import ReplaySource, read_frames
 

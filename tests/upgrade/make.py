@@ -86,7 +86,7 @@ def fill_by_the_api(client):
 
     from scheduler_insight.alerts.episodes import announce, review
     from scheduler_insight.alerts.models import Silence
-    from scheduler_insight.history.models import Cluster
+    from scheduler_insight.clusters.models import Cluster
 
     def send(route, method="post", **data):
         reply = getattr(client, method)(f"/api/v1/{route}", data, content_type="application/json")
@@ -142,7 +142,7 @@ def make(folder, home):
     django.setup()
     import contents
 
-    from scheduler_insight.history.models import Cluster
+    from scheduler_insight.clusters.models import Cluster
 
     admin, user = (contents.client_with(token) for token in tokens.values())
     for kind in contents.POLLED:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from scheduler_insight.catalogue import store, transfer
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from tests.support.services import postgres_program
 
 from . import contents

@@ -2,7 +2,6 @@
 
 import json
 import os
-from copy import copy
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
@@ -10,14 +9,17 @@ from pathlib import Path
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from msgspec.structs import replace
 
-from scheduler_insight.history import stretches
-from scheduler_insight.history.models import Application, Run, VerdictSpan
-from scheduler_insight.history.record.imports import Importer
-from scheduler_insight.ledger.models import Charge
+from scheduler_insight.jobs import lists, store
+from scheduler_insight.jobs.models import Job
+from scheduler_insight.jobs.record.imports import Importer
+from scheduler_insight.ledger.entries import CHARGES
+from scheduler_insight.ledger.record.spans import append
 from scheduler_insight.polling.catalogues import catalogue_for
 from tests.benchmarks.routes import routes
 from tests.support.cells import record
+from tests.support.jobs import charges_of, jobs_of
 from tests.support.recordings import load
 
 from .support import CELL
@@ -28,24 +30,22 @@ STEP = 10
 
 def add_history(cluster, days):
     """For each of these days in the past, a copy of every ended application, and as many imported jobs."""
-    originals = list(cluster.applications.exclude(ended_at=None).exclude(scheduler_id__startswith="old"))
+    originals = [job for job in jobs_of(cluster) if not job.live and job.name[:3] != "old" != job.scheduler_id[:3]]
+    charges = [charge for charge in charges_of(cluster) if charge.job in {job.key for job in originals}]
     accounting = cluster.scheduler.accounting
     importer, read = Importer(cluster, accounting, catalogue_for(cluster)), accounting.reader()
     for day in days:
-        back, copies = timedelta(days=day), {}
-        for app in originals:
-            copies[app.pk] = old = earlier(app, back, "submitted_at", "started_at", "ended_at", "since")
-            old.scheduler_id = f"old{day}-{app.scheduler_id}"
-        Application.objects.bulk_create(copies.values())
-        for model, shift, times in (
-            (Run, back, ("started_at", "ended_at")),
-            (VerdictSpan, back, ("started_at", "ended_at")),
-            (Charge, back.total_seconds(), ("start", "end")),
-        ):
-            rows = [earlier(row, shift, *times) for row in model.objects.filter(application__in=copies)]
-            for row in rows:
-                row.application = copies[row.application_id]
-            model.objects.bulk_create(rows)
+        back = timedelta(days=day)
+        copies = [
+            replace(
+                job.stored,
+                app=replace(job.stored.app, id=f"old{day}-{job.scheduler_id}"),
+                spans=tuple(earlier(span, back) for span in job.stored.spans),
+            )
+            for job in originals
+        ]
+        store.save(cluster, [(None, copy) for copy in copies])
+        append(CHARGES, cluster, [earlier(charge, back) for charge in charges])
         end = int((cluster.read_at - back).timestamp())
         lines = (
             record(1000 * day + n, n % 2, app.user, end - 90, end - 60, end, status=n % 3, name=f"old{day}")
@@ -54,12 +54,8 @@ def add_history(cluster, days):
         importer.store(cluster, [read(line.encode()) for line in lines])
 
 
-def earlier(row, shift, *times):
-    row = copy(row)
-    row.pk = None
-    for name in times:
-        setattr(row, name, getattr(row, name) and getattr(row, name) - shift)
-    return row
+def earlier(span, back):
+    return replace(span, start=span.start - back.total_seconds(), end=span.end and span.end - back.total_seconds())
 
 
 def test_query_counts_are_pinned(reader):
@@ -85,16 +81,16 @@ def steps_of(client, url):
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite counts the steps of its queries.")
 def test_no_route_does_more_work_as_the_history_grows(reader, monkeypatch):
-    monkeypatch.setattr(stretches, "MOST_EXAMINED", 20)
+    monkeypatch.setattr(lists, "MAX_EXAMINED", 20)
     cluster = load(CELL + "array-mixed")
     urls = routes(cluster)
     # It sums the days of the history.
     del urls["API usage by user"]
     add_history(cluster, range(20, 45))
     short = {label: steps_of(reader, url) for label, url in urls.items()}
-    before = Application.objects.count()
+    before = Job.objects.count()
     add_history(cluster, range(45, 145))
-    added = Application.objects.count() - before
+    added = Job.objects.count() - before
     grown = {label: steps_of(reader, url) - short[label] for label, url in urls.items()}
     # Merely passing over a row takes several steps.
     assert {label: steps for label, steps in grown.items() if steps > added} == {}

@@ -10,10 +10,12 @@ from msgspec.structs import asdict, replace
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.users import add_user, map_user
+from scheduler_insight.clusters.times import stamp
 from scheduler_insight.domain.snapshot import Application, Attempt
-from scheduler_insight.history.mask import Mask
-from scheduler_insight.history.times import stamp
+from scheduler_insight.jobs.live import store_listing, stored_listing
+from scheduler_insight.jobs.mask import Mask
 from scheduler_insight.schedulers import SCHEDULERS
+from tests.support.jobs import jobs_of, present
 from tests.support.recordings import load
 
 from .support import API, CELL, MASTER, PAGES, links_of, text_of
@@ -88,7 +90,7 @@ def every_address(cluster, user):
     routes = [name for name, (least, _) in KNOWN.items() if least == USER and "get" in methods_of(name)]
     # These are the same for every site.
     routes = [name for name in routes if name not in ("api:schema", "api:docs", "api:rules", "catalogue")]
-    apps = cluster.applications.filter(user=user).order_by("pk")
+    apps = jobs_of(cluster, user=user)
     paths = {address(name, cluster, app) for name in routes for app in apps[:2]}
     for kind, ids in (("queues", cluster.queues.values_list("path")), ("nodes", cluster.nodes.values_list("host"))):
         for (id_,) in ids[:2]:
@@ -126,7 +128,7 @@ def test_no_route_shows_what_is_planted_in_any_field(monkeypatch, client, viewer
     answers = {path: client.get(path) for path in every_address(cluster, reader)}
     assert {path: leaks for path, answer in answers.items() if (leaks := leaks_in(answer))} == {}
     assert [path for path, answer in answers.items() if answer.status_code >= 500] == []
-    own = cluster.applications.filter(user=reader).first()
+    own = jobs_of(cluster, user=reader)[0]
     assert "(another user)" in answers[f"{API}/applications/{own.scheduler_id}/"].text
     client.force_login(viewer)
     assert len(leaks_in(client.get(f"{API}/nodes/"))) == 4
@@ -134,11 +136,13 @@ def test_no_route_shows_what_is_planted_in_any_field(monkeypatch, client, viewer
 
 def test_a_user_reads_their_own_ids_and_plain_words_unmasked(db):
     cluster = load("queue-am-limit", 1)
-    own, other = (cluster.applications.filter(user=user).first() for user in ("bob", "alice"))
-    cluster.applications.filter(pk=other.pk).update(name="memory")
+    own, other = (jobs_of(cluster, user=user)[0] for user in ("bob", "alice"))
+    listing = stored_listing(cluster.pk)
+    next(job for job in listing.jobs if job.key == other.key).name = "memory"
+    store_listing(cluster, listing)
     container = own.scheduler_id.replace("application", "container") + "_01_000001"
     text = f"bob's {container} in root.etl lacks memory; see /user/alice/x, malice and {other.scheduler_id}."
-    assert Mask([cluster], lambda _: frozenset({"bob"})).text(text) == (
+    assert Mask([present(cluster)], lambda _: frozenset({"bob"})).text(text) == (
         f"bob's {container} in root.etl lacks memory; see /user/(another user)/x, malice and (another user's job)."
     )
 
@@ -160,8 +164,8 @@ def test_a_queue_that_is_named_after_another_user_keeps_its_load_and_loses_its_n
 
 def test_a_fix_does_not_repeat_an_access_list_to_a_user(client, db):
     cluster = load(CELL + "queue-access", 1)
-    app = cluster.applications.filter(cause="access-denied").first()
-    assert any("entries" in str(fix.get("changes")) for fix in app.verdict["fixes"])
+    app = jobs_of(cluster, cause="access-denied")[0]
+    assert any("entries" in str(fix.changes) for fix in app.verdict.fixes)
     signed_in(client, app.user)
     fixes = client.get(f"{API}/applications/{app.scheduler_id}/").json()["verdict"]["fixes"]
     assert fixes

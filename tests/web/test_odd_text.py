@@ -19,8 +19,9 @@ from scheduler_insight.accounts.users import add_user
 from scheduler_insight.alerts import services
 from scheduler_insight.alerts.dispatch import dispatch
 from scheduler_insight.alerts.models import Destination
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.problems.models import Thresholds
+from tests.support.jobs import jobs_of
 from tests.support.recordings import frames, poll_frame
 
 from .support import API, CELL, MASTER, PAGES, every_result, links_of
@@ -119,7 +120,7 @@ def test_odd_text_stays_text(client, db, monkeypatch, recording):
     apps = every_result(client, f"{API}/applications/")
     assert "\\u0000" not in json.dumps([apps, *(every_result(client, f"{API}/{of}/") for of in LISTS)])
     assert any(app["name"].startswith(ODD) and app["user"].startswith(ODD) for app in apps)
-    odd = cluster.applications.filter(name__startswith=ODD).order_by("-pk")
+    odd = [job for job in jobs_of(cluster)[::-1] if job.name.startswith(ODD)]
     pages = crawl(client, *(app.get_absolute_url() for app in odd), "/", f"{PAGES}/", "/search/?q=odd")
     assert [url for url, page in pages.items() if any("odd" in name for name in page.names)] == []
     assert sum(ODD in page.text for page in pages.values()) > 5

@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
+from tests.support.jobs import jobs_of
 from tests.support.recordings import frames, load, numbered, poll_frame, with_app
 
 LISTS = ["", "applications/", "queues/", "nodes/", "health/", "what-if/"]
@@ -10,7 +11,7 @@ MARKUP = '<img src=x onerror="alert(1)">'
 
 
 def every_page(cluster):
-    things = [*cluster.applications.all(), *cluster.queues.all(), *cluster.nodes.all()]
+    things = [*jobs_of(cluster), *cluster.queues.all(), *cluster.nodes.all()]
     return ["/", *(f"/clusters/lab/{page}" for page in LISTS), *(thing.get_absolute_url() for thing in things)]
 
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.users import add_user
 from scheduler_insight.catalogue.models import Change
-from scheduler_insight.history.models import Cluster, Poll
-from scheduler_insight.history.times import stamp
+from scheduler_insight.clusters.models import Cluster, Poll
+from scheduler_insight.clusters.times import stamp
 from scheduler_insight.polling.recordings import open_replay
 from tests.support.recordings import frames, load, numbered, path_of, poll_frame
 

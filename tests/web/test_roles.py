@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.users import add_user, map_user
-from scheduler_insight.history.times import stamp
+from scheduler_insight.clusters.times import stamp
 from tests.support.recordings import load
 
 from .support import API, CELL, MASTER, PAGES, all_routes, altering_applications, every_result, links_of, text_of

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from scheduler_insight.history import stretches
+from scheduler_insight.clusters import stretches
 from tests.support.recordings import load, numbered
 
 from .support import API, CELL, MASTER, PAGES, links_of, text_of

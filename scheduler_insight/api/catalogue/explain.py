@@ -13,8 +13,8 @@ from scheduler_insight.api.schema import reference
 from scheduler_insight.api.whatif import StrictSerializer
 from scheduler_insight.catalogue.paste import explain_text
 from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.explain.pasted import TOO_LONG, Explanation
-from scheduler_insight.history.models import Cluster
 
 
 class PastedText(serializers.CharField):

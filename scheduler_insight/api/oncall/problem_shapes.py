@@ -90,7 +90,7 @@ class ProblemSerializer(Plain):
     back_since = serializers.DateTimeField(allow_null=True, help_text="When it last returned after having closed.")
     start_unseen = serializers.BooleanField(source="problem.start_unseen", help_text="It may have started earlier.")
     closed_at = serializers.DateTimeField(allow_null=True)
-    as_of = serializers.DateTimeField(source="cluster.read_at")
+    as_of = serializers.DateTimeField(source="state.read_at")
     count = serializers.IntegerField(source="reading.count", help_text="Applications that wait, or runs that failed.")
     lost_s = serializers.IntegerField()
     trend = serializers.CharField(help_text=", ".join(Trend))

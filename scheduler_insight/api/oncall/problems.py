@@ -14,9 +14,9 @@ from scheduler_insight.api.etags import ETAG, IF_MATCH, check_if_match, tagged
 from scheduler_insight.api.guards import needs
 from scheduler_insight.api.paging import Paging
 from scheduler_insight.api.rewind import AT, as_asked, asked_at
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import ClusterState, all_states, state_at
 from scheduler_insight.conflicts import locked
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.moments import rewind
 from scheduler_insight.problems import console, filters
 from scheduler_insight.problems.console import Sighting
 from scheduler_insight.problems.forms import NoteForm, ThresholdsForm
@@ -59,14 +59,14 @@ class OfCluster(APIView):
         return cluster
 
     @cached_property
-    def cluster(self) -> Cluster:
+    def state(self) -> ClusterState:
         reads = self.request.method in ("GET", "HEAD")
-        return as_asked(self.request, self.present, gaps_too=self.gaps_too) if reads else self.present
+        return as_asked(self.request, self.present, gaps_too=self.gaps_too) if reads else state_at(self.present)
 
     @cached_property
     def found(self) -> Sighting:
-        if not (found := console.sighting(self.cluster, self.kwargs["pk"])):
-            raise NotFound("No poll had seen this problem by then." if self.cluster.at else "There is no such problem.")
+        if not (found := console.sighting(self.state, self.kwargs["pk"])):
+            raise NotFound("No poll had seen this problem by then." if self.state.at else "There is no such problem.")
         return found
 
 
@@ -80,7 +80,7 @@ class Problems(OfCluster, generics.ListAPIView[Any]):
     queryset = Reading.objects.none()
 
     def chosen(self, question: filters.ProblemQuestion) -> list[Sighting]:
-        return [found for found in question.answer([self.cluster]) if found.matters]
+        return [found for found in question.answer([self.state]) if found.matters]
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         found: Any = self.chosen(valid(filters.ProblemQuestion(request.query_params)))
@@ -92,19 +92,17 @@ class AllProblems(Problems):
     """The problems of all clusters in one ranking. A cluster that was not observed at the moment has none."""
 
     def chosen(self, question: filters.ProblemQuestion) -> list[Sighting]:
-        clusters = list(Cluster.objects.all())
-        if at := asked_at(self.request):
-            moments = [rewind(cluster, at) for cluster in clusters]
-            if not (clusters := [moment.cluster for moment in moments if moment.observed]) and moments:
-                raise NotFound(" ".join(moment.why_unobserved for moment in moments))
-        return [found for found in question.answer(clusters) if found.matters]
+        states, unobserved = all_states(asked_at(self.request))
+        if unobserved and not states:
+            raise NotFound(" ".join(state.why_unobserved for state in unobserved))
+        return [found for found in question.answer(states) if found.matters]
 
 
 class Signatures(Problems):
     """Failures by signature, the most frequent first: those that have stopped, and single ones, too."""
 
     def chosen(self, question: filters.ProblemQuestion) -> list[Sighting]:
-        return question.signatures(self.cluster)
+        return question.signatures(self.state)
 
 
 def _notes(found: Sighting) -> list[int]:
@@ -168,7 +166,7 @@ class History(Rows):
     serializer_class = shapes.ProblemReadingSerializer
 
     def rows(self) -> Any:
-        return self.found.problem.readings.filter(at__lte=console.upto(self.cluster)).defer("details")
+        return self.found.problem.readings.filter(at__lte=self.state.upto).defer("details")
 
 
 class Changes(Rows):
@@ -180,7 +178,7 @@ class Changes(Rows):
     gaps_too = True
 
     def rows(self) -> Any:
-        return filters.changes_of(self.cluster)
+        return filters.changes_of(self.state)
 
 
 class ClusterThresholds(OfCluster):
@@ -189,7 +187,7 @@ class ClusterThresholds(OfCluster):
     @extend_schema(parameters=[AT, ETAG], responses=shapes.ThresholdsSerializer)
     def get(self, request: Request, name: str) -> Response:
         """When a wait is a problem, and when a problem is worth an alert."""
-        values = shapes.ThresholdsSerializer(Thresholds.of(self.cluster)).data
+        values = shapes.ThresholdsSerializer(Thresholds.of(self.present, self.state.at)).data
         return tagged(Response(values), values)
 
     @extend_schema(parameters=[IF_MATCH], request=shapes.ThresholdsSerializer, responses=shapes.ThresholdsSerializer)

@@ -3,25 +3,34 @@ from typing import Any
 
 from rest_framework import serializers
 
-from scheduler_insight.ledger.models import Discrepancy, Preemption, Standing
-from scheduler_insight.ledger.periods import moment
+from scheduler_insight.ledger.entries import Standing
+from scheduler_insight.ledger.models import Discrepancy
+from scheduler_insight.storage.intervals import moment
 
 
 def amounts(**options: Any) -> serializers.DictField:
     return serializers.DictField(child=serializers.FloatField(), **options)
 
 
-class StandingSerializer(serializers.ModelSerializer[Standing]):
+class StandingSerializer(serializers.Serializer[Standing]):
+    by = serializers.CharField()
+    tenant = serializers.CharField()
+    partition = serializers.CharField()
+    subtree = serializers.BooleanField()
+    weight = serializers.FloatField()
+    held = amounts()
+    asked = amounts()
+    entitled = amounts()
+    guaranteed = amounts()
+    borrowed = amounts()
+    denied = amounts()
+    dominant_resource = serializers.CharField()
+    dominant_share = serializers.FloatField()
+    entitled_share = serializers.FloatField()
+    weighted_share = serializers.FloatField(allow_null=True)
+    published_share = serializers.FloatField(allow_null=True)
     started_at = serializers.SerializerMethodField()
     ended_at = serializers.SerializerMethodField()
-
-    class Meta:
-        model = Standing
-        fields = (
-            *("by", "tenant", "partition", "subtree", "weight", "held", "asked", "entitled", "guaranteed"),
-            *("borrowed", "denied", "dominant_resource", "dominant_share", "entitled_share"),
-            *("weighted_share", "published_share", "started_at", "ended_at"),
-        )
 
     def get_started_at(self, row: Standing) -> datetime:
         return moment(row.start)
@@ -88,17 +97,24 @@ class DenialsSerializer(InPeriodSerializer):
     results = DenialSerializer(many=True)
 
 
-class PreemptionSerializer(serializers.ModelSerializer[Preemption]):
-    victim = serializers.CharField(source="victim.scheduler_id")
+class BeneficiarySerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    name = serializers.CharField()
+    user = serializers.CharField()
+    queue = serializers.CharField()
+
+
+class PreemptionSerializer(serializers.Serializer[Any]):
+    at = serializers.DateTimeField()
+    victim = serializers.CharField(source="victim.id")
     user = serializers.CharField(source="victim.user")
     queue = serializers.CharField(source="victim.queue")
-
-    class Meta:
-        model = Preemption
-        fields = (
-            *("at", "victim", "user", "queue", "containers", "released"),
-            *("lost_seconds", "lost_basis", "beneficiaries", "beneficiary_basis"),
-        )
+    containers = serializers.IntegerField()
+    released = amounts()
+    lost_seconds = amounts()
+    lost_basis = serializers.CharField()
+    beneficiaries = BeneficiarySerializer(many=True)
+    beneficiary_basis = serializers.CharField()
 
 
 class DiscrepancySerializer(serializers.ModelSerializer[Discrepancy]):

@@ -2,6 +2,7 @@ from functools import cached_property
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
+from msgspec.structs import replace
 from rest_framework.exceptions import PermissionDenied, ValidationError
 from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.request import Request
@@ -11,17 +12,20 @@ from rest_framework.views import APIView
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import REFUSALS
 from scheduler_insight.api.guards import needs
-from scheduler_insight.api.views import InCluster, Rows
-from scheduler_insight.history.masking import owned, sees
-from scheduler_insight.history.told import still_open
+from scheduler_insight.api.paging import SeriesPaging
+from scheduler_insight.api.views import Entries, InCluster, Rows
+from scheduler_insight.clusters.series import Position, position_of
+from scheduler_insight.jobs.masking import sees
 from scheduler_insight.ledger import drilldown, statements
 from scheduler_insight.ledger.balances import GROUPINGS, USER
 from scheduler_insight.ledger.denials import denials
+from scheduler_insight.ledger.entries import Preemption, Standing
 from scheduler_insight.ledger.filters import DiscrepancyFilter, discrepancies_of, masked_preemptions, preemptions_in
-from scheduler_insight.ledger.models import Discrepancy, Preemption, Standing
+from scheduler_insight.ledger.models import Discrepancy
 from scheduler_insight.ledger.periods import MEASURES, Period, Question
-from scheduler_insight.ledger.spans import during
+from scheduler_insight.ledger.spans import Holder, latest_standings
 from scheduler_insight.ledger.tenants import Tenant, tenant_of
+from scheduler_insight.storage.transactions import one_moment
 
 from . import serializers
 
@@ -49,7 +53,7 @@ class Asked(InCluster):
 
     @cached_property
     def asked(self) -> dict[str, Any]:
-        question = Question(self.request.query_params, self.cluster, own=self.own)
+        question = Question(self.request.query_params, self.state, own=self.own)
         if not question.is_valid():
             raise ValidationError({name: [str(error) for error in found] for name, found in question.errors.items()})
         return question.cleaned_data
@@ -86,6 +90,7 @@ class Asked(InCluster):
 
 class Shares(Asked, APIView):
     @extend_schema(parameters=TENANTS, responses=serializers.SharesSerializer)
+    @one_moment()
     def get(self, request: Request, name: str) -> Response:
         """Resource-hours used, borrowed and denied in a period, and each tenant's standing at its end."""
         lines: list[statements.Line] = []
@@ -104,18 +109,20 @@ class Applications(Asked, APIView):
         parameters=[*FIGURE, OpenApiParameter("measure", enum=MEASURES, default=MEASURES[0])],
         responses=serializers.PartsSerializer,
     )
+    @one_moment()
     def get(self, request: Request, name: str) -> Response:
         """The applications behind one figure of one tenant, the largest first."""
         tenant, period, ranking = self.tenant(), self.period, Ranking()
         rows: Any = (
             drilldown.hours_by_application(period, tenant, self.asked["measure"], self.resource) if period else []
         )
-        parts = drilldown.with_applications(self.cluster, ranking.paginate_queryset(rows, request) or [])
+        parts = drilldown.with_applications(self.state, ranking.paginate_queryset(rows, request) or [])
         return self.answer(serializers.PartsSerializer, parts, ranking.get_next_link())
 
 
 class Denials(Asked, APIView):
     @extend_schema(parameters=FIGURE, responses=serializers.DenialsSerializer)
+    @one_moment()
     def get(self, request: Request, name: str) -> Response:
         """Each time that one tenant had less than its entitlement, and who held the excess. Newest first."""
         tenant, period = self.tenant(), self.period
@@ -125,35 +132,40 @@ class Denials(Asked, APIView):
 
 
 @extend_schema(parameters=TENANTS)
-class History(Asked, Rows):
+class History(Asked, Entries):
     """Holdings, entitlements and dominant shares over time: one row for each change."""
 
-    model = Standing
     serializer_class = serializers.StandingSerializer
+    pagination_class = SeriesPaging
 
     def rows(self) -> Any:
-        given = {key: self.asked[key] for key in ("tenant", "partition") if key in self.request.query_params}
-        rows = during(Standing, self.period, by=self.asked["by"], **given) if self.period else Standing.objects.none()
-        return rows.filter(owned(self.own, "tenant")) if self.asked["by"] == USER else rows
+        return self.latest
 
-    def shown(self, rows: list[Any]) -> list[Any]:
-        for row in rows if (at := self.cluster.at) else ():
-            row.end = row.end if at and row.end and row.end <= at.timestamp() else None
-        return rows
+    @one_moment()
+    def latest(self, below: Position, count: int) -> list[Standing]:
+        by, named = self.asked["by"], [key for key in ("tenant", "partition") if key in self.request.query_params]
+
+        def is_wanted(holder: Holder) -> bool:
+            allowed = holder.by == by and (by != USER or sees(self.own, holder.tenant))
+            return allowed and all(getattr(holder, key) == self.asked[key] for key in named)
+
+        found = latest_standings(self.period, is_wanted, below, count) if self.period else []
+        return [replace(span, end=None) if (span.end or 0) > self.state.upto.timestamp() else span for span in found]
 
 
 @extend_schema(parameters=PERIOD)
-class Preemptions(Asked, Rows):
+class Preemptions(Asked, Entries):
     """Who lost resources to preemption, the work lost, and who is likely to have gained."""
 
-    model = Preemption
     serializer_class = serializers.PreemptionSerializer
+    pagination_class = SeriesPaging
 
     def rows(self) -> Any:
-        return preemptions_in(self.period) if self.period else Preemption.objects.none()
+        return self.latest
 
-    def shown(self, rows: list[Any]) -> list[Any]:
-        return masked_preemptions(self.own, rows)
+    def latest(self, below: Position, count: int) -> list[Preemption]:
+        found = [one for one in (preemptions_in(self.period) if self.period else ()) if position_of(one) < below]
+        return masked_preemptions(self.own, found[:count])
 
 
 class Discrepancies(Rows):
@@ -166,7 +178,7 @@ class Discrepancies(Rows):
     gaps_too = True
 
     def rows(self) -> Any:
-        return discrepancies_of(self.cluster)
+        return discrepancies_of(self.state)
 
     def shown(self, rows: list[Any]) -> list[Any]:
-        return still_open(self.cluster, rows)
+        return self.state.still_open(rows)

@@ -8,7 +8,7 @@ from rest_framework.views import APIView
 
 from scheduler_insight.accounts.identity import cluster_users, role_of
 from scheduler_insight.accounts.models import Role, Token
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 
 
 class CallerSerializer(serializers.Serializer[None]):

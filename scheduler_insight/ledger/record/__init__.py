@@ -1,19 +1,17 @@
-"""Writes the ledger. The caller holds the transaction, and has recorded the applications."""
+"""Writes the ledger. The caller holds the transaction, and has recorded the jobs."""
 
-from scheduler_insight.history.models import Poll
-from scheduler_insight.ledger.models import Book, Capacity, Standing
+from scheduler_insight.clusters.models import Poll
+from scheduler_insight.jobs.record.polls import Recorded
+from scheduler_insight.ledger.models import Book
 from scheduler_insight.ledger.reading import Reading
 
 from .charges import record_charges
 from .discrepancies import record_discrepancies
-from .imports import charge_ended
 from .preemptions import record_preemptions
-from .spans import Step, note_resources, record_spans
-
-__all__ = ["charge_ended", "record_ledger"]
+from .spans import Step, note_resources, record_standings
 
 
-def record_ledger(poll: Poll, reading: Reading) -> None:
+def record_ledger(poll: Poll, reading: Reading, jobs: Recorded) -> None:
     """What a poll saw holds until the next. After a gap the books are closed at the last poll and opened afresh."""
     cluster, at = poll.cluster, poll.at.timestamp()
     book = Book.objects.filter(cluster=cluster).first() or Book(cluster=cluster, first=at, last=at)
@@ -24,12 +22,9 @@ def record_ledger(poll: Poll, reading: Reading) -> None:
     unbroken_since = at if broken or book.unbroken_since is None else book.unbroken_since
     step = Step(cluster, last, at, broken, unbroken_since)
 
-    capacities = [{"partition": partition, "total": terms.capacity} for partition, terms in reading.terms.items()]
-    record_spans(Capacity, step, capacities)
-    standings = [{"partition": p, **vars(balance)} for p, found in reading.balances.items() for balance in found]
-    record_spans(Standing, step, standings)
-    record_charges(step, reading)
-    record_preemptions(step, reading)
+    record_standings(book, step, reading)
+    record_charges(book, step, reading, jobs)
+    record_preemptions(book, step, reading, jobs)
     if broken or at > last:
         book.suspicions = record_discrepancies(cluster, poll.at, reading.mismatches, book.suspicions)
 

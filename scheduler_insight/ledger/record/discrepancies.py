@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.rows import batches, differs, update
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.ledger.audit import DUST, Mismatch
 from scheduler_insight.ledger.models import Discrepancy
+from scheduler_insight.storage.rows import batches, differs, update
 
 # Polls in a row. The more the two sides move, the likelier it is that they differ by chance.
 WITH_SAME_NUMBERS = 3

@@ -1,38 +1,48 @@
 from scheduler_insight.domain.causes import Basis
-from scheduler_insight.ledger.models import Preemption
+from scheduler_insight.domain.snapshot import Application
+from scheduler_insight.jobs.record.polls import Recorded
+from scheduler_insight.ledger.entries import PREEMPTIONS, Party, Preemption
+from scheduler_insight.ledger.models import Book
 from scheduler_insight.ledger.preemptions import Claimants, Loss, earlier
 from scheduler_insight.ledger.reading import Reading
 
-from .spans import Step, application_rows, key_of
+from .spans import Step
 
 
-def record_preemptions(step: Step, reading: Reading) -> None:
-    losses = [loss for loss in reading.losses if _is_news(loss, step, reading)]
-    rows = application_rows(step.cluster, (loss.victim for loss in losses))
-    snapshot, before, found = reading.snapshot, reading.before, []
+def record_preemptions(book: Book, step: Step, reading: Reading, jobs: Recorded) -> None:
+    if not (losses := [loss for loss in reading.losses if _is_news(loss, step, reading, jobs)]):
+        return
+    snapshot, found = reading.snapshot, []
     # What grew during a gap says nothing about one moment in it.
-    claimants = Claimants(snapshot, before, {} if step.broken or not losses else reading.positions, reading.counted)
+    claimants = Claimants(snapshot, reading.before, {} if step.broken else reading.positions, reading.counted)
     for victim, containers, released, lost_seconds, reported in losses:
         gainers = claimants.beneficiaries(victim)
         found.append(
             Preemption(
-                cluster=step.cluster,
-                victim_id=rows[key_of(victim)],
-                tally=victim.preempted_containers,
-                at=snapshot.at,
+                number=book.next_number(),
+                start=snapshot.at.timestamp(),
+                victim=_party(victim),
+                project=victim.project,
                 containers=containers,
                 released=released,
                 lost_seconds=lost_seconds,
                 lost_basis=(Basis.REPORTED if reported else Basis.INFERRED).value,
-                beneficiaries=[{"id": a.id, "name": a.name, "user": a.user, "queue": a.queue} for a in gainers],
+                beneficiaries=list(map(_party, gainers)),
                 beneficiary_basis=(Basis.INFERRED if gainers else Basis.UNKNOWN).value,
             )
         )
-    Preemption.objects.bulk_create(found, ignore_conflicts=True)
+    PREEMPTIONS.append(step.cluster, {"": found})
 
 
-def _is_news(loss: Loss, step: Step, reading: Reading) -> bool:
+def _party(app: Application) -> Party:
+    return Party(app.id, app.name, app.user, app.queue)
+
+
+def _is_news(loss: Loss, step: Step, reading: Reading, jobs: Recorded) -> bool:
     """A scheduler lists ended applications again, old ones too when it restarts."""
-    if old := earlier(reading.before, loss.victim):
+    victim = loss.victim
+    if old := earlier(reading.before, victim):
         return old.live
-    return not loss.victim.ended or loss.victim.ended.timestamp() > min(step.unbroken_since, step.last)
+    if (stored := jobs.before.get(victim.id)) and not stored.detail.app.vanished:
+        return victim.preempted_containers > stored.detail.app.preempted_containers
+    return not victim.ended or victim.ended.timestamp() > min(step.unbroken_since, step.last)

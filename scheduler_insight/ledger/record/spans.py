@@ -1,14 +1,16 @@
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
-from scheduler_insight.domain.snapshot import Application
-from scheduler_insight.history import models as history
-from scheduler_insight.history.intervals import OPEN
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.rows import among, batches, digest_of, insert
-from scheduler_insight.ledger.models import Book, Capacity, Standing
+from msgspec.structs import astuple
 
-Key = tuple[str, str]
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.series import Series
+from scheduler_insight.ledger.entries import CAPACITIES, STANDINGS, Capacity, Charge, OpenStandings, Standing
+from scheduler_insight.ledger.models import Book
+from scheduler_insight.ledger.reading import Reading
+
+S = TypeVar("S", Capacity, Charge, Standing)
 
 
 class Step(NamedTuple):
@@ -26,25 +28,43 @@ class Step(NamedTuple):
         return self.last if self.broken else self.at
 
 
-def record_spans(model: type[Capacity | Standing], step: Step, rows: Iterable[Mapping[str, Any]]) -> None:
+def record_standings(book: Book, step: Step, reading: Reading) -> None:
+    old = book.open_standings
+    capacities = [Capacity(step.at, None, partition, terms.capacity) for partition, terms in reading.terms.items()]
+    standings = [
+        Standing(0, step.at, None, partition, **vars(balance))
+        for partition, balances in reading.balances.items()
+        for balance in balances
+    ]
+    new = OpenStandings(
+        _renewed(CAPACITIES, step, old.capacities, capacities), _renewed(STANDINGS, step, old.standings, standings)
+    )
+    for span in new.standings:
+        span.number = span.number or book.next_number()
+    book.open_standings = new
+
+
+def _renewed(series: Series[S], step: Step, old: Sequence[S], new: Sequence[S]) -> list[S]:
     """Leaves open the spans that are still true, ends the others and starts the new ones."""
-    spans: Any = model.objects
-    wanted = {digest_of(row): row for row in rows}
-    stored = dict(spans.filter(cluster=step.cluster, scale=OPEN).values_list("digest", "pk"))
-    kept = set() if step.broken else stored.keys() & wanted.keys()
-    for batch in batches(pk for digest, pk in stored.items() if digest not in kept):
-        spans.filter(pk__in=batch).update(end=step.closing, digest="")
-    opening = {"cluster_id": step.cluster.pk, "start": step.at}
-    insert(model, [{**opening, "digest": digest, **row} for digest, row in wanted.items() if digest not in kept])
+    ending, found = {span.subject: span for span in old}, []
+    for span in new:
+        same = ending.get(subject := span.subject)
+        found.append(ending.pop(subject) if same and not step.broken and _values(same) == _values(span) else span)
+    for span in ending.values():
+        span.end = step.closing
+    append(series, step.cluster, ending.values())
+    return found
 
 
-def key_of(app: Application) -> Key:
-    return app.id, app.incarnation
+def _values(span: Capacity | Charge | Standing) -> tuple[Any, ...]:
+    return astuple(span)[span.__struct_fields__.index("partition") :]
 
 
-def application_rows(cluster: Cluster, apps: Iterable[Application]) -> dict[Key, int]:
-    named = among(history.Application, cluster, "scheduler_id", {app.id for app in apps})
-    return {(id_, incarnation): pk for id_, incarnation, pk in named.values_list("scheduler_id", "incarnation", "pk")}
+def append(series: Series[S], cluster: Cluster, spans: Iterable[S]) -> None:
+    by_subject = defaultdict(list)
+    for span in spans:
+        by_subject[span.subject].append(span)
+    series.append(cluster, by_subject)
 
 
 def note_resources(book: Book, names: Mapping[str, Iterable[str]]) -> None:

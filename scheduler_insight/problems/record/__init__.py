@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 
+from scheduler_insight.clusters.models import Poll
+from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.domain.verdict import Verdict
-from scheduler_insight.history.models import Poll
-from scheduler_insight.history.record.rows import BATCH
 from scheduler_insight.problems.changes import differences
 from scheduler_insight.problems.models import Change, Watch
+from scheduler_insight.storage.rows import BATCH
 
 from .desk import Desk
+from .disk import record_disk
 from .endings import new_endings
 from .nodes import record_suspects
 from .storms import record_storms
@@ -18,7 +20,9 @@ from .waits import record_waits
 REMEMBERED = ("unbroken_since", "at", "clocks", "sightings", "waiting", "peers")
 
 
-def record_problems(poll: Poll, before: Snapshot | None, snapshot: Snapshot, verdicts: Mapping[str, Verdict]) -> None:
+def record_problems(
+    poll: Poll, before: Snapshot | None, snapshot: Snapshot, verdicts: Mapping[str, Verdict], catalogue: Catalogue
+) -> None:
     cluster = poll.cluster
     watch = Watch.objects.filter(cluster=cluster).first() or Watch.objects.create(
         cluster=cluster, first_at=poll.at, unbroken_since=poll.at, at=poll.at
@@ -27,9 +31,10 @@ def record_problems(poll: Poll, before: Snapshot | None, snapshot: Snapshot, ver
     desk = Desk(poll, watch)
 
     record_waits(desk, snapshot, verdicts)
-    endings = new_endings(cluster, before, snapshot, verdicts)
+    endings = new_endings(cluster, before, snapshot, verdicts, catalogue)
     record_storms(desk, endings.failures)
     record_suspects(desk, snapshot, endings.outcomes)
+    record_disk(desk)
     desk.save()
 
     if before:

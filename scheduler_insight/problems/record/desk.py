@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from scheduler_insight.history.models import Poll
-from scheduler_insight.history.record.rows import BATCH, batches
-from scheduler_insight.history.snapshots import KEPT_FOR
+from scheduler_insight.clusters.models import Poll
+from scheduler_insight.clusters.snapshots import KEPT_FOR
 from scheduler_insight.problems.models import Kind, Problem, Reading, Thresholds, Watch
 from scheduler_insight.problems.picture import Picture
 from scheduler_insight.problems.queries import open_since, readings_at
+from scheduler_insight.storage.rows import BATCH, batches
 
 # A wait that comes back this soon is the same problem, and keeps its acknowledgement.
 RETURNS_WITHIN = timedelta(minutes=10)

@@ -2,26 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
-from functools import cache
 from typing import NamedTuple
 
-from scheduler_insight.catalogue import layers
-from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain import regex
-from scheduler_insight.domain.causes import Basis, Cause, Fault, State
+from scheduler_insight.domain.causes import Cause, State
+from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import Application, Run, Snapshot, Statement
 from scheduler_insight.domain.verdict import Verdict
-from scheduler_insight.history import models as history
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.record.rows import among, batches
+from scheduler_insight.explain.endings import explain_run
 from scheduler_insight.problems.models import Failure
 from scheduler_insight.problems.suspicion import MAY_BE_THE_NODE, Outcome
+from scheduler_insight.storage.rows import batches
 
 from .desk import digest
 
 # A first poll finds whatever the scheduler remembers. Older endings are history, and no news.
 NEWS_FOR = timedelta(days=1)
-PARTICULAR = regex.compile(r"""'[^']*'|"[^"]*"|[^\s\d/@]*[\d/@]\S*""")
+PARTICULAR = regex.compile(r"""'[^']*'|"[^"]*"|[^\s\d/@'"]*[\d/@]\S*""")
 SIGNATURE_WORDS = 12
 LONGEST_LINE = 400
 
@@ -41,16 +39,15 @@ class Endings(NamedTuple):
 
 
 def new_endings(
-    cluster: Cluster, before: Snapshot | None, snapshot: Snapshot, verdicts: Mapping[str, Verdict]
+    cluster: Cluster, before: Snapshot | None, snapshot: Snapshot, verdicts: Mapping[str, Verdict], catalogue: Catalogue
 ) -> Endings:
     ended = [
         (app, run, at)
         for app, run in _ended(before, snapshot)
         if (at := min(run.ended or app.ended or snapshot.at, snapshot.at)) > snapshot.at - NEWS_FOR
     ]
-    known, exits = _stored(cluster, {app.id for app, run, _ in ended if run.state != State.SUCCEEDED})
+    known = _counted(cluster, {app.id for app, run, _ in ended if run.state != State.SUCCEEDED})
     found = Endings([], [])
-    rules = cache(lambda: layers.entries(cluster.kind, stored_edits(), cluster.name))
     for app, run, at in ended:
         if run.state == State.SUCCEEDED and run.node:
             found.outcomes.append(Outcome(at.timestamp(), run.node, app.user, ""))
@@ -58,9 +55,9 @@ def new_endings(
         timed_out = app.state == State.KILLED and verdicts[app.id].cause == Cause.TIME_LIMIT
         decides = (app.state == State.FAILED or timed_out) and (not run.number or run is app.runs[-1])
         failed = run.state == State.FAILED or (timed_out and decides)
-        if not failed or (key := (app.id, app.incarnation, run.number)) in known:
+        if not failed or (app.id, app.incarnation, run.number) in known:
             continue
-        verdict = verdicts[app.id] if decides or key not in exits else _of_earlier_run(rules(), *exits[key])
+        verdict = verdicts[app.id] if decides or not run.number else explain_run(run, catalogue)
         statement = (app.statement if decides else None) or run.statement
         signature = signature_of(verdict, statement, run.diagnostics)
         row = Failure(
@@ -88,22 +85,12 @@ def signature_of(verdict: Verdict, statement: Statement | None, diagnostics: str
     return digest(verdict.cause, verdict.rule, statement.exit_code if statement else None, words)
 
 
-def _stored(cluster: Cluster, ids: set[str]) -> tuple[set[RunKey], dict[RunKey, tuple[str, str, str]]]:
-    """The failures that are counted already, and how history has read each run."""
+def _counted(cluster: Cluster, ids: set[str]) -> set[RunKey]:
     known: set[RunKey] = set()
     for batch in batches(ids):
         counted = cluster.failures.filter(application__in=batch, replaced_at=None)
         known |= set(counted.values_list("application", "incarnation", "run"))
-    columns = (
-        "scheduler_id",
-        "incarnation",
-        "runs__number",
-        "runs__exit__cause",
-        "runs__exit__rule",
-        "runs__exit__summary",
-    )
-    rows = among(history.Application, cluster, "scheduler_id", ids).values_list(*columns)
-    return known, {row[:3]: row[3:] for row in rows if row[3]}
+    return known
 
 
 def template(text: str) -> str:
@@ -126,15 +113,3 @@ def _ended(before: Snapshot | None, snapshot: Snapshot) -> Iterator[tuple[Applic
         )
         if app.state == State.FAILED and not any(run.state == State.FAILED for run in app.runs):
             yield app, Run(number=0, state=State.FAILED, started=app.started, ended=app.ended)
-
-
-def _of_earlier_run(rules: Mapping[str, layers.Entry], cause: str, key: str, summary: str) -> Verdict:
-    rule = rules[key].rule if key in rules else None
-    return Verdict(
-        cause=Cause(cause),
-        summary=summary,
-        rule=key or None,
-        basis=Basis.REPORTED if key else Basis.UNKNOWN,
-        fault=rule.fault if rule else Fault.NONE,
-        next_step=rule.next_step if rule else "",
-    )

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 import msgspec
-from django.db.models import Count, Max, Q, Sum
+from django.db.models import Count, Max, Sum
 from msgspec.structs import replace
 
+from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain import wording
-from scheduler_insight.domain.causes import Basis, Cause, Fault, State
+from scheduler_insight.domain.causes import Basis, Cause, Fault
 from scheduler_insight.domain.snapshot import Node, Snapshot
 from scheduler_insight.domain.verdict import Fix
-from scheduler_insight.history.imported_filters import imported
-from scheduler_insight.history.models import Run
-from scheduler_insight.history.record.rows import BATCH, batches
+from scheduler_insight.jobs.queries import successes_on
 from scheduler_insight.problems.drain import drain
 from scheduler_insight.problems.models import Kind, NodeTrail, Problem
 from scheduler_insight.problems.picture import Comparison, Job, Picture
 from scheduler_insight.problems.queries import failures_of
 from scheduler_insight.problems.suspicion import Memory, Outcome, Peers, Vote, observe
+from scheduler_insight.storage.rows import BATCH, batches
 
 from .desk import Desk
 from .storms import QUIET, SAMPLE, in_common
@@ -88,20 +88,13 @@ def _fix(snapshot: Snapshot, node: Node) -> Fix:
     return drain(snapshot, node) if node.up else Fix(f"{node.host} is out of service. Mend it before it comes back.")
 
 
-def _successes(problem: Problem) -> int:
-    """The cluster is compared afterwards, so that the database starts from the node's runs."""
-    runs = Run.objects.filter(node=problem.key, state=State.SUCCEEDED, ended_at__gte=problem.started_at)
-    counts: dict[int, int] = dict(runs.values_list("application__cluster").annotate(Count("pk")).order_by())
-    records = imported(problem.cluster, Q(node=problem.key, since__gte=problem.started_at), Q(state=State.SUCCEEDED))
-    return counts.get(problem.cluster_id, 0) + records.count()
-
-
 def _read(desk: Desk, problem: Problem, snapshot: Snapshot, node: Node, peers: Peers) -> None:
     peers_failed, peers_runs = peers.beside(node.id)
     peers_only = Comparison(
         node=node.id, failed=0, runs=0, users=0, peers_failed=peers_failed, peers_runs=peers_runs, up=node.up
     )
-    if picture := suspect_picture(problem, node.host, _successes(problem), peers_only, _fix(snapshot, node)):
+    succeeded = successes_on(state_at(desk.cluster), problem.key, problem.started_at.timestamp())
+    if picture := suspect_picture(problem, node.host, succeeded, peers_only, _fix(snapshot, node)):
         sums = failures_of(problem).aggregate(count=Count("pk"), lost=Sum("lost_s"), last=Max("at"))
         desk.amend(problem, last_failure_at=sums["last"])
         desk.read(problem, picture, sums["count"], more_lost_s=max(round(sums["lost"] - desk.lost(problem), 3), 0))

@@ -11,11 +11,11 @@ from django.db.models import QuerySet
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.verdict import Fix
-from scheduler_insight.history.record.rows import BATCH
 from scheduler_insight.problems.models import Failure, Kind, Problem
 from scheduler_insight.problems.picture import MOST_LISTED, Job, Picture, Shared, tally
 from scheduler_insight.problems.queries import failures_of
 from scheduler_insight.problems.suspicion import MAY_BE_THE_NODE
+from scheduler_insight.storage.rows import BATCH
 
 from .desk import Desk
 from .endings import Failed

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from scheduler_insight.domain.causes import Cause, State
 from scheduler_insight.domain.snapshot import Application, Snapshot
 from scheduler_insight.domain.verdict import Verdict
-from scheduler_insight.history.record.rows import BATCH
 from scheduler_insight.problems.limits import Waiter, is_chosen, kind_of, limit_of, picture_of
 from scheduler_insight.problems.models import Kind, Problem
+from scheduler_insight.storage.rows import BATCH
 
 from .desk import Desk, digest
 

@@ -15,7 +15,7 @@ from scheduler_insight.catalogue.models import Change
 from scheduler_insight.catalogue.past import changes_until, edits_at
 from scheduler_insight.catalogue.reclassify import progress
 from scheduler_insight.catalogue.search import SHOWN, RuleSearch, seen_with, visible
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.schedulers.texts import TEXTS
 from scheduler_insight.web.guards import needs
 from scheduler_insight.web.listing import PAGE_SIZE

@@ -9,9 +9,9 @@ from django.core.exceptions import ValidationError
 from scheduler_insight.catalogue import layers, proposals
 from scheduler_insight.catalogue.checks import LEVELS
 from scheduler_insight.catalogue.layers import EVERYWHERE, Edits
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.conflicts import MergingForm
 from scheduler_insight.domain.causes import Cause, Fault
-from scheduler_insight.history.models import Cluster
 from scheduler_insight.schedulers.texts import TEXTS
 
 CLUSTER_CHOICE = "cluster-"

@@ -12,9 +12,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from scheduler_insight.catalogue.paste import explain_text
 from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.explain.pasted import MOST_JOBS, TOO_LONG
 from scheduler_insight.explain.tidy import COLOUR, with_plain_line_ends
-from scheduler_insight.history.models import Cluster
 
 # A longer paste is shown only around the lines that matter.
 SHOWN_WHOLE = 40

@@ -3,7 +3,7 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.problems.filters import ChangeFilter, changes_of
 from scheduler_insight.problems.models import Change
 from scheduler_insight.web.guards import needs
@@ -17,9 +17,9 @@ MOST_WHEN_ALONE = 2000
 
 @needs(Role.VIEWER)
 @in_cluster(gaps_too=True)
-def changes(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+def changes(request: HttpRequest, state: ClusterState) -> HttpResponse:
     """By the poll that saw them. A lost rack is one entry, which unfolds."""
-    chosen = ChangeFilter(request.GET, changes_of(cluster))
+    chosen = ChangeFilter(request.GET, changes_of(state))
     rows = chosen.qs if chosen.is_valid() else Change.objects.none()
     polls = rows.values("at", "since").annotate(count=Count("pk")).order_by("-at")
     shown = Paginator(polls, POLLS_IN_A_PAGE).get_page(request.GET.get("page"))
@@ -34,6 +34,6 @@ def changes(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     ]
     others = request.GET.copy()
     others.pop("kind", None)
-    kinds = ChangeFilter(others, changes_of(cluster)).qs.values_list("kind").annotate(count=Count("pk"))
+    kinds = ChangeFilter(others, changes_of(state)).qs.values_list("kind").annotate(count=Count("pk"))
     context = {"page": shown, "entries": entries, "kinds": kinds.order_by("kind"), "filter_errors": chosen.errors}
-    return page(request, "oncall/changes.html", cluster, context)
+    return page(request, "oncall/changes.html", state, context)

@@ -8,22 +8,23 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
 from scheduler_insight.alerts.queries import undelivered
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import ClusterState, state_at
 from scheduler_insight.conflicts import locked
 from scheduler_insight.domain import wording
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.moments import rewind
-from scheduler_insight.problems.console import LEAST_STORM, Sighting, Trend, by_rank, sightings, upto
+from scheduler_insight.ledger.filters import standing_discrepancies
+from scheduler_insight.problems.console import LEAST_STORM, Sighting, Trend, by_rank, sightings
 from scheduler_insight.problems.filters import OPEN, ProblemQuestion
 from scheduler_insight.problems.forms import ThresholdsForm
 from scheduler_insight.problems.models import Kind, Thresholds
 from scheduler_insight.web.guards import needs
+from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import address, in_cluster, moment_of, rewinds
 from scheduler_insight.web.views.clusters import headline
 from scheduler_insight.web.views.common import cluster_named, page
@@ -34,40 +35,36 @@ MOST_PROBLEMS = 10
 MOST_OTHERS = 5
 LARGE_STORM = 20
 PAGE_SIZE = 30
-RANKED = (Kind.WAIT, Kind.FAILURE)
+RANKED = (Kind.WAIT, Kind.FAILURE, Kind.DISK)
 
 
 @dataclass(frozen=True)
 class Line:
     """One cluster on the first page."""
 
-    cluster: Cluster
-    # Why nothing can be said of it at the moment asked for.
-    unobserved: str = ""
+    state: ClusterState
     found: Sequence[Sighting] = ()
     discrepancies: int = 0
-    # Of a cluster that was not observed: the good poll nearest to the moment.
-    nearest: datetime | None = None
 
     @property
     def headline(self) -> str:
-        return headline(self.cluster)
+        return headline(self.state)
 
     @property
     def is_current(self) -> bool:
-        return bool(self.cluster.read_at and not (self.unobserved or self.cluster.stale or self.cluster.paused))
+        return bool(self.state.read_at and self.state.observed and not (self.state.stale or self.state.paused))
+
+    @property
+    def nearest(self) -> datetime | None:
+        """The good poll that is nearest to a moment that was not observed."""
+        polls = (poll for poll in (self.state.read_at, self.state.next_read_at) if poll)
+        return min(polls, key=lambda poll: abs(poll - self.state.now), default=None)
 
 
-def _line(request: HttpRequest, cluster: Cluster) -> Line:
-    if at := moment_of(request):
-        if not (moment := rewind(cluster, at)).observed:
-            polls = (poll for poll in (moment.before, moment.after) if poll)
-            nearest = min(polls, key=lambda poll: abs(poll - at), default=None)
-            return Line(moment.cluster, moment.why_unobserved, nearest=nearest)
-        cluster = moment.cluster
-    lasting = Q(ended_at=None) | Q(ended_at__gt=upto(cluster))
-    discrepancies = cluster.discrepancies.filter(lasting, started_at__lte=upto(cluster)).count()
-    return Line(cluster, "", [found for found in sightings(cluster) if found.matters], discrepancies)
+def _line(state: ClusterState) -> Line:
+    if not state.observed:
+        return Line(state)
+    return Line(state, [found for found in sightings(state) if found.matters], standing_discrepancies(state).count())
 
 
 def _rages(found: Sighting) -> bool:
@@ -104,11 +101,12 @@ def _summary(found: Sequence[Sighting]) -> str:
     return wording.listing(said)
 
 
+@refreshes
 @rewinds
 def console(request: HttpRequest) -> HttpResponse:
     if not sight_of(request.user).sees_all:
         return redirect(address(request, "mine"))
-    lines = [_line(request, cluster) for cluster in Cluster.objects.all()]
+    lines = [_line(state_at(cluster, moment_of(request))) for cluster in Cluster.objects.all()]
     found = by_rank(each for line in lines for each in line.found)
     parts = sections(found, MOST_PROBLEMS)
     beyond = Counter(each.cluster.name for each in _unacknowledged_ranked(found))
@@ -117,7 +115,7 @@ def console(request: HttpRequest) -> HttpResponse:
         "lines": lines,
         "summary": _summary(found),
         "current": sum(line.is_current for line in lines),
-        "unobserved": bool(lines) and all(line.unobserved for line in lines),
+        "unobserved": bool(lines) and not any(line.state.observed for line in lines),
         "beyond": beyond.most_common(),
         "undelivered": undelivered(moment_of(request), open_only=True).count(),
         "across": True,
@@ -131,39 +129,41 @@ def _listed(request: HttpRequest, question: ProblemQuestion, found: Sequence[Sig
 
 
 @needs(Role.VIEWER)
+@refreshes
 @in_cluster()
-def problems(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+def problems(request: HttpRequest, state: ClusterState) -> HttpResponse:
     question = ProblemQuestion(request.GET)
-    found = [each for each in question.answer([cluster]) if each.matters] if question.is_valid() else []
+    found = [each for each in question.answer([state]) if each.matters] if question.is_valid() else []
     asked = question.cleaned_data
     context = {
-        "state": asked.get("state") or OPEN,
+        "which": asked.get("state") or OPEN,
         "kinds": asked.get("kind"),
         "days": asked.get("days") or 1,
         "summary": _summary(found),
-        "thresholds": Thresholds.of(cluster),
+        "thresholds": Thresholds.of(state.cluster, state.at),
         "least_storm": LEAST_STORM,
         "may_operate": sight_of(request.user).may_open(Role.OPERATOR, writes=False),
     }
-    if context["state"] == OPEN and not context["kinds"]:
+    if context["which"] == OPEN and not context["kinds"]:
         context |= sections(found, 0)
         found = _unacknowledged_ranked(found)
-    return page(request, "oncall/problems.html", cluster, context | _listed(request, question, found))
+    return page(request, "oncall/problems.html", state, context | _listed(request, question, found))
 
 
 @needs(Role.VIEWER)
+@refreshes
 @in_cluster()
-def failures(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+def failures(request: HttpRequest, state: ClusterState) -> HttpResponse:
     question = ProblemQuestion(request.GET)
-    found = question.signatures(cluster) if question.is_valid() else []
-    suspects = [each for each in sightings(cluster) if each.problem.kind == Kind.NODE]
+    found = question.signatures(state) if question.is_valid() else []
+    suspects = [each for each in sightings(state) if each.problem.kind == Kind.NODE]
     context = {
         "days": question.cleaned_data.get("days") or 1,
         "failed": sum(each.reading.count for each in found),
         "signatures": len({each.problem.key for each in found}),
         **sections(suspects, 0),
     }
-    return page(request, "oncall/failures.html", cluster, context | _listed(request, question, found))
+    return page(request, "oncall/failures.html", state, context | _listed(request, question, found))
 
 
 @needs(Role.OPERATOR)

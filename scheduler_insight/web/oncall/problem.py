@@ -6,18 +6,18 @@ from typing import Any
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.clusters.queries import last_snapshot
+from scheduler_insight.clusters.state import ClusterState, state_at
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.verdict import MOST_HOLDERS, Fix
 from scheduler_insight.explain.verdicts import explain_one
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.snapshots import latest_snapshot
 from scheduler_insight.polling.catalogues import catalogue_for
 from scheduler_insight.problems import console
-from scheduler_insight.problems.console import Sighting, upto
+from scheduler_insight.problems.console import Sighting
 from scheduler_insight.problems.forms import LONGEST_NOTE, NoteForm
 from scheduler_insight.problems.leads import JUST_BEFORE, leads
 from scheduler_insight.problems.limits import best_fix
@@ -36,16 +36,16 @@ MOST_LEADS = 5
 LONGEST_CHART = timedelta(days=7)
 
 
-def _sighting(cluster: Cluster, pk: int) -> Sighting:
-    return found(console.sighting(cluster, pk), f"problem {pk} of {cluster.name}")
+def _sighting(state: ClusterState, pk: int) -> Sighting:
+    return found(console.sighting(state, pk), f"problem {pk} of {state.cluster.name}")
 
 
 @needs(Role.VIEWER)
 @in_cluster()
-def problem(request: HttpRequest, cluster: Cluster, pk: int) -> HttpResponse:
-    if cluster.at and (later := Problem.objects.filter(cluster=cluster, pk=pk, opened_at__gt=cluster.at).first()):
-        return render(request, "oncall/not_yet.html", {"cluster": cluster, "problem": later}, status=404)
-    return _page(request, _sighting(cluster, pk))
+def problem(request: HttpRequest, state: ClusterState, pk: int) -> HttpResponse:
+    if state.at and (later := Problem.objects.filter(cluster=state.cluster, pk=pk, opened_at__gt=state.at).first()):
+        return page(request, "oncall/not_yet.html", state, {"problem": later}, 404)
+    return _page(request, _sighting(state, pk))
 
 
 def _page(request: HttpRequest, seen: Sighting, **more: Any) -> HttpResponse:
@@ -64,19 +64,19 @@ def _page(request: HttpRequest, seen: Sighting, **more: Any) -> HttpResponse:
         "before": before.first(),
         "chart": _chart(seen),
         "most_holders": MOST_HOLDERS,
-        "may_operate": sight_of(request.user).may_operate and not cluster.at,
+        "may_operate": sight_of(request.user).may_operate and not seen.state.at,
         "longest_note": LONGEST_NOTE,
         **{name: list(ranked(values, MOST_LISTED).items()) for name, values in counts.items()},
     }
     if seen.counts_failures:
         context["page"] = Paginator(seen.failures.order_by("-at", "-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
-    return page(request, "oncall/problem.html", cluster, context | more)
+    return page(request, "oncall/problem.html", seen.state, context | more)
 
 
 def _fix(seen: Sighting) -> Fix | None:
     """Worked out now, if the poll had no effort left for it."""
     picture, cluster = seen.picture, seen.cluster
-    snapshot = latest_snapshot(cluster) if picture.fix_deferred and seen.is_open else None
+    snapshot = last_snapshot(seen.state) if picture.fix_deferred and seen.is_open else None
     app = snapshot.applications.get(picture.example.id) if snapshot and picture.example else None
     if not snapshot or not app or not app.live:
         return picture.fix
@@ -90,11 +90,11 @@ def _watched_before(seen: Sighting) -> timedelta:
 
 
 def _chart(seen: Sighting) -> dict[str, Any]:
-    end = seen.closed_at or seen.cluster.now
+    end = seen.closed_at or seen.state.now
     began = seen.started_at
     run_up = timedelta() if seen.problem.start_unseen else min((end - began) / 8, _watched_before(seen))
     start = max(began - max(run_up, timedelta()), end - LONGEST_CHART)
-    readings = seen.problem.readings.filter(at__lte=upto(seen.cluster)).order_by("at", "pk")
+    readings = seen.problem.readings.filter(at__lte=seen.state.upto).order_by("at", "pk")
     measure = "count" if seen.counts_failures else "rate"
     rows = [
         *readings.filter(at__lt=start).reverse().values_list("at", measure)[:1],
@@ -104,13 +104,13 @@ def _chart(seen: Sighting) -> dict[str, Any]:
         rows = [(at, n) for n, at in enumerate(seen.failures.order_by("at").values_list("at", flat=True), 1)]
     points = [(start, {"n": 0}), *((at, {"n": count}) for at, count in rows)]
     series = ("Failed runs so far", "bad") if seen.counts_failures else ("Waiting past the threshold", "warn")
-    window = Window(seen.cluster, start, end)
+    window = Window(seen.state, start, end)
     return {"data": charts.step_chart(window, points, {"n": (*series, False)}), "window": window}
 
 
 @needs(Role.OPERATOR)
 def acknowledge(request: HttpRequest, name: str, pk: int) -> HttpResponse:
-    seen, form = _sighting(cluster_named(name), pk), NoteForm(request.POST)
+    seen, form = _sighting(state_at(cluster_named(name)), pk), NoteForm(request.POST)
     # The page that shows a refused note refreshes itself from this address.
     if request.method != "POST":
         return redirect(seen.problem)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from scheduler_insight.ledger.models import Capacity, Standing
-from scheduler_insight.ledger.periods import Period, moment
-from scheduler_insight.ledger.spans import amount, during, rows_of
+from scheduler_insight.ledger.periods import Period
+from scheduler_insight.ledger.spans import capacities, standings
 from scheduler_insight.ledger.tenants import Tenant
 from scheduler_insight.ledger.wording import tenant_name, unit_of
+from scheduler_insight.storage.intervals import moment
 from scheduler_insight.web.charts import STACK_COLOURS, Point, step_chart
 from scheduler_insight.web.window import Window
 
@@ -29,12 +29,10 @@ DOMINANT = {"dominant_share": ("Dominant share", "calm", False), "entitled_share
 def holdings_chart(period: Period, by: str, partition: str, resource: str, leading: Sequence[str]) -> dict[str, Any]:
     unit, size = unit_of(resource)
     keys = {tenant: str(number) for number, tenant in enumerate(leading[: len(STACK_COLOURS)])}
-    spans = during(Standing, period, partition=partition, by=by, subtree=False)
-    rows = rows_of(spans, "tenant", amount("held", resource), amount("entitled", resource))
-    bands = [(since, until, keys.get(tenant, "rest"), held / size) for since, until, tenant, held, _ in rows]
-    bands += [(since, until, "entitled", entitled / size) for since, until, _, _, entitled in rows]
-    capacities = rows_of(during(Capacity, period, partition=partition), amount("total", resource))
-    bands += [(since, until, "capacity", total / size) for since, until, total in capacities]
+    spans = standings(period, lambda of: (of.partition, of.by, of.subtree) == (partition, by, False))
+    bands = [(a, b, keys.get(span.tenant, "rest"), span.held.get(resource, 0) / size) for a, b, span in spans]
+    bands += [(a, b, "entitled", span.entitled.get(resource, 0) / size) for a, b, span in spans]
+    bands += [(a, b, "capacity", span.total.get(resource, 0) / size) for a, b, span in capacities(period, partition)]
     series = {key: (tenant_name(by, tenant), STACK_COLOURS[int(key)], False) for tenant, key in keys.items()}
     series |= {
         "rest": ("Others", "calm", False),
@@ -48,22 +46,21 @@ def balance_chart(period: Period, tenant: Tenant, resource: str) -> dict[str, An
     unit, size = unit_of(resource)
     measures = ("borrowed", "denied", "entitled", "guaranteed")
     bands = []
-    for since, until, held, *values in rows_of(
-        tenant.standings(period), *(amount(measure, resource) for measure in ("held", *measures))
-    ):
-        parts = {"within": held - values[0], **dict(zip(measures, values, strict=True))}
+    for since, until, span in standings(period, tenant.holds):
+        parts = {measure: getattr(span, measure).get(resource, 0) for measure in measures}
+        parts["within"] = span.held.get(resource, 0) - parts["borrowed"]
         bands += [(since, until, key, value / size) for key, value in parts.items()]
     return _chart(period, bands, BALANCE, unit)
 
 
 def dominant_chart(period: Period, tenant: Tenant) -> dict[str, Any]:
-    rows = rows_of(tenant.standings(period), *DOMINANT)
-    bands = [(a, b, key, 100 * share) for a, b, *shares in rows for key, share in zip(DOMINANT, shares, strict=True)]
+    spans = standings(period, tenant.holds)
+    bands = [(since, until, key, 100 * getattr(span, key)) for since, until, span in spans for key in DOMINANT]
     return _chart(period, bands, DOMINANT, "%")
 
 
 def _chart(period: Period, bands: list[Band], series: dict[str, tuple[str, str, bool]], unit: str) -> dict[str, Any]:
-    window = Window(period.cluster, period.start, period.end)
+    window = Window(period.state, period.start, period.end)
     if not period.cluster.scheduler.has_what_if:
         series = {key: look for key, look in series.items() if not key.startswith("entitled")}
     return {"data": step_chart(window, _points(period, bands), series, unit)}

@@ -5,9 +5,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 
 from scheduler_insight.accounts.models import Role
+from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain import wording
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.told import still_open
 from scheduler_insight.ledger import drilldown
 from scheduler_insight.ledger.balances import QUEUE, groupings_of
 from scheduler_insight.ledger.denials import denials, together
@@ -25,6 +24,7 @@ from scheduler_insight.ledger.tenants import tenant_of
 from scheduler_insight.ledger.wording import OTHER_USERS, resource_hours, tenant_name
 from scheduler_insight.web.guards import forbidden, needs
 from scheduler_insight.web.listing import PAGE_SIZE, listing
+from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.views.common import own_in, page
 from scheduler_insight.web.window import LENGTHS
@@ -36,13 +36,13 @@ SMALL_CHARTS = 4
 LATEST_ROWS = 20
 
 
-def _asked(request: HttpRequest, cluster: Cluster) -> dict[str, Any]:
+def _asked(request: HttpRequest, state: ClusterState) -> dict[str, Any]:
     """What the ledger's pages have in common. There is no `period` if it cannot be read, or the ledger is empty."""
     length = length_of(request)
-    question = Question(request.GET, cluster, LENGTHS[length], own_in(request, cluster))
+    question = Question(request.GET, state, LENGTHS[length], own_in(request, state))
     context = {
         "filter_errors": question.errors,
-        "knows_demand": cluster.scheduler.has_what_if,
+        "knows_demand": state.cluster.scheduler.has_what_if,
         "lengths": list(LENGTHS),
         "kept": [
             (key, request.GET[key]) for key in ("by", "tenant", "partition", "resource", "at") if key in request.GET
@@ -71,9 +71,10 @@ def _asked(request: HttpRequest, cluster: Cluster) -> dict[str, Any]:
     }
 
 
+@refreshes
 @in_cluster(gaps_too=True)
-def shares(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    context = _asked(request, cluster)
+def shares(request: HttpRequest, state: ClusterState) -> HttpResponse:
+    context = _asked(request, state)
     if period := context.get("period"):
         by, partition, resource = context["by"], context["partition"], context["resource"]
         lines = statement(period, by, partition)
@@ -83,20 +84,20 @@ def shares(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         )
         preemptions = preemptions_in(period)
         context |= {
-            "groupings": groupings_of(cluster.scheduler),
+            "groupings": groupings_of(state.cluster.scheduler),
             "compared": [line for line in lines if line.standing and line.standing.published_share is not None],
             "headline": _headline(period, lines, resource),
             "page": Paginator(lines, PAGE_SIZE).get_page(request.GET.get("page")),
             "chart": charts.holdings_chart(period, by, partition, resource, [line.tenant for line in lines]),
             "small_charts": [
-                (line, charts.balance_chart(period, tenant_of(cluster, by, line.tenant, partition), resource))
+                (line, charts.balance_chart(period, tenant_of(state.cluster, by, line.tenant, partition), resource))
                 for line in uneven[:SMALL_CHARTS]
             ],
-            "preemptions": masked_preemptions(period.own, preemptions.order_by("-at", "-pk")[:LATEST_ROWS]),
-            "preemption_count": preemptions.count(),
-            "open_discrepancies": standing_discrepancies(cluster).count() if period.own is None else 0,
+            "preemptions": masked_preemptions(period.own, preemptions[:LATEST_ROWS]),
+            "preemption_count": len(preemptions),
+            "open_discrepancies": standing_discrepancies(state).count() if period.own is None else 0,
         }
-    return page(request, "shares/shares.html", cluster, context)
+    return page(request, "shares/shares.html", state, context)
 
 
 def _headline(period: Period, lines: list[Line], resource: str) -> str:
@@ -131,23 +132,24 @@ def _largest_use(period: Period, lines: list[Line], resource: str) -> str:
     return f"{tenant_name(lines[0].by, lines[0].tenant)} used the most: {resource_hours(resource, hours)}"
 
 
+@refreshes
 @in_cluster(gaps_too=True)
-def tenant(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    context = _asked(request, cluster)
+def tenant(request: HttpRequest, state: ClusterState) -> HttpResponse:
+    context = _asked(request, state)
     if period := context.get("period"):
         if not period.shows(context["by"], context["tenant"]):
             return forbidden(request, Role.VIEWER)
         subject, resource = (
-            tenant_of(cluster, context["by"], context["tenant"], context["partition"]),
+            tenant_of(state.cluster, context["by"], context["tenant"], context["partition"]),
             context["resource"],
         )
         line, found = line_of(period, subject), denials(period, subject, resource)
         rows = drilldown.hours_by_application(period, subject, context["measure"], resource)
         listed = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
-        preemptions = preemptions_in(period).filter(**{f"victim__{subject.by}__in": subject.members})
+        preemptions = preemptions_in(period, subject)
         context |= {
             "line": line,
-            "is_queue": subject.by == QUEUE and cluster.queues.filter(path=subject.name).exists(),
+            "is_queue": subject.by == QUEUE and state.cluster.queues.filter(path=subject.name).exists(),
             "figures": [
                 (measure, getattr(line, f"{measure}_hours")) for measure in MEASURES if context["knows_demand"]
             ],
@@ -155,34 +157,34 @@ def tenant(request: HttpRequest, cluster: Cluster) -> HttpResponse:
             "denials": found[::-1][:LATEST_ROWS],
             "denial_count": len(found),
             "page": listed,
-            "parts": drilldown.with_applications(cluster, list(listed)),
+            "parts": drilldown.with_applications(state, list(listed)),
             "largest": rows[0][1] if rows else 0,
             "chart": charts.balance_chart(period, subject, resource),
             "dominant_chart": charts.dominant_chart(period, subject),
-            "preemptions": masked_preemptions(period.own, preemptions.order_by("-at", "-pk")[:LATEST_ROWS]),
-            "preemption_count": preemptions.count(),
+            "preemptions": masked_preemptions(period.own, preemptions[:LATEST_ROWS]),
+            "preemption_count": len(preemptions),
         }
-    return page(request, "shares/tenant.html", cluster, context)
+    return page(request, "shares/tenant.html", state, context)
 
 
 @in_cluster(gaps_too=True)
-def export(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+def export(request: HttpRequest, state: ClusterState) -> HttpResponse:
     """Every partition and resource."""
-    context = _asked(request, cluster)
+    context = _asked(request, state)
     if not (period := context.get("period")):
-        return page(request, "shares/shares.html", cluster, context)
+        return page(request, "shares/shares.html", state, context)
     lines = (line for partition in context["partitions"] for line in statement(period, context["by"], partition))
-    return _download(as_csv(period, lines), f"{cluster.name}-shares-by-{context['by']}.csv")
+    return _download(as_csv(period, lines), f"{state.cluster.name}-shares-by-{context['by']}.csv")
 
 
 @in_cluster(gaps_too=True)
-def export_loans(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+def export_loans(request: HttpRequest, state: ClusterState) -> HttpResponse:
     """Of the partition and the resource that the page shows."""
-    context = _asked(request, cluster)
+    context = _asked(request, state)
     if not (period := context.get("period")):
-        return page(request, "shares/shares.html", cluster, context)
+        return page(request, "shares/shares.html", state, context)
     text = loans_as_csv(period, context["by"], context["partition"], context["resource"])
-    return _download(text, f"{cluster.name}-loans-by-{context['by']}.csv")
+    return _download(text, f"{state.cluster.name}-loans-by-{context['by']}.csv")
 
 
 def _download(text: str, name: str) -> HttpResponse:
@@ -192,11 +194,11 @@ def _download(text: str, name: str) -> HttpResponse:
 
 @needs(Role.VIEWER)
 @in_cluster(gaps_too=True)
-def discrepancies(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    filterset = DiscrepancyFilter(request.GET, discrepancies_of(cluster))
+def discrepancies(request: HttpRequest, state: ClusterState) -> HttpResponse:
+    filterset = DiscrepancyFilter(request.GET, discrepancies_of(state))
     context: dict[str, Any] = listing(request, filterset, {"since": "started_at"}, "-since") | {
-        "book": book_of(cluster),
-        "open_discrepancies": standing_discrepancies(cluster).count(),
+        "book": book_of(state.cluster),
+        "open_discrepancies": standing_discrepancies(state).count(),
     }
-    context["page"].object_list = still_open(cluster, context["page"].object_list)
-    return page(request, "shares/discrepancies.html", cluster, context)
+    context["page"].object_list = state.still_open(context["page"].object_list)
+    return page(request, "shares/discrepancies.html", state, context)

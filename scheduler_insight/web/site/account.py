@@ -19,8 +19,8 @@ from scheduler_insight.accounts.identity import cluster_users, role_of
 from scheduler_insight.accounts.lockout import unlock
 from scheduler_insight.accounts.models import Token
 from scheduler_insight.accounts.tokens import create_token, revoke_token
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.conflicts import locked
-from scheduler_insight.history.models import Cluster
 
 MADE_ALREADY = "That token was made already, and is shown only once. If you missed it, revoke it and make another."
 

@@ -12,8 +12,8 @@ from scheduler_insight.accounts import subjects, users
 from scheduler_insight.accounts.models import Role, SignOn
 from scheduler_insight.accounts.outside import groups_decide
 from scheduler_insight.accounts.overrides import Overrides, as_typed, read_overrides
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.conflicts import MergingForm
-from scheduler_insight.history.models import Cluster
 
 LONGEST_OVERRIDES = 4000
 WAYS = {SignOn.LOCAL: "a password", SignOn.OIDC: "single sign-on", SignOn.PROXY: "the proxy"}

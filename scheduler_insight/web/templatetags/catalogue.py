@@ -6,10 +6,11 @@ from scheduler_insight.accounts import permissions
 from scheduler_insight.catalogue.advice import with_advice
 from scheduler_insight.catalogue.figures import RETRY, figures, plain_label
 from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.rules import spoken
 from scheduler_insight.domain.snapshot import Fact
 from scheduler_insight.domain.verdict import Verdict
-from scheduler_insight.history.models import Application, Cluster
+from scheduler_insight.jobs.view import JobView
 from scheduler_insight.schedulers.texts import TEXTS
 
 register = template.Library()
@@ -22,9 +23,9 @@ def advice(verdict: Verdict, cluster: Cluster) -> dict[str, Any]:
 
 
 @register.inclusion_tag("catalogue/_ending.html")
-def ending(verdict: Verdict, app: Application | str) -> dict[str, Any]:
+def ending(verdict: Verdict, app: JobView | str) -> dict[str, Any]:
     """`app` is empty for a paste, whose page lists all of its facts."""
-    shown = figures(verdict, app.cluster.kind) if isinstance(app, Application) and not app.live else []
+    shown = figures(verdict, app.cluster.kind) if isinstance(app, JobView) and not app.live else []
     return {"figures": shown, "retry": RETRY.get(verdict.retry_helps)}
 
 

@@ -11,8 +11,8 @@ from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.resources import JOBS, MEMORY, VCORES, Resources
 from scheduler_insight.domain.verdict import Gauge
-from scheduler_insight.history.models import Application
-from scheduler_insight.history.others import PERSONAL_QUEUE
+from scheduler_insight.jobs.others import PERSONAL_QUEUE
+from scheduler_insight.jobs.view import JobView
 from scheduler_insight.web import tones
 from scheduler_insight.web.rewind import address
 
@@ -103,7 +103,7 @@ def link(context: Context, page: str, id_: str, label: str = "", incarnation: st
 
 
 @register.simple_tag(takes_context=True)
-def job_link(context: Context, app: Application) -> str:
+def job_link(context: Context, app: JobView) -> str:
     """A later job may get the id of one that has ended, so the link says which is meant."""
     return link(context, "application", app.scheduler_id, app.name, "" if app.live else app.incarnation)
 

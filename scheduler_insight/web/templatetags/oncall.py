@@ -10,9 +10,9 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.clusters.state import ClusterState
+from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain import regex, wording
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.times import spoken
 from scheduler_insight.problems.console import Sighting, sightings
 from scheduler_insight.problems.drain import drain_now
 from scheduler_insight.problems.models import Kind
@@ -50,18 +50,18 @@ def in_this_zone(text: str) -> str:
     return SPOKEN_TIME.sub(moved, text)
 
 
-def _seen(context: Context, cluster: Cluster) -> list[Sighting]:
+def _seen(context: Context, state: ClusterState) -> list[Sighting]:
     """Read once for a page, which is about one cluster."""
     request = context["request"]
     if "sightings" not in vars(request):
-        every = sightings(cluster) if sight_of(request.user).sees_all else []
+        every = sightings(state) if sight_of(request.user).sees_all else []
         request.sightings = [found for found in every if found.matters]
     return list(request.sightings)
 
 
 @register.simple_tag(takes_context=True)
-def suspect_nodes(context: Context, cluster: Cluster) -> set[str]:
-    return {each.problem.key for each in _seen(context, cluster) if each.problem.kind == Kind.NODE}
+def suspect_nodes(context: Context, state: ClusterState) -> set[str]:
+    return {each.problem.key for each in _seen(context, state) if each.problem.kind == Kind.NODE}
 
 
 def _card(context: Context, found: Sequence[Sighting], **more: Any) -> str:
@@ -70,21 +70,19 @@ def _card(context: Context, found: Sequence[Sighting], **more: Any) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def problems_card(context: Context, cluster: Cluster) -> str:
+def problems_card(context: Context, state: ClusterState) -> str:
     """A cluster's worst problems, with suspect nodes first and whatever is acknowledged last."""
-    found = sorted(
-        _seen(context, cluster), key=lambda each: (bool(each.acknowledgement), each.problem.kind != Kind.NODE)
-    )
-    return _card(context, found, cluster=cluster, heading="Problems, by time lost")
+    found = sorted(_seen(context, state), key=lambda each: (bool(each.acknowledgement), each.problem.kind != Kind.NODE))
+    return _card(context, found, cluster=state.cluster, heading="Problems, by time lost")
 
 
 @register.simple_tag(takes_context=True)
-def suspicion_card(context: Context, cluster: Cluster, node_id: str) -> str:
-    found = [each for each in _seen(context, cluster) if (each.problem.kind, each.problem.key) == (Kind.NODE, node_id)]
-    return _card(context, found, cluster=cluster, heading="This node is suspect")
+def suspicion_card(context: Context, state: ClusterState, node_id: str) -> str:
+    found = [each for each in _seen(context, state) if (each.problem.kind, each.problem.key) == (Kind.NODE, node_id)]
+    return _card(context, found, cluster=state.cluster, heading="This node is suspect")
 
 
 @register.inclusion_tag("oncall/_drain.html", takes_context=True)
-def drain_command(context: Context, cluster: Cluster, node_id: str) -> dict[str, Any]:
+def drain_command(context: Context, state: ClusterState, node_id: str) -> dict[str, Any]:
     """For those who see the whole cluster: it can name the scheduler's own files."""
-    return {"drain": drain_now(cluster, node_id) if sight_of(context["request"].user).sees_all else None}
+    return {"drain": drain_now(state, node_id) if sight_of(context["request"].user).sees_all else None}

@@ -6,9 +6,8 @@ from django.conf import settings
 from django.template import Context
 from django.utils import timezone
 
-from scheduler_insight.history import times
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.moments import site_now
+from scheduler_insight.clusters import times
+from scheduler_insight.clusters.state import ClusterState, site_now
 from scheduler_insight.web.rewind import address
 
 register = template.Library()
@@ -30,10 +29,10 @@ def permalink(context: Context) -> str:
 
 
 @register.filter
-def present(cluster: Cluster | str) -> str:
+def present(state: ClusterState | str) -> str:
     """The moment that a page of the present shows."""
-    if isinstance(cluster, Cluster) and cluster.read_at:
-        return times.stamp(cluster.read_at)
+    if isinstance(state, ClusterState) and state.read_at:
+        return times.stamp(state.read_at)
     return times.stamp(site_now() if settings.DEMO else timezone.now().replace(microsecond=0))
 
 

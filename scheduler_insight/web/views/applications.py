@@ -3,19 +3,18 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
-from scheduler_insight.catalogue.readings import readings_of
+from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain.causes import LIVE_STATES, State
-from scheduler_insight.history import queries
-from scheduler_insight.history.filters import ApplicationFilter
-from scheduler_insight.history.listed import ORDERS
-from scheduler_insight.history.masking import Own, masked
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.stretches import Mark, Stretch, read_mark, stretch
+from scheduler_insight.jobs import attempts, queries, summaries, view
+from scheduler_insight.jobs.filters import ApplicationFilter
+from scheduler_insight.jobs.lists import Cursor, Page, page_of, read_cursor
+from scheduler_insight.jobs.masking import Own, masked
 from scheduler_insight.ledger.balances import PROJECT
-from scheduler_insight.polling.questions import SNAPSHOT, with_verdicts
+from scheduler_insight.polling.questions import SNAPSHOT, for_reader
 from scheduler_insight.polling.refreshes import page_verdict
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.listing import filtering, paged, sort_of
+from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.shares.panels import share_panel
 from scheduler_insight.web.window import lifetime
@@ -27,61 +26,66 @@ COUNTED_FILTERS = ("state", "cause")
 NAMED_FILTERS = [name for name in ApplicationFilter.base_filters if name not in ("q", *COUNTED_FILTERS)]
 
 
+@refreshes
 @in_cluster()
-def applications(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    filterset, own = ApplicationFilter(request.GET), own_in(request, cluster)
-    context = filtering(request, filterset, sort_of(request, ORDERS, "-since"))
-    after = read_mark(marked) if (marked := request.GET.get("older")) else None
+def applications(request: HttpRequest, state: ClusterState) -> HttpResponse:
+    filterset, own = ApplicationFilter(request.GET), own_in(request, state)
+    context = filtering(request, filterset, sort_of(request, summaries.ORDERS, "-since"))
+    after = read_cursor(marked) if (marked := request.GET.get("older")) else None
     if marked and not after:
         context["filter_errors"] = {"older": ["It must come from a link of this page."]}
     if context["filter_errors"]:
-        return page(request, "applications.html", cluster, context)
+        return page(request, "applications.html", state, context)
 
     asked = filterset.form.cleaned_data
-    listed = stretch(cluster, filterset.selection(cluster, own), after)
+    listed = page_of(state, filterset.selection(state.cluster, own), after)
     folded = not (asked["array"] or asked["q"] or asked["name"])
-    rows = listed.rows.one_row_per_array() if folded else listed.rows
-    shown = paged(request, rows.sorted_by(context["sort"]))
-    shown.object_list = with_verdicts(cluster, shown.object_list, own)
-    context |= _counts(cluster, filterset, own, after, listed) | {
+    rows = summaries.one_row_per_array(listed.jobs) if folded else listed.jobs
+    shown = paged(request, summaries.sorted_by(rows, context["sort"]))
+    shown.object_list = for_reader(state, view.views_of(state, shown.object_list), own)
+    context |= _counts(state, filterset, own, after, listed) | {
         "page": shown,
         "after": after,
         "older": listed.older,
         "applied": [(key, request.GET[key], _without(request, key)) for key in NAMED_FILTERS if request.GET.get(key)],
     }
     if folded and any(row.array for row in shown):
-        context["arrays"] = listed.rows.task_counts(shown)
-    if cluster.scheduler.has_projects and asked["project"]:
-        context["panel"] = share_panel(request, cluster, PROJECT, asked["project"])
-    return page(request, "applications.html", cluster, context)
+        context["arrays"] = summaries.task_counts(listed.jobs, shown)
+    if state.cluster.scheduler.has_projects and asked["project"]:
+        context["panel"] = share_panel(request, state, PROJECT, asked["project"])
+    return page(request, "applications.html", state, context)
 
 
 def _counts(
-    cluster: Cluster, filterset: ApplicationFilter, own: Own, after: Mark | None, listed: Stretch
+    state: ClusterState, filterset: ApplicationFilter, own: Own, after: Cursor | None, listed: Page
 ) -> dict[str, Any]:
     """How many rows each state and cause would leave, given the other filters, and those of which there may be more."""
     states, causes = (filterset.form.cleaned_data[name] for name in COUNTED_FILTERS)
     wider = listed
     if states or causes:
-        wider = stretch(cluster, filterset.selection(cluster, own, ignoring=COUNTED_FILTERS), after)
-    tally = wider.rows.tally()
+        wider = page_of(state, filterset.selection(state.cluster, own, ignoring=COUNTED_FILTERS), after)
+    tally = _tally(wider)
     if wider.older and wider is not listed:
-        tally |= listed.rows.tally()
-    by_state = Counter({str(state): 0 for state in State if state not in LIVE_STATES} if wider.older else {})
+        tally |= _tally(listed)
+    by_state = Counter({str(one): 0 for one in State if one not in LIVE_STATES} if wider.older else {})
     by_cause: Counter[str] = Counter()
-    for (state, cause), count in tally.items():
-        by_state.update({state: count} if not causes or cause in causes else {})
-        by_cause.update({cause: count} if not states or state in states else {})
+    for (its_state, cause), count in tally.items():
+        by_state.update({its_state: count} if not causes or cause in causes else {})
+        by_cause.update({cause: count} if not states or its_state in states else {})
     return {
         "states": sorted(by_state.items(), key=lambda item: (-item[1], item[0])),
         "causes": sorted(by_cause.items(), key=lambda item: (-item[1], item[0])),
         "at_least": {
-            *(state for state in by_state if state not in LIVE_STATES),
-            *(cause for state, cause in tally if state not in LIVE_STATES),
+            *(one for one in by_state if one not in LIVE_STATES),
+            *(cause for one, cause in tally if one not in LIVE_STATES),
         }
         if wider.older
         else (),
     }
+
+
+def _tally(listed: Page) -> dict[tuple[str, str], int]:
+    return dict(Counter((job.state, job.cause) for job in listed.jobs))
 
 
 def _without(request: HttpRequest, key: str) -> str:
@@ -91,28 +95,29 @@ def _without(request: HttpRequest, key: str) -> str:
     return query.urlencode()
 
 
+@refreshes
 @in_cluster()
-def application(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
-    own = own_in(request, cluster)
+def application(request: HttpRequest, state: ClusterState, id_: str) -> HttpResponse:
+    own = own_in(request, state)
     whose = "an application" if own is None else "an application of yours"
-    app = queries.find_application(cluster, id_, own, request.GET.get("incarnation", ""))
-    app = found(app, f"{whose} with the id {id_}", cluster)
-    verdict, fixes_at = page_verdict(app, refresh="HX-Request" in request.headers)
-    spans = queries.spans_as_told(cluster, queries.spans_of(app, strips.MOST_SPANS), own)[::-1]
-    window = lifetime(app, spans[0].started_at if spans else app.since)
+    app = queries.find_job(state, id_, own, request.GET.get("incarnation", ""))
+    app = found(app, f"{whose} with the id {id_}", state)
+    verdict, fixes_at = page_verdict(state, app, refresh="HX-Request" in request.headers)
+    spans = view.spans_of(state, app, own, strips.MOST_SPANS)[::-1]
+    window = lifetime(state, app, spans[0].started_at if spans else app.since)
     context = {
         "app": app,
         "verdict": (shown := masked(own, verdict)),
         "fixes_at": fixes_at,
         "numbers_at": next((item.at for item in verdict.evidence if item.source == SNAPSHOT), None),
-        "holders_lost": cluster.at and verdict.blocker,
+        "holders_lost": state.at and verdict.blocker,
         "strip": strips.limit_strip(shown, app.scheduler_id),
         "window": window,
         "timeline": strips.verdict_timeline(window, spans),
         "spans": spans[::-1],
-        "runs": queries.runs_of(app),
-        "readings": readings_of(app)[:20],
-        "attempts": folding.attempt_groups(window, queries.attempts_of(app)),
-        "chart": charts.usage_chart(request, window, app.usage.all()),
+        "runs": view.runs_of(state, app),
+        "readings": view.readings_of(state, app)[:20],
+        "attempts": folding.attempt_groups(window, attempts.attempts_of(state, app)),
+        "chart": charts.usage_chart(request, window, view.usage_of(state, app, charts.MOST_POINTS)[::-1]),
     }
-    return page(request, "application.html", cluster, context)
+    return page(request, "application.html", state, context)

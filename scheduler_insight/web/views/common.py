@@ -5,10 +5,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from scheduler_insight.accounts.sight import sight_of
-from scheduler_insight.history.mask import Mask
-from scheduler_insight.history.masking import Own
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.times import spoken
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import ClusterState
+from scheduler_insight.clusters.times import spoken
+from scheduler_insight.jobs.mask import Mask
+from scheduler_insight.jobs.masking import Own
 from scheduler_insight.web.site.refusals import refusal
 
 T = TypeVar("T")
@@ -16,36 +17,36 @@ T = TypeVar("T")
 TYPED = ("applied", "kept", "filter_errors", "tenant", "text")
 
 
-def found(thing: T | None, what: str, cluster: Cluster | None = None) -> T:
+def found(thing: T | None, what: str, state: ClusterState | None = None) -> T:
     if thing is None:
-        at = cluster and cluster.at
+        at = state and state.at
         raise Http404(f"By {spoken(at)}, no poll had seen {what}." if at else f"No poll has seen {what}.")
     return thing
 
 
-def own_in(request: HttpRequest, cluster: Cluster) -> Own:
-    return sight_of(request.user).own(cluster.name)
+def own_in(request: HttpRequest, state: ClusterState) -> Own:
+    return sight_of(request.user).own(state.cluster.name)
 
 
 def cluster_named(name: str) -> Cluster:
     return found(Cluster.objects.filter(name=name).first(), f"a cluster called {name}")
 
 
-def mask_for(request: HttpRequest, clusters: Iterable[Cluster]) -> Mask:
-    return Mask(clusters, sight_of(request.user).own)
+def mask_for(request: HttpRequest, states: Iterable[ClusterState]) -> Mask:
+    return Mask(states, sight_of(request.user).own)
 
 
 def page(
-    request: HttpRequest, template: str, cluster: Cluster, context: dict[str, Any], status: int = 200
+    request: HttpRequest, template: str, state: ClusterState, context: dict[str, Any], status: int = 200
 ) -> HttpResponse:
-    return page_of_all(request, template, [cluster], {"cluster": cluster, **context}, status)
+    return page_of_all(request, template, [state], {"cluster": state.cluster, "state": state, **context}, status)
 
 
 def page_of_all(
-    request: HttpRequest, template: str, clusters: list[Cluster], context: dict[str, Any], status: int = 200
+    request: HttpRequest, template: str, states: list[ClusterState], context: dict[str, Any], status: int = 200
 ) -> HttpResponse:
     """Every page that tells of clusters is rendered here, so that it is masked for its reader."""
-    shown = mask_for(request, clusters).apply({name: value for name, value in context.items() if name not in TYPED})
+    shown = mask_for(request, states).apply({name: value for name, value in context.items() if name not in TYPED})
     return render(request, template, context | shown, status=400 if context.get("filter_errors") else status)
 
 

@@ -1,19 +1,22 @@
 from collections import Counter
 
-from django.db.models import Q, QuerySet, TextField, Value
-from django.db.models.functions import Concat
 from django.http import HttpRequest, HttpResponse
 
-from scheduler_insight.domain.causes import Cause
+from scheduler_insight.clusters.filters import NodeFilter
+from scheduler_insight.clusters.models import Node
+from scheduler_insight.clusters.queries import find_node, nodes_of
+from scheduler_insight.clusters.state import ClusterState
+from scheduler_insight.clusters.usage import usage_during
+from scheduler_insight.domain.causes import Cause, State
 from scheduler_insight.domain.facts import CLUSTER_WIDE, HOSTS, SCOPE
 from scheduler_insight.domain.resources import GPUS
-from scheduler_insight.history import queries
-from scheduler_insight.history.filters import NodeFilter
-from scheduler_insight.history.models import Application, Cluster, Node
-from scheduler_insight.history.past import nodes_of
-from scheduler_insight.history.told import FOR_ANY_QUEUE, could_go_to, live, with_facts
+from scheduler_insight.jobs.attempts import attempts_of
+from scheduler_insight.jobs.live import live_jobs
+from scheduler_insight.jobs.queries import latest_runs
+from scheduler_insight.jobs.summaries import JobSummary
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.listing import filtering, paged, sort_of
+from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.window import recent
 
@@ -31,12 +34,13 @@ LACK_OF_ROOM = (Cause.CLUSTER_FULL, Cause.NO_NODE_FITS, Cause.PLACEMENT, Cause.O
 RECENT_RUNS = 15
 
 
+@refreshes
 @in_cluster()
-def nodes(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+def nodes(request: HttpRequest, state: ClusterState) -> HttpResponse:
     filterset, sort = NodeFilter(request.GET), sort_of(request, COLUMNS, "state")
     context = filtering(request, filterset, sort)
     if filterset.is_valid():
-        every, column = nodes_of(cluster), COLUMNS[sort.removeprefix("-")]
+        every, column = nodes_of(state), COLUMNS[sort.removeprefix("-")]
         rows = sorted(filterset.sift(every), key=lambda row: row.host)
         rows.sort(key=lambda row: (bool(getattr(row, column)), getattr(row, column) or 0), reverse=sort.startswith("-"))
         context |= {
@@ -46,44 +50,44 @@ def nodes(request: HttpRequest, cluster: Cluster) -> HttpResponse:
                 row.partition for row in filterset.sift(every, ignoring="partition") if row.partition
             ).most_common(),
         }
-    return page(request, "nodes.html", cluster, context)
+    return page(request, "nodes.html", state, context)
 
 
+@refreshes
 @in_cluster()
-def node(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
-    own = own_in(request, cluster)
-    subject = found(queries.find_node(cluster, id_), f"a node called {id_}", cluster)
-    window = recent(request, cluster)
+def node(request: HttpRequest, state: ClusterState, id_: str) -> HttpResponse:
+    own = own_in(request, state)
+    subject = found(find_node(state, id_), f"a node called {id_}", state)
+    window = recent(request, state)
     spans = strips.spans_within(window, subject.spans.all())
     context = {
         "node": subject,
-        "held_back": folding.wait_groups(cluster, _waiting_for(subject), own),
+        "held_back": folding.wait_groups(state, _waiting_for(state, subject), own),
         "window": window,
         "spans": spans,
         "timeline": strips.state_timeline(window, spans),
-        "attempts": folding.attempt_groups(window, queries.attempts_of(subject, own)),
-        "chart": charts.usage_chart(request, window, subject.usage.all()),
-        "runs": queries.latest_runs(subject, own, RECENT_RUNS),
+        "attempts": folding.attempt_groups(window, attempts_of(state, subject, own)),
+        "chart": charts.usage_chart(request, window, usage_during(state.cluster, subject, window.start, window.end)),
+        "runs": latest_runs(state, subject.scheduler_id, own, RECENT_RUNS),
     }
-    return page(request, "node.html", cluster, context)
+    return page(request, "node.html", state, context)
 
 
-def _waiting_for(subject: Node) -> QuerySet[Application]:
+def _waiting_for(state: ClusterState, node: Node) -> list[JobSummary]:
     """Those that room on this node could help."""
-    causes = LACK_OF_ROOM if subject.up else (*LACK_OF_ROOM, Cause.NODE_UNAVAILABLE)
-    facts = ("partition", "node", "host", HOSTS, SCOPE, "requested_gpus")
-    waiting = with_facts(subject.cluster, live(subject.cluster), *facts)
-    waiting = waiting.alias(hosts=Concat(Value(" "), f"fact_{HOSTS}", Value(" "), output_field=TextField()))
-    conditions = [
-        Q(told_cause__in=causes, fact_partition=subject.partition),
-        ~Q(**{f"fact_{SCOPE}": CLUSTER_WIDE}),
-        Q(fact_node__in=("", subject.host), fact_host__in=("", subject.host)),
-        Q(**{f"fact_{HOSTS}": ""}) | Q(hosts__contains=f" {subject.host} "),
-    ]
-    if subject.queues:
-        conditions.append(
-            Q(FOR_ANY_QUEUE, *map(could_go_to, subject.queues), queue__in=subject.queues, _connector=Q.OR)
+    causes = LACK_OF_ROOM if node.up else (*LACK_OF_ROOM, Cause.NODE_UNAVAILABLE)
+    has_no_gpus = node.total and not node.total.get(GPUS)
+
+    def could_run_here(job: JobSummary) -> bool:
+        queues, hosts = job.possible_queues, job.fact(HOSTS)
+        for_any_queue = job.state == State.WAITING and not job.queue and not queues
+        return (
+            job.fact("partition") == node.partition
+            and job.fact(SCOPE) != CLUSTER_WIDE
+            and {job.fact("node"), job.fact("host")} <= {"", node.host}
+            and (not hosts or f" {node.host} " in f" {hosts} ")
+            and (not node.queues or for_any_queue or any(queue in node.queues for queue in (job.queue, *queues)))
+            and not (has_no_gpus and job.facts.get("requested_gpus"))
         )
-    if subject.total and not subject.total.get(GPUS):
-        conditions.append(Q(fact_requested_gpus__in=("", "0", "0.0")))
-    return waiting.filter(*conditions)
+
+    return [job for job in live_jobs(state).held_back if job.cause in causes and could_run_here(job)]

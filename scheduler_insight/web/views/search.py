@@ -1,9 +1,10 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from scheduler_insight.history.search import LONGEST_TEXT, MOST_OF_A_KIND, Hits, search, tidied
-from scheduler_insight.polling.questions import with_verdicts
-from scheduler_insight.web.rewind import address, all_clusters, rewinds
+from scheduler_insight.clusters.state import all_states
+from scheduler_insight.jobs.search import LONGEST_TEXT, MOST_OF_A_KIND, Hits, search, tidied
+from scheduler_insight.polling.questions import for_reader
+from scheduler_insight.web.rewind import address, moment_of, rewinds
 from scheduler_insight.web.site.refusals import refusal
 
 from .common import own_in, page_of_all
@@ -13,13 +14,13 @@ from .common import own_in, page_of_all
 def results(request: HttpRequest) -> HttpResponse:
     if len(text := tidied(request.GET.get("q", ""))) > LONGEST_TEXT:
         return refusal(request, 400, "This is too long", f"Search for at most {LONGEST_TEXT:,} characters.")
-    clusters, unobserved = all_clusters(request) if text else ([], [])
-    searched = search([(cluster, own_in(request, cluster)) for cluster in clusters], text)
+    states, unobserved = all_states(moment_of(request)) if text else ([], [])
+    searched = search([(state, own_in(request, state)) for state in states], text)
     found = [hits for hits in searched if len(hits)]
     if len(found) == 1 and (target := _sole(found[0], text)):
-        return redirect(address(request, target[0], found[0].cluster.name, target[1]))
+        return redirect(address(request, target[0], found[0].state.cluster.name, target[1]))
     for hits in found:
-        with_verdicts(hits.cluster, hits.applications, own_in(request, hits.cluster))
+        for_reader(hits.state, hits.applications, own_in(request, hits.state))
     context = {
         "text": text,
         "found": found,
@@ -27,7 +28,7 @@ def results(request: HttpRequest) -> HttpResponse:
         "unobserved": unobserved,
         "most": MOST_OF_A_KIND,
     }
-    return page_of_all(request, "search.html", clusters, context)
+    return page_of_all(request, "search.html", states, context)
 
 
 def _sole(hits: Hits, text: str) -> tuple[str, str] | None:

@@ -8,19 +8,20 @@ from django.shortcuts import redirect
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.clusters.state import ClusterState, all_states
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import State
-from scheduler_insight.history.listed import Listed
-from scheduler_insight.history.masking import sees
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.people import activity_of, holdings_of, knows_user
-from scheduler_insight.history.stretches import Selection, among, ended
-from scheduler_insight.history.told import HELD_BACK, live
+from scheduler_insight.jobs import summaries
+from scheduler_insight.jobs.lists import latest_ended, named
+from scheduler_insight.jobs.live import live_jobs
+from scheduler_insight.jobs.masking import sees
+from scheduler_insight.jobs.people import activity_of, holdings_of, knows_user
+from scheduler_insight.jobs.view import views_of
 from scheduler_insight.ledger.balances import USER
-from scheduler_insight.polling.questions import scene_of, with_verdicts
+from scheduler_insight.polling.questions import for_reader, scene_of
 from scheduler_insight.web import folding
 from scheduler_insight.web.guards import forbidden
-from scheduler_insight.web.rewind import address, all_clusters, in_cluster, rewinds
+from scheduler_insight.web.rewind import address, in_cluster, moment_of, rewinds
 from scheduler_insight.web.shares.panels import share_panel
 
 from .common import found, own_in, page, page_of_all
@@ -30,8 +31,8 @@ MOST_ROWS = 12
 LATEST_ENDED = 500
 
 
-def _activity(cluster: Cluster, user: str) -> str:
-    held, running = activity_of(cluster, user)
+def _activity(state: ClusterState, user: str) -> str:
+    held, running = activity_of(state, user)
     waits = f"{wording.counted(held, 'application')} {'waits' if held == 1 else 'wait'}" if held else "Nothing waits"
     return f"{waits}, and {f'{running:,}' if running else 'nothing else' if held else 'nothing'} " + (
         "run" if running > 1 else "runs"
@@ -39,39 +40,40 @@ def _activity(cluster: Cluster, user: str) -> str:
 
 
 @in_cluster()
-def user(request: HttpRequest, cluster: Cluster, id_: str) -> HttpResponse:
-    if not sees(own := own_in(request, cluster), id_):
+def user(request: HttpRequest, state: ClusterState, id_: str) -> HttpResponse:
+    if not sees(own := own_in(request, state), id_):
         return forbidden(request, Role.VIEWER)
-    if id_ not in sight_of(request.user).users(cluster.name):
-        found(knows_user(cluster, own, id_) or None, f"a job of a user called {id_}", cluster)
-    theirs = live(cluster).filter(user=id_)
-    running = Listed.of(cluster, theirs.filter(Q(told_state=State.RUNNING)))
-    past = among(cluster, ended(cluster, Selection(Q(), Q(user=id_)), None, LATEST_ENDED)[0])
+    if id_ not in sight_of(request.user).users(state.cluster.name):
+        found(knows_user(state, own, id_) or None, f"a job of a user called {id_}", state)
+    theirs = [job for job in live_jobs(state) if job.user == id_]
+    running = [job for job in theirs if job.state == State.RUNNING]
+    past = latest_ended(state, Q(), named(state.cluster, "user", id_), LATEST_ENDED).jobs
     context: dict[str, Any] = {
         "name": id_,
-        "headline": _activity(cluster, id_),
-        "waits": folding.wait_groups(cluster, theirs.filter(HELD_BACK), own),
-        "panel": share_panel(request, cluster, USER, id_),
-        "holdings": holdings_of(cluster, id_),
+        "headline": _activity(state, id_),
+        "waits": folding.wait_groups(state, (job for job in theirs if job.held_back), own),
+        "panel": share_panel(request, state, USER, id_),
+        "holdings": holdings_of(state, id_),
     }
     for key, rows in (("running", running), ("ended", past)):
-        shown = with_verdicts(cluster, rows.one_row_per_array().sorted_by("-since")[:MOST_ROWS], own)
-        context[key] = {"rows": shown, "arrays": rows.task_counts(shown)}
-    if scene := scene_of(cluster):
+        latest = summaries.sorted_by(summaries.one_row_per_array(rows), "-since")[:MOST_ROWS]
+        shown = for_reader(state, views_of(state, latest), own)
+        context[key] = {"rows": shown, "arrays": summaries.task_counts(rows, shown)}
+    if scene := scene_of(state):
         context |= {"limits": scene.limits(id_), "limits_at": scene.snapshot.at}
-    return page(request, "user.html", cluster, context)
+    return page(request, "user.html", state, context)
 
 
 @rewinds
 def mine(request: HttpRequest) -> HttpResponse:
-    sight, (clusters, unobserved) = sight_of(request.user), all_clusters(request)
-    pairs = [(cluster, name) for cluster in clusters for name in sorted(sight.users(cluster.name))]
-    known = [(cluster, name) for cluster, name in pairs if knows_user(cluster, None, name)]
+    sight, (states, unobserved) = sight_of(request.user), all_states(moment_of(request))
+    pairs = [(state, name) for state in states for name in sorted(sight.users(state.cluster.name))]
+    known = [(state, name) for state, name in pairs if knows_user(state, None, name)]
     if len(known) == 1 and not unobserved:
-        return redirect(address(request, "user", known[0][0].name, known[0][1]))
+        return redirect(address(request, "user", known[0][0].cluster.name, known[0][1]))
     context = {
-        "rows": [(cluster, name, _activity(cluster, name)) for cluster, name in known],
+        "rows": [(state.cluster, state, name, _activity(state, name)) for state, name in known],
         "names": sorted({name for _, name in pairs}),
         "unobserved": unobserved,
     }
-    return page_of_all(request, "mine.html", clusters, context)
+    return page_of_all(request, "mine.html", states, context)

@@ -5,11 +5,11 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, QueryDict
 
+from scheduler_insight.clusters.models.places import GONE
+from scheduler_insight.clusters.queries import snapshot_time
+from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.models.places import GONE
-from scheduler_insight.history.past import snapshot_time
 from scheduler_insight.polling import whatif
 from scheduler_insight.web import strips
 from scheduler_insight.web.rewind import in_cluster
@@ -87,24 +87,24 @@ class WhatIfForm(forms.Form):
 
 
 @in_cluster()
-def what_if(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    if not cluster.scheduler.has_what_if:
-        return page(request, "what_if.html", cluster, {})
-    containers, own = cluster.scheduler.unit == "container", own_in(request, cluster)
+def what_if(request: HttpRequest, state: ClusterState) -> HttpResponse:
+    if not state.cluster.scheduler.has_what_if:
+        return page(request, "what_if.html", state, {})
+    containers, own = state.cluster.scheduler.unit == "container", own_in(request, state)
     form = WhatIfForm(request.GET if request.GET.keys() - NO_QUESTION else None, containers=containers)
     context: dict[str, Any] = {
         "form": form,
-        "tried_at": cluster.at and snapshot_time(cluster),
-        "leaves": cluster.queues.filter(leaf=True).exclude(state=GONE),
+        "tried_at": state.at and snapshot_time(state),
+        "leaves": state.cluster.queues.filter(leaf=True).exclude(state=GONE),
     }
     # Settings name users, so one who may see only their own jobs gets no list.
     with suppress(ValidationError):
         if own is None:
-            found = whatif.settings_to_try(cluster, request.GET.get("find", ""))
+            found = whatif.settings_to_try(state, request.GET.get("find", ""))
             context |= {"has_list": True, "settings": found[:MOST_LISTED], "settings_count": len(found)}
     if form.is_valid():
         try:
-            answer = whatif.answer(cluster, form.asked(), own)
+            answer = whatif.answer(state, form.asked(), own)
         except ValidationError as error:
             form.add_error(None, error)
         else:
@@ -115,4 +115,4 @@ def what_if(request: HttpRequest, cluster: Cluster) -> HttpResponse:
             }
             if answer.request:
                 context |= {"verdict": answer.request.verdict, "strip": strips.limit_strip(answer.request.verdict)}
-    return page(request, "what_if.html", cluster, context, status=400 if form.errors else 200)
+    return page(request, "what_if.html", state, context, status=400 if form.errors else 200)

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from django.db import transaction
 from django.db.models import Max, Min
+from scheduler_insight.clusters.imported import moment
+from scheduler_insight.clusters.imported_filters import imported
+from scheduler_insight.clusters.record.receipts import COLUMNS
 
-from scheduler_insight.history.imported import moment
-from scheduler_insight.history.imported_filters import imported
-from scheduler_insight.history.intervals import scale_of
-from scheduler_insight.history.models import Cluster, Receipt
-from scheduler_insight.history.record.receipts import COLUMNS
-from scheduler_insight.history.record.rows import append
+from scheduler_insight.clusters.models import Cluster, Receipt
 from scheduler_insight.polling import imports
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.sources.recording import Frame, ReplaySource
+from scheduler_insight.storage.intervals import scale_of
+from scheduler_insight.storage.rows import append
 
 from ..bench import CLUSTER
 from ..gridengine_cell import Cell

@@ -7,7 +7,7 @@ from statistics import median
 from django.db.models import Sum
 from django.db.models.functions import Length
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.polling.sources import source_of
 

@@ -6,7 +6,7 @@ from django.test import Client
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.users import add_user
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from tests.support import catalogue
 
 from ..routes import routes

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from scheduler_insight.history.models import Cluster
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.schedulers.gridengine import GRID_ENGINE
 from scheduler_insight.schedulers.gridengine.endings import follow
 from scheduler_insight.sources.recording import Frame, RecordingSource, ReplaySource, read_frames, write_frames
@@ -137,4 +137,4 @@ def test_no_ending_is_lost_when_the_qmasters_clock_steps_back(db):
     for job, end in enumerate((now, now - 600, now - 86400, now - 590), 1):
         text += record(job=job, submitted=end - 70, start=end - 60, end=end, status=3)
         assert poll_frame(cluster, replace(frame, at=frame.at + timedelta(seconds=job), files={"accounting": text})).ok
-    assert dict(cluster.applications.values_list("scheduler_id", "state")) == dict.fromkeys("1234", "failed")
+    assert dict(cluster.jobs.values_list("scheduler_id", "state")) == dict.fromkeys("1234", "failed")

@@ -4,9 +4,9 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from scheduler_insight.history.models import Cluster, Receipt, Run
-from scheduler_insight.history.queries import find_application
-from scheduler_insight.history.usage import usage_by
+from scheduler_insight.clusters.models import Cluster, Receipt, Run
+from scheduler_insight.jobs.queries import find_application
+from scheduler_insight.jobs.usage import usage_by
 from scheduler_insight.ledger.models import Charge
 from scheduler_insight.polling import imports
 from tests.support import cells, recordings

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from scheduler_insight.history.queries import find_application
+from scheduler_insight.jobs.queries import find_application
 from tests.support import cells, recordings
 
 WHAT_IF = "/api/v1/clusters/lab/what-if/"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scheduler_insight.history.times import stamp
+from scheduler_insight.clusters.times import stamp
 from tests.support import cells, recordings
 
 PAGES, API = "/clusters/lab", "/api/v1/clusters/lab"

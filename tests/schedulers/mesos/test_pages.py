@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from tests.support.jobs import jobs_of
 from tests.support.masters import STATE, altered, frames, later, load
 from tests.support.recordings import poll_frame
 
@@ -15,7 +16,7 @@ def text_of(response):
 @pytest.mark.parametrize(("recording", "frame"), [("quota-sub-role", 2), ("maintenance", 2)])
 def test_every_page_opens_and_offers_no_what_if(reader, recording, frame):
     cluster = load(recording, frame)
-    things = [*cluster.applications.all(), *cluster.queues.all(), *cluster.nodes.all()]
+    things = [*jobs_of(cluster), *cluster.queues.all(), *cluster.nodes.all()]
     for url in [*(f"/clusters/lab/{page}" for page in LISTS), *(thing.get_absolute_url() for thing in things)]:
         response = reader.get(url)
         assert (response.status_code, "what-if" in response.text) == (200, False), url
@@ -60,14 +61,14 @@ def test_a_frameworks_name_stays_text(reader):
 
 
 def test_a_lost_task_that_comes_back_has_no_exit_state(db):
-    tasks = load("agent-lost").applications.filter(kind="task")
+    tasks = jobs_of(load("agent-lost"), kind="task")
     assert set(tasks.values_list("runs__state", "runs__exit")) == {("running", None)}
     assert tasks.filter(spans__cause="node-lost").count() == 2
 
 
 def test_the_busiest_queues_have_whole_names_and_include_a_parent_with_frameworks_of_its_own(reader):
     cluster = load("quota-sub-role", 1)
-    own = set(cluster.applications.filter(ended_at=None).values_list("queue", flat=True))
+    own = {job.queue for job in jobs_of(cluster, ended_at=None)}
     assert cluster.queues.filter(path__in=own, leaf=False)
     listed = text_of(reader.get("/clusters/lab/")).partition("Busiest queues")[2].partition("Dominant share")[0]
     assert own <= set(listed.split())

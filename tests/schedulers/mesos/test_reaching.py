@@ -8,8 +8,8 @@ import pytest
 import trustme
 from django.apps import apps
 
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.snapshots import latest_snapshot
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.snapshots import latest_snapshot
 from scheduler_insight.polling.poll import poll_now
 from scheduler_insight.schedulers.mesos.recorded import SHAPES
 from scheduler_insight.sources.base import JSON, Reply

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from scheduler_insight.history.models import Cluster, StateSpan, VerdictSpan
+from scheduler_insight.clusters.models import Cluster, StateSpan, VerdictSpan
 from scheduler_insight.ledger.audit import audit
 from scheduler_insight.polling.recordings import open_replay
 from scheduler_insight.schedulers.yarn.manager import DETAIL_DEADLINE_S

@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from scheduler_insight.cli import base
 from scheduler_insight.cli.cells import cell_options
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.limits import BadSetting
-from scheduler_insight.history.models import Cluster
 from scheduler_insight.polling.annotations import describe_annotations
 from scheduler_insight.polling.sources import source_of
 from scheduler_insight.schedulers import SCHEDULERS

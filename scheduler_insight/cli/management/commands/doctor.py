@@ -5,8 +5,8 @@ from django.core.management import CommandError, CommandParser
 
 from scheduler_insight.cli import base, examination
 from scheduler_insight.cli.examination import Finding, Grade
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.history.models import Cluster
 
 
 class Command(base.Command):

@@ -6,9 +6,9 @@ from django.core.management import CommandError, CommandParser
 from tqdm import tqdm
 
 from scheduler_insight.cli import base
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.times import spoken
 from scheduler_insight.polling import import_queue, imports, leases
 from scheduler_insight.polling.health import polling_is_alive
 from scheduler_insight.polling.models import Import

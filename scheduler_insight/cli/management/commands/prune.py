@@ -4,8 +4,8 @@ from django.core.management import CommandError, CommandParser
 from tqdm import tqdm
 
 from scheduler_insight.cli import base
+from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.history.times import spoken
 from scheduler_insight.polling import leases, retention
 from scheduler_insight.problems.models import Acknowledgement
 
@@ -22,7 +22,7 @@ class Command(base.Command):
     def handle(self, *args: Any, name: str, keep_days: int, dry_run: bool, **options: Any) -> None:
         cluster = base.named_cluster(name)
         before = retention.horizon(cluster, keep_days)
-        old = retention.count_ended_before(cluster, before)
+        old = retention.ended_before(cluster, before).count()
         going = f"the detail from before {spoken(before)}, with up to {counted(old, 'application')}"
         notes = Acknowledgement.objects.filter(problem__cluster=cluster, problem__closed_at__lt=before).count()
         with_notes = f" and {counted(notes, 'acknowledgement')}" if notes else ""

@@ -6,11 +6,12 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
-from scheduler_insight.api.serializers import ApplicationSerializer
+from scheduler_insight.api.job_serializers import ApplicationSerializer
 from scheduler_insight.cli import base
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.history.models import Cluster
-from scheduler_insight.history.queries import applications_of
+from scheduler_insight.jobs.queries import all_jobs
 from scheduler_insight.polling.annotations import describe_annotations
 from scheduler_insight.polling.poll import NOT_STORED
 from scheduler_insight.polling.recordings import Replay, open_replay
@@ -38,7 +39,7 @@ class Command(base.Command):
                 undo_replacing(replay.earlier, replay.cluster)
             raise
         if not as_json:
-            known = counted(replay.cluster.applications.count(), "application")
+            known = counted(replay.cluster.jobs.count(), "application")
             self.say(f"Loaded {counted(replay.frames, 'frame')} as {name}, with {known}.")
         if replay.earlier:
             self._replace(replay.earlier, replay.cluster)
@@ -51,7 +52,7 @@ class Command(base.Command):
                 self.warn(f"Frame {number}: {result.error}")
             if as_json:
                 with timezone.override(UTC):
-                    applications = ApplicationSerializer(applications_of(replay.cluster).order_by("pk"), many=True).data
+                    applications = ApplicationSerializer(all_jobs(state_at(replay.cluster)), many=True).data
                 self.stdout.write(json.dumps({"frame": number, "applications": applications}))
         if not replay.cluster.read_at:
             raise CommandError(f"No frame of {replay.path} could be read; record the cluster again while it answers.")

@@ -5,8 +5,9 @@ from typing import Any
 from django.core.management import CommandParser
 
 from scheduler_insight.cli import base
-from scheduler_insight.history.times import spoken
-from scheduler_insight.history.usage import GROUPS, day_of, usage_by
+from scheduler_insight.clusters.state import state_at
+from scheduler_insight.clusters.times import spoken
+from scheduler_insight.jobs.usage import GROUPS, day_of, usage_by
 
 
 class Command(base.Command):
@@ -23,7 +24,7 @@ class Command(base.Command):
     def handle(self, *args: Any, name: str, by: str, days: int | None, as_json: bool, **options: Any) -> None:
         cluster = base.named_cluster(name)
         since = datetime.combine(day_of(cluster.now - timedelta(days)), time(), UTC) if days else None
-        rows = usage_by(cluster, by, since)
+        rows = usage_by(state_at(cluster), by, since)
         if not rows:
             self.warn(f"{name} has no accounting records{' from that time' if days else ''}; see import-accounting.")
         elif as_json:

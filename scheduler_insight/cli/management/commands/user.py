@@ -24,8 +24,8 @@ from scheduler_insight.accounts.users import (
     state_of,
 )
 from scheduler_insight.cli import base
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.history.models import Cluster
 
 
 class Command(base.Command):

@@ -5,10 +5,11 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
-from scheduler_insight.api.serializers import ApplicationDetailSerializer
+from scheduler_insight.api.job_serializers import ApplicationDetailSerializer
 from scheduler_insight.cli import base
 from scheduler_insight.cli.telling import application_lines
-from scheduler_insight.history.queries import find_application
+from scheduler_insight.clusters.state import state_at
+from scheduler_insight.jobs.queries import find_job
 from scheduler_insight.polling.questions import full_verdict
 
 
@@ -22,14 +23,15 @@ class Command(base.Command):
 
     def handle(self, *args: Any, name: str, as_json: bool, **options: Any) -> None:
         cluster = base.named_cluster(name)
-        if not (app := find_application(cluster, options["id"].strip())):
+        state = state_at(cluster)
+        if not (app := find_job(state, options["id"].strip())):
             raise CommandError(f"No poll of {name} has seen {options['id']}; check the id, or run: poll {name}")
-        if cluster.stale:
+        if state.stale:
             self.warn(f"This is not current. {cluster.error or f'Nothing has polled {name} lately.'}")
         if app.redacted:
             self.warn(" ".join(cluster.notices))
         if as_json:
             with timezone.override(UTC):
-                self.stdout.write(json.dumps(ApplicationDetailSerializer(app).data))
+                self.stdout.write(json.dumps(ApplicationDetailSerializer(app, context={"state": state}).data))
         else:
-            self.say("\n".join(application_lines(app, full_verdict(app))))
+            self.say("\n".join(application_lines(state, app, full_verdict(state, app))))

@@ -9,6 +9,7 @@ from scheduler_insight.domain import resources
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Application, Receipt, Run
+from scheduler_insight.schedulers.base import SoleRun
 
 from ..limits.cell import Cell
 from ..limits.wants import RESOURCE, Want
@@ -119,10 +120,10 @@ class History:
     def __init__(self, settings: Mapping[str, str]) -> None:
         self._context = Context(Cell(settings))
 
-    def sole_run(self, receipt: Receipt) -> tuple[Run, str, Resources]:
+    def sole_run(self, receipt: Receipt) -> SoleRun:
         job, _, task = receipt.application.partition(".")
         size = self._context.cell.remembered(_size, receipt.request, receipt.slots)
-        return run_of(receipt, 1, self._context), job if task else "", size
+        return SoleRun(run_of(receipt, 1, self._context), incarnation(receipt.submitted), job if task else "", size)
 
     def __call__(self, receipts: Sequence[Receipt]) -> Iterable[Application]:
         lives: list[Application] = []

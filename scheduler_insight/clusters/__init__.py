@@ -1,0 +1,1 @@
+"""Clusters with their polls, queues, nodes and settings, now and at any past moment."""

@@ -1,0 +1,1 @@
+"""Every job of a cluster, live or ended, polled or imported."""

@@ -1,0 +1,1 @@
+"""Writes jobs. The caller holds the transaction and the lock on the cluster."""

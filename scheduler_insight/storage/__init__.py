@@ -1,0 +1,1 @@
+"""How rows are written, compressed and found, on SQLite and on PostgreSQL. It has no tables of its own."""
