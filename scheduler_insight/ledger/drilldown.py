@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from scheduler_insight.clusters.state import ClusterState, state_at
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.state import state_at
 from scheduler_insight.jobs import store
 from scheduler_insight.jobs.masking import sees
 from scheduler_insight.jobs.view import JobView, views_of_stored
@@ -65,7 +66,7 @@ def hours_by_application(period: Period, tenant: Tenant, measure: str, resource:
     return sorted((item for item in found.items() if item[1] > 0), key=lambda item: (-item[1], item[0]))
 
 
-def with_applications(state: ClusterState, rows: Sequence[tuple[int, float]]) -> list[Part]:
-    stored = store.with_keys(state.cluster, [key for key, _ in rows])
-    jobs = {job.key: job for job in views_of_stored(state_at(state.cluster), stored)}
+def with_applications(cluster: Cluster, rows: Sequence[tuple[int, float]]) -> list[Part]:
+    stored = store.with_keys(cluster, [key for key, _ in rows])
+    jobs = {job.key: job for job in views_of_stored(state_at(cluster), stored)}
     return [Part(jobs[key], total) for key, total in rows if key in jobs]

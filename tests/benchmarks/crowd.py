@@ -1,5 +1,7 @@
 """Browsers that refresh their pages while other processes poll two clusters and import."""
 
+import html
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -17,6 +19,7 @@ PAGES = ("first page", "overview", "problems", "applications", "applications, wa
 PAGES += ("queues", "queue", "nodes", "shares")
 # A poll is missed when the next one comes this many intervals after the last.
 LATE = 1.5
+VERSION = re.compile(r'data-version="([^"]*)"')
 
 
 def measure(bench):
@@ -74,15 +77,17 @@ def measure(bench):
 
 
 def _refresh(cookies, url, first, until):
-    """How long each answer took, and whether it was the page."""
-    answers, due = [], first
+    """How long each answer took, and whether it was good. It asks as `static/insight.js` does."""
+    answers, due, headers = [], first, {"HX-Request": "true", "HX-Trigger": "live"}
     with browser(cookies) as session:
         while due < until:
             _sleep_until(due)
             began = time.time()
             try:
-                reply = session.get(url, headers={"HX-Request": "true"}, allow_redirects=False, timeout=30)
-                ok = reply.status_code == 200
+                reply = session.get(url, headers=headers, allow_redirects=False, timeout=30)
+                ok = reply.status_code in (200, 204)
+                if shown := VERSION.search(reply.text):
+                    headers["If-None-Match"] = html.unescape(shown[1])
             except requests.RequestException:
                 ok = False
             answers.append((time.time() - began, ok))

@@ -8,6 +8,8 @@ def measure(bench):
     _, took = bench.history(bench.records, anew=True)
     against = f"({took['seconds']:.1f} s, of which CPU {took['cpu']:.1f} s; {bare['seconds']:.1f} s)"
     what = f"import of {took['records']:,} records"
-    yield at_most(what, took["seconds"] / bare["seconds"], 2.5, "times the bare insert", against)
+    yield at_most(what, took["seconds"] / bare["seconds"], 2, "times the bare insert", against)
     yield at_most("import, memory", round(took["peak_mb"]), 300, "MB")
-    yield at_most("disk", round(took["bytes"] / took["jobs"]), 450, "MB per million finished jobs")
+    yield at_most(
+        "disk", round(took["bytes"] / took["jobs"]), 439 if bench.postgres_url else 247, "MB per million finished jobs"
+    )

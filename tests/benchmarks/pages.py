@@ -12,8 +12,9 @@ PATIENCE_S = 10
 AIM_MS = 200
 
 
-def measure(bench):
-    (small, _), (large, _) = bench.history(bench.records // 10), bench.history(bench.records)
+def measure(bench, records=None):
+    records = records or bench.records
+    (small, _), (large, _) = bench.history(records // 10), bench.history(records)
     found = {}
     with visiting(small) as (small_routes, get_small), visiting(large) as (large_routes, get_large):
         for label in filter(re.compile(bench.only).search, large_routes):
@@ -24,6 +25,11 @@ def measure(bench):
     slow = sum(ms >= AIM_MS for ms in times)
     summary = f"p95 {times[len(times) // 2]:.0f} ms in the middle and {times[-1]:.0f} ms at worst"
     yield Figure(f"{len(found)} routes", f"{summary}; {slow} over {AIM_MS} ms; at worst {worst:.2f} times a tenth's")
+
+
+def measure_tenfold(bench):
+    """Only on PostgreSQL."""
+    yield from measure(bench, 10 * bench.records) if bench.postgres_url else ()
 
 
 def _p95_ms(*sides):

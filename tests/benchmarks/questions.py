@@ -34,7 +34,7 @@ def measure(bench):
         # The history's polls have added jobs of a few of the users.
         assert len(printed - summed) <= FEWEST_USERS < len(printed)
 
-        for what, route, options, least in (("one job", one_job, ("-j", job), 20), ("usage", usage, ("-o",), 50)):
+        for what, route, options, least in (("one job", one_job, ("-j", job), 40), ("usage", usage, ("-o",), 50)):
             ours, theirs = [], []
             for _ in range(ROUNDS):
                 theirs.append(_seconds(qacct, *options))

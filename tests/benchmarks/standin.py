@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import time
-from collections import Counter
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -48,8 +47,8 @@ class Manager:
         self.served += [body] * bool(body)
         return body
 
-    def step(self):
-        self._cluster.step(datetime.now(UTC))
+    def step(self, now):
+        self._cluster.step(now)
         self._listings, self.served = self._cluster.listings(), []
 
 
@@ -68,8 +67,8 @@ class Qmaster:
         # At full size, parsing the replies alone takes longer than the usual interval.
         self.address = {"kind": "gridengine", "options": options, "interval_s": max(round(60 * scale), 15)}
 
-    def step(self):
-        self._cell.step(datetime.now(UTC))
+    def step(self, now):
+        self._cell.step(now)
         outputs = self._cell.outputs()
         for command, output in outputs.items():
             (draft := self._folder / "draft").write_text(output.stdout)
@@ -87,23 +86,19 @@ def bare_parse(text):
 
 
 def timed_parse(replies):
-    """As it is usually called, and with the cycle collector paused as a poll has it."""
-    # The simulation's own objects must not slow the collector.
-    gc.freeze()
-    seconds = Counter()
+    """With the cycle collector paused, as a poll has it."""
+    gc.disable()
+    began = time.process_time()
     for reply in replies:
-        for way, switch in (("paused", gc.disable), ("bare", gc.enable)):
-            switch()
-            began = time.process_time()
-            parsed = bare_parse(reply)
-            seconds[way] += time.process_time() - began
-            del parsed
-    return {**seconds, "mb": sum(map(len, replies)) / 1e6}
+        bare_parse(reply)
+    seconds = time.process_time() - began
+    gc.enable()
+    return {"bare": seconds, "mb": sum(map(len, replies)) / 1e6}
 
 
 @contextmanager
 def standing_in(kind, scale, folder):
-    """Gives the fields of its `Cluster` row, and a function that takes the order "step" or "parse"."""
+    """Gives the fields of its `Cluster` row, and a function that takes the order "parse", "step" or "step TIME"."""
     folder.mkdir(parents=True)
     command = [sys.executable, "-m", __name__, kind, str(scale), str(folder)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
@@ -118,9 +113,10 @@ def standing_in(kind, scale, folder):
 def main(kind, scale, folder):
     scheduler = {"yarn": Manager, "gridengine": Qmaster}[kind](float(scale), Path(folder))
     for order in sys.stdin:
-        if order.strip() == "step":
-            scheduler.step()
-        print(json.dumps(timed_parse(scheduler.served) if order.strip() == "parse" else scheduler.address), flush=True)
+        word, *at = order.split()
+        if word == "step":
+            scheduler.step(datetime.fromisoformat(at[0]) if at else datetime.now(UTC))
+        print(json.dumps(timed_parse(scheduler.served) if word == "parse" else scheduler.address), flush=True)
 
 
 if __name__ == "__main__":

@@ -32,5 +32,5 @@ def test_memory_hours_victims_and_books_agree_with_the_resource_manager(api):
 
 def test_the_beneficiary_of_a_preemption_is_the_application_that_took_its_guarantee_back(db):
     [loss] = preemptions_of(load("preempted-tasks"))
-    assert (loss.victim.scheduler_id[-4:], loss.containers, loss.lost_basis) == ("0001", 4, "reported")
+    assert (loss.victim.id[-4:], loss.containers, loss.lost_basis) == ("0001", 4, "reported")
     assert ([app["id"][-4:] for app in loss.beneficiaries], loss.beneficiary_basis) == (["0002"], "inferred")

@@ -1,12 +1,14 @@
 import pytest
 from django.apps import apps
 
+from scheduler_insight.clusters.models import SeriesBlock
 from scheduler_insight.domain.causes import Cause
+from scheduler_insight.jobs.record.imports import Imported
 from scheduler_insight.ledger.denials import denials
 from scheduler_insight.ledger.drilldown import hours_by_application, with_applications
-from scheduler_insight.ledger.record import charge_ended
+from scheduler_insight.ledger.record.imports import record_imported
 from scheduler_insight.ledger.statements import line_of, statement
-from tests.support.jobs import charges_of, preemptions_of
+from tests.support.jobs import preemptions_of
 
 from .history import SLOTS, History, hour, job
 
@@ -124,17 +126,17 @@ def test_a_clock_that_is_set_back_charges_nothing_twice(history):
     assert history.figures() == {"a": (50, 0, 0)}
 
 
-def test_imported_jobs_are_charged_once_and_open_the_books_earlier(history):
+def test_imported_jobs_are_charged_and_open_the_books_earlier(history):
     old = job("a1", used_hours=8, started=hour(-6), ended=hour(-2))
     history.poll(0, old)
     row = history.cluster.jobs.get().pk
-    assert [charge_ended(history.cluster, {row: old}, [row]) for _ in range(2)] == [1, 0]
+    record_imported(history.cluster, Imported(uncharged=[(row, old)]))
     assert (history.figures(), history.figures(-3, 0)) == ({"a": (8, 0, 0)}, {"a": (2, 0, 0)})
 
 
 def test_removing_the_cluster_removes_its_ledger(quarrel):
     quarrel.cluster.delete()
-    assert not charges_of(history.cluster)
+    assert not SeriesBlock.objects.exists()
 
 
 def test_a_job_that_ends_preempted_is_a_victim_once(history):
@@ -143,7 +145,7 @@ def test_a_job_that_ends_preempted_is_a_victim_once(history):
         history.poll(at, job("a1", used_hours=70, ended=hour(0.7)), job("b1", 50), causes={"a1": Cause.PREEMPTED})
     [loss] = preemptions_of(history.cluster)
     assert (loss.released, loss.lost_seconds, loss.lost_basis) == ({SLOTS: 100}, {SLOTS: 70 * 3600}, "inferred")
-    assert ([app["id"] for app in loss.beneficiaries], loss.beneficiary_basis) == (["b1"], "inferred")
+    assert ([app.id for app in loss.beneficiaries], loss.beneficiary_basis) == (["b1"], "inferred")
 
 
 def test_a_job_that_waits_for_any_queue_is_denied_to_its_user_only(history):

@@ -2,15 +2,15 @@
 
 import json
 import lzma
+import zlib
 from pathlib import Path
 
 import msgspec
+import zstandard
 from django.apps import apps
 from django.core.serializers.json import DjangoJSONEncoder
 from django.test import Client
 
-from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.clusters.snapshots import unpack
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.sources.recording import ReplaySource, read_frames
 
@@ -26,7 +26,7 @@ UNCOMPARED = {"auth_permission", "django_content_type", "django_session", "polli
 
 
 def rows():
-    """By table and primary key, with the snapshots unpacked."""
+    """By table and primary key, with whatever is compressed unpacked."""
     tables = {}
     for model in apps.get_models(include_auto_created=True):
         if model._meta.db_table not in UNCOMPARED:
@@ -37,14 +37,18 @@ def rows():
 
 
 def _unpacked(row):
-    return row | {"snapshot": msgspec.to_builtins(unpack(bytes(row["snapshot"])))} if row.get("snapshot") else row
+    row = {name: bytes(value) if isinstance(value, memoryview) else value for name, value in row.items()}
+    if stored := row.get("snapshot"):
+        row["snapshot"] = json.loads((zlib if stored[:1] == b"1" else zstandard).decompress(stored[1:]))
+    packed = (name for name, value in row.items() if isinstance(value, bytes) and value[:4] == zstandard.FRAME_HEADER)
+    return row | {name: zstandard.decompress(row[name]).decode() for name in packed}
 
 
 def poll_the_live_clusters(which):
     """Gives the errors."""
     errors = []
     for kind, recording in POLLED.items():
-        cluster = Cluster.objects.get(name=f"live-{kind}")
+        cluster = apps.get_model("history.Cluster").objects.get(name=f"live-{kind}")
         for frame in list(read_frames(RECORDINGS / recording / "frames.jsonl.xz"))[which]:
             errors.append(poll(cluster, ReplaySource(frame, cluster.scheduler.stand_in)).error)
     return list(filter(None, errors))

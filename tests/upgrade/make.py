@@ -15,6 +15,8 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import quote
 
+from django.apps import apps
+
 HERE = Path(__file__).resolve().parent
 RECORDINGS = HERE.parent / "recordings"
 CLUSTERS = {
@@ -47,14 +49,15 @@ rules:
 OF_THE_SITE = ["me/", "problems/", "alerts/", "alerts/deliveries/", "alerts/silences/", "alerts/destinations/"]
 OF_THE_SITE += ["rules/changes/", "rules/site.licence/"]
 OF_A_CLUSTER = ["", "polls/", "settings/", "shares/", "preemptions/", "discrepancies/", "changes/", "failures/"]
-OF_A_CLUSTER += ["thresholds/"]
+OF_A_CLUSTER += ["thresholds/", "shares/?by=user", "shares/history/?limit=1000", "shares/history/?by=user&limit=1000"]
 DETAILS = {
-    "applications": ["", "history/", "usage/"],
-    "queues": ["", "history/"],
-    "nodes": ["", "history/"],
+    "applications": ["", "history/", "usage/", "allocation-attempts/"],
+    "queues": ["", "history/", "usage/", "allocation-attempts/"],
+    "nodes": ["", "history/", "usage/", "allocation-attempts/"],
     "problems": ["", "history/"],
 }
-DETAILS_OF_THE_FIRST = 4
+DETAILS_OF_THE_FIRST = 8
+REWOUND = ["applications/", "queues/", "nodes/", "shares/", "problems/"]
 
 
 def command(*arguments, stdin="", **env):
@@ -86,7 +89,8 @@ def fill_by_the_api(client):
 
     from scheduler_insight.alerts.episodes import announce, review
     from scheduler_insight.alerts.models import Silence
-    from scheduler_insight.clusters.models import Cluster
+
+    Cluster = apps.get_model("history.Cluster")
 
     def send(route, method="post", **data):
         reply = getattr(client, method)(f"/api/v1/{route}", data, content_type="application/json")
@@ -113,6 +117,11 @@ def routes(client):
     yield "clusters/hpc/usage/"
     for name in CLUSTERS:
         yield from (f"clusters/{name}/{route}" for route in OF_A_CLUSTER)
+        for line in answer(client, f"clusters/{name}/shares/?by=user")["results"][:2]:
+            for route in ("applications/?measure=used&", "applications/?measure=denied&", "denials/?"):
+                yield f"clusters/{name}/shares/{route}by=user&tenant={quote(line['tenant'])}"
+        for poll in answer(client, f"clusters/{name}/polls/")["results"][1::2]:
+            yield from (f"clusters/{name}/{route}?at={poll['at']}&limit=30" for route in REWOUND)
         for kind, below in DETAILS.items():
             yield (listing := f"clusters/{name}/{kind}/?limit=1000")
             for one in answer(client, listing)["results"][:DETAILS_OF_THE_FIRST]:
@@ -142,8 +151,7 @@ def make(folder, home):
     django.setup()
     import contents
 
-    from scheduler_insight.clusters.models import Cluster
-
+    Cluster = apps.get_model("history.Cluster")
     admin, user = (contents.client_with(token) for token in tokens.values())
     for kind in contents.POLLED:
         Cluster.objects.create(name=f"live-{kind}", kind=kind, paused=True)

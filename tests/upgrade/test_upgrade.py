@@ -17,7 +17,17 @@ from . import contents
 RELEASE = Path(__file__).with_name("f74db4b")
 # What is meant to differ now: patterns for the places that `differences` names, each with its reason.
 MENDED = {
+    r"answers > .* > next": "A cursor is good for one release.",
     r"rows > catalogue_reclassification > .*": "Every ending is read again, to learn whether a retry helps.",
+}
+# These tables have been converted. The API's answers show that all they held is still there.
+CONVERTED = {
+    *(
+        f"history_{name}"
+        for name in ["application", "run", "exitstate", "verdictspan", "blocker", "usage", "allocationattempt"]
+    ),
+    *(f"history_{name}" for name in ["receipt", "ruling", "shape", "word", "dailyuse"]),
+    *("ledger_capacity", "ledger_standing", "ledger_charge", "ledger_preemption", "catalogue_reading"),
 }
 PROCESS_TREE = "Dump of the process-tree"
 
@@ -48,9 +58,16 @@ def assert_whole(installation):
     installation.run("shell", "--command", f"import sys; sys.path.append({str(RELEASE.parents[2])!r}); {read}")
     old = contents.load(RELEASE / f"{'postgresql' if 'DATABASE_URL' in installation.env else 'sqlite'}.json.xz")
     new = contents.load(installation.home / "found.xz")
+    assert old["rows"].keys() - new["rows"].keys() == CONVERTED
+    jobs = [
+        *old["rows"]["history_application"],
+        *(r for r in old["rows"]["history_receipt"].values() if r["ruling_id"]),
+    ]
+    assert len(new["rows"]["jobs_job"]) == len(jobs) > 150
+    compared = {"answers": old["answers"], "rows": {k: v for k, v in old["rows"].items() if k not in CONVERTED}}
     unexplained = [
         f"{place}: {before!r:.300} became {after!r:.300}"
-        for place, before, after in differences({part: old[part] for part in ("rows", "answers")}, new)
+        for place, before, after in differences(compared, new)
         if not lost_only_arguments(before, after) and not any(re.fullmatch(pattern, place) for pattern in MENDED)
     ]
     assert not unexplained, "\n".join(unexplained[:40])

@@ -10,6 +10,8 @@ from scheduler_insight.accounts.users import add_user
 from scheduler_insight.catalogue.models import Change
 from scheduler_insight.clusters.models import Cluster, Poll
 from scheduler_insight.clusters.times import stamp
+from scheduler_insight.domain.snapshot import Attempt, Snapshot
+from scheduler_insight.jobs.record.attempts import record_attempts
 from scheduler_insight.polling.recordings import open_replay
 from tests.support.recordings import frames, load, numbered, path_of, poll_frame
 
@@ -200,14 +202,11 @@ def test_allocation_attempts_stop_at_the_moment(api):
     cluster = load("fits-no-node")
     moment = cluster.polls.order_by("at")[1].at
     node = cluster.nodes.first()
-    long_run = {
-        "level": "node",
-        "outcome": "skipped",
-        "reason": "No room",
-        "text": "No room\nlater figures",
-        "count": 90,
-    }
-    cluster.allocation_attempts.create(node=node, first_at=moment, last_at=moment + timedelta(hours=1), **long_run)
+    attempts = [
+        Attempt(at=at, level="node", outcome="skipped", text="No room\nlater figures", node=node.scheduler_id, count=45)
+        for at in (moment, moment + timedelta(hours=1))
+    ]
+    record_attempts(cluster, Snapshot(at=moment, kind="yarn", attempts=attempts), {})
     url = f"{API}/nodes/{node.scheduler_id}/allocation-attempts/?outcome=skipped"
     [then] = [row for row in every_result(api, f"{url}&at={stamp(moment)}") if row["reason"] == "No room"]
     assert (then["last_at"], then["count"], then["at_least"], then["text"]) == (stamp(moment), 1, True, "No room")

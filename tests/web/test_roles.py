@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.users import add_user, map_user
 from scheduler_insight.clusters.times import stamp
+from tests.support.jobs import job_of, jobs_of, spans_of
 from tests.support.recordings import load
 
 from .support import API, CELL, MASTER, PAGES, all_routes, altering_applications, every_result, links_of, text_of
@@ -88,7 +89,7 @@ def test_every_route_is_known():
 @pytest.mark.parametrize("rank", ROLES)
 def test_every_route_admits_its_roles_and_no_others(client, db, rank):
     cluster = load("queue-am-limit", 1)
-    app = cluster.applications.get(user="bob")
+    app = job_of(cluster, user="bob")
     account = ROLES[rank] and add_user("bob", ROLES[rank], None)
     wrong = []
     for name in sorted(all_routes(), key=lambda name: name == "logout"):
@@ -112,14 +113,14 @@ def scene(monkeypatch, client, recording, cause):
     """Signs in as the user of a job that has waited on other users' jobs. Gives it, that moment and the secrets."""
     altering_applications(monkeypatch, planted)
     cluster = load(recording)
-    span = next(span for app in cluster.applications.all() for span in app.spans.filter(cause=cause))
+    span = next(span for app in jobs_of(cluster) for span in spans_of(app) if span.cause == cause)
     cluster = load(recording, cluster.polls.filter(at__lt=span.started_at).count())
-    app = cluster.applications.filter(spans__cause=cause).first()
+    app = next(app for app in jobs_of(cluster) if any(span.cause == cause for span in spans_of(app)))
     account = add_user("reader", Role.USER, None)
     map_user(account, [app.user], "lab")
     client.force_login(account)
-    others = cluster.applications.exclude(user=app.user)
-    secrets = {*others.values_list("user", flat=True), *(id_ for id_ in _ids(others) if len(id_) > 8)}
+    others = cluster.jobs.exclude(user__text=app.user)
+    secrets = {*others.values_list("user__text", flat=True), *(id_ for id_ in _ids(others) if len(id_) > 8)}
     assert secrets
     return app, stamp(span.started_at), re.compile("|".join(rf"\b{re.escape(secret)}\b" for secret in secrets))
 
@@ -139,7 +140,7 @@ SCENES = [
 
 def questions(app, at):
     """What a curious user might add to any address."""
-    other = app.cluster.applications.exclude(user=app.user).first()
+    other = next(job for job in jobs_of(app.cluster) if job.user != app.user)
     yield {}
     yield {"at": at, "q": "planted", "by": "user", "tenant": app.user, "drain": app.cluster.nodes.first().host}
     yield {"by": "user", "tenant": other.user, "user": other.user, "q": other.scheduler_id, "queue": other.queue}
@@ -150,7 +151,7 @@ def questions(app, at):
 @pytest.mark.parametrize(("recording", "cause"), SCENES)
 def test_no_route_shows_a_user_the_names_of_others(monkeypatch, client, viewer, recording, cause):
     app, at, secret = scene(monkeypatch, client, recording, cause)
-    cluster, other = app.cluster, app.cluster.applications.exclude(user=app.user).first()
+    cluster, other = app.cluster, next(job for job in jobs_of(app.cluster) if job.user != app.user)
     # The built-in rules' examples come from the same lab, and so have the same user names.
     shipped = ("api:schema", "api:rules")
     readable = [n for n, (least, _) in KNOWN.items() if least == USER and "get" in methods_of(n) and n not in shipped]
@@ -184,7 +185,7 @@ def test_others_appear_as_holders_and_waits_without_names(monkeypatch, client, d
 
 def test_a_filter_or_search_answers_alike_whether_or_not_anothers_job_matches(monkeypatch, client, db):
     app, _, _ = scene(monkeypatch, client, CELL + "reservation", "outranked")
-    other = app.cluster.applications.exclude(user=app.user).first()
+    other = next(job for job in jobs_of(app.cluster) if job.user != app.user)
     guesses = [
         *((f"{API}/applications/?{name}=", other.name) for name in ("q", "name")),
         (f"{API}/applications/?user=", other.user),

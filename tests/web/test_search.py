@@ -1,8 +1,8 @@
-from datetime import timedelta
-
 import pytest
+from msgspec.structs import replace
 
-from scheduler_insight.clusters import stretches
+from scheduler_insight.jobs import lists, store
+from tests.support.jobs import job_of, jobs_of
 from tests.support.recordings import load, numbered
 
 from .support import API, CELL, MASTER, PAGES, links_of, text_of
@@ -25,9 +25,9 @@ def test_any_id_of_a_yarn_application_leads_to_it(reader):
 
 
 def test_a_task_is_found_without_its_framework_and_an_array_by_its_number(reader):
-    task = load(MASTER + "healthy").applications.exclude(array="").first()
+    task = next(job for job in jobs_of(load(MASTER + "healthy")) if job.array)
     assert target(reader, task.scheduler_id.partition("/")[2]) == task.get_absolute_url()
-    array = load(CELL + "array-mixed", as_name="cell").applications.exclude(array="").first().array
+    array = load(CELL + "array-mixed", as_name="cell").jobs.exclude(array="").first().array
     assert target(reader, array).startswith(f"/clusters/cell/applications/{array}.")
 
 
@@ -37,7 +37,7 @@ def test_a_whole_name_leads_to_its_user_queue_node_or_job(reader):
         f"{PAGES}/users/alice/",
         f"{PAGES}/queues/root.etl/",
         f"{PAGES}/nodes/node2.lab:8041/",
-        cluster.applications.get(name="churn-model").get_absolute_url(),
+        job_of(cluster, name="churn-model").get_absolute_url(),
     ]
 
 
@@ -52,8 +52,8 @@ def test_what_several_clusters_have_is_listed_for_each(reader, api):
 
 
 def test_old_jobs_are_found_by_their_whole_name_and_the_page_says_how_far_it_looked(reader, monkeypatch):
-    monkeypatch.setattr(stretches, "MOST_EXAMINED", 1)
-    oldest = load("command-line").applications.exclude(ended_at=None).earliest("since")
+    monkeypatch.setattr(lists, "MAX_EXAMINED", 1)
+    oldest = min((job for job in jobs_of(load("command-line")) if not job.live), key=lambda job: job.since)
     assert target(reader, oldest.name) == oldest.get_absolute_url()
     said = text_of(reader.get("/search/", {"q": oldest.name[:-1]}))
     assert ("Nothing matches" in said, "whole id or name only" in said) == (True, True)
@@ -70,7 +70,7 @@ def test_odd_searches_are_answered_and_wildcards_are_plain_text(reader, text, st
     ("recording", "title", "cap"), [("user-limit-factor", "Limit for ", 6144), (CELL + "quota-user", "Quota rule ", 3)]
 )
 def test_a_users_page_shows_their_waits_the_limit_that_is_full_and_their_share(reader, recording, title, cap):
-    waiter = load(recording, 1).applications.filter(cause="user-limit").first()
+    waiter = jobs_of(load(recording, 1), cause="user-limit")[0]
     page = reader.get(f"{PAGES}/users/{waiter.user}/").context
     full = page["limits"][0]
     assert (full.title.startswith(title), full.blocks, full.cap) == (True, True, cap)
@@ -87,7 +87,7 @@ def test_a_user_whom_no_poll_has_seen_has_no_page(reader):
 
 
 def test_a_place_or_a_job_is_found_as_its_scheduler_writes_it(reader):
-    job = load(CELL + "healthy", as_name="cell").applications.filter(array="").first()
+    job = load(CELL + "healthy", as_name="cell").jobs.filter(array="").first()
     load("command-line")
     assert target(reader, f"job {job.scheduler_id}") == job.get_absolute_url()
     for text, queues, nodes in (
@@ -101,19 +101,18 @@ def test_a_place_or_a_job_is_found_as_its_scheduler_writes_it(reader):
 
 def test_a_user_is_found_though_others_have_many_newer_jobs(api):
     cluster = load("command-line")
-    app = cluster.applications.first()
-    for number, user in enumerate(["rare-ali", *["common-ali"] * 30]):
-        app.pk, app.scheduler_id, app.user, app.since = None, f"extra{number}", user, app.since + timedelta(seconds=1)
-        app.save()
+    ended = next(job.stored for job in jobs_of(cluster) if not job.live)
+    users = enumerate(["rare-ali", *["common-ali"] * 30])
+    store.save(cluster, [(None, replace(ended, app=replace(ended.app, id=f"x{n}", user=user))) for n, user in users])
     assert api.get("/api/v1/search/", {"q": "-ali"}).json()["results"][0]["users"] == ["common-ali", "rare-ali"]
 
 
 def test_each_job_of_a_reused_number_links_to_its_own_page(reader):
     cluster = load(CELL + "job-number-reused")
-    jobs = cluster.applications.filter(scheduler_id=cluster.applications.get(user="alice").scheduler_id)
+    jobs = jobs_of(cluster, scheduler_id=job_of(cluster, user="alice").scheduler_id)
     assert sorted(job.user for job in jobs) == ["alice", "bob"]
     for job in jobs:
         listed = reader.get(f"{PAGES}/applications/", {"user": job.user})
         [link] = [link for link in links_of(listed) if f"/applications/{job.scheduler_id}/" in link]
-        assert reader.get(link).context["app"] == job
+        assert reader.get(link).context["app"].key == job.key
         assert reader.get(f"/api/v1{link}").json()["user"] == job.user

@@ -116,7 +116,7 @@ class Applications(Asked, APIView):
         rows: Any = (
             drilldown.hours_by_application(period, tenant, self.asked["measure"], self.resource) if period else []
         )
-        parts = drilldown.with_applications(self.state, ranking.paginate_queryset(rows, request) or [])
+        parts = drilldown.with_applications(self.cluster, ranking.paginate_queryset(rows, request) or [])
         return self.answer(serializers.PartsSerializer, parts, ranking.get_next_link())
 
 

@@ -157,7 +157,7 @@ def tenant(request: HttpRequest, state: ClusterState) -> HttpResponse:
             "denials": found[::-1][:LATEST_ROWS],
             "denial_count": len(found),
             "page": listed,
-            "parts": drilldown.with_applications(state, list(listed)),
+            "parts": drilldown.with_applications(state.cluster, list(listed)),
             "largest": rows[0][1] if rows else 0,
             "chart": charts.balance_chart(period, subject, resource),
             "dominant_chart": charts.dominant_chart(period, subject),

@@ -8,15 +8,14 @@ from pathlib import Path
 
 from django.db import transaction
 from django.db.models import Max, Min
-from scheduler_insight.clusters.imported import moment
-from scheduler_insight.clusters.imported_filters import imported
-from scheduler_insight.clusters.record.receipts import COLUMNS
 
-from scheduler_insight.clusters.models import Cluster, Receipt
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.jobs.models import Job
+from scheduler_insight.jobs.record.imports import COLUMNS
 from scheduler_insight.polling import imports
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.sources.recording import Frame, ReplaySource
-from scheduler_insight.storage.intervals import scale_of
+from scheduler_insight.storage.intervals import moment, scale_of
 from scheduler_insight.storage.rows import append
 
 from ..bench import CLUSTER
@@ -40,15 +39,15 @@ def load(path):
         "seconds": seconds,
         "cpu": cpu,
         "records": tally.new,
-        "jobs": cluster.applications.count() + imported(cluster).count(),
+        "jobs": cluster.jobs.count(),
         "bytes": database_bytes() - empty,
     }
 
 
 def load_bare(path):
-    """Splits each line, and puts its fields in the table of records, by the driver's quickest way.
+    """Splits each line, and puts its fields in the table of jobs, by the driver's quickest way.
 
-    It checks nothing, explains nothing, sums nothing, and cannot tell a record that it has seen before.
+    It keeps no detail, checks nothing, explains nothing, sums nothing, and cannot tell a record that it has seen before.
     """
     cluster, began = _new_cluster().pk, time.perf_counter()
     numbers = defaultdict(count(1).__next__)
@@ -56,24 +55,25 @@ def load_bare(path):
         lines = (line for line in file if line[0] != "#")
         while batch := list(islice(lines, imports.BATCH)):
             with transaction.atomic():
-                append(Receipt, COLUMNS, [_bare_row(cluster, numbers, line.split(":")) for line in batch])
+                append(Job, COLUMNS, [_bare_row(cluster, numbers, line.split(":")) for line in batch])
     return {"seconds": time.perf_counter() - began}
 
 
 def _bare_row(cluster, numbers, fields):
     queue, node, _, user, name, job, _, _, submitted, started, ended, failed, status, wallclock = fields[:14]
     id_, array = (job, "") if fields[35] == "0" else (f"{job}.{fields[35]}", job)
+    outcome = 2 if failed == status == "0" else 3
     return (
-        cluster, ended, submitted, started, wallclock, fields[36], fields[-3], failed, status, numbers[user],
-        numbers[queue], numbers[node], numbers[fields[39]], 1, scale_of(float(wallclock)), True, False,
-        failed == status == "0", ended, id_, array, name, "",
+        cluster, ended, submitted, started, wallclock, numbers[fields[39]], 1, numbers[user], numbers[queue],
+        numbers[fields[31]], numbers[node], 1, 1, scale_of(float(wallclock)), outcome, outcome, id_, submitted, array,
+        name,
     )  # fmt: skip
 
 
 def add_polls():
     """A few bursts, spread from the first imported day to the last, so that there are moments to rewind to."""
     cluster = Cluster.objects.get(name=CLUSTER)
-    first, last = map(moment, cluster.receipts.aggregate(Min("at"), Max("at")).values())
+    first, last = map(moment, cluster.jobs.aggregate(Min("since"), Max("since")).values())
     cell = Cell(POLLED_SCALE, first)
     for burst in range(1, BURSTS + 1):
         for number in range(POLLS_IN_A_BURST):

@@ -1,6 +1,7 @@
-"""Polls a simulated cluster, in turn with a bare parse of what it served."""
+"""Polls a simulated cluster: in turn with a bare parse of what it served, or for long enough to see the disk grow."""
 
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 
@@ -8,29 +9,31 @@ from django.db.models import Sum
 from django.db.models.functions import Length
 
 from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.clusters.snapshots import latest_snapshot, pack
+from scheduler_insight.jobs.models import ENDED
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.polling.sources import source_of
+from scheduler_insight.problems.models import Reading
 
 from ..standin import standing_in
 from .disk import database_bytes
 
 MEASURED = 3
+SETTLING_POLLS, GROWING_POLLS, HOUR_S = 40, 80, 3600
 
 
-def timed_poll(cluster):
+def timed_poll(cluster, at=None):
     with source_of(cluster) as source:
         # The pause for YARN's heartbeats is no work.
         source.wait = lambda seconds: None
+        if at:
+            source.now = lambda: at
         began, cpu = time.perf_counter(), time.process_time()
         result = poll(cluster, source)
         took = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
     assert result.ok, result.error
     assert not cluster.notices, cluster.notices
-    return took | {"snapshot": len(result.snapshot)}
-
-
-def _rows_bytes(cluster):
-    return database_bytes(packed=True) - cluster.polls.aggregate(bytes=Sum(Length("snapshot")))["bytes"]
+    return took
 
 
 def steady(kind, scale, folder):
@@ -38,12 +41,30 @@ def steady(kind, scale, folder):
     with standing_in(kind, scale, Path(folder)) as (address, order):
         cluster = Cluster.objects.create(name=kind, **address)
         timed_poll(cluster)
-        before = _rows_bytes(cluster)
         for _ in range(MEASURED):
             order("step")
             rounds.append(timed_poll(cluster) | order("parse"))
-    return {name: median(each[name] for each in rounds) for name in rounds[0]} | {
-        "calls": max(each.call_count for each in cluster.polls.all()),
-        "rows": (_rows_bytes(cluster) - before) / MEASURED,
-        "interval_s": cluster.interval_s,
-    }
+    calls = max(each.call_count for each in cluster.polls.all())
+    return {name: median(each[name] for each in rounds) for name in rounds[0]} | {"calls": calls}
+
+
+def growth(kind, scale, folder):
+    """On a clock that moves by the cluster's interval."""
+    with standing_in(kind, scale, Path(folder)) as (address, order):
+        cluster, at, sizes = Cluster.objects.create(name=kind, **address), datetime.now(UTC), []
+        for polls in (SETTLING_POLLS, GROWING_POLLS):
+            for _ in range(polls):
+                order(f"step {(at := at + timedelta(seconds=cluster.interval_s)).isoformat()}")
+                timed_poll(cluster, at)
+            sizes.append((_lasting_bytes(cluster), cluster.jobs.filter(ENDED).count()))
+    (before, ended_before), (after, ended) = sizes
+    hourly = len(pack(latest_snapshot(cluster), kept_for_good=True))
+    snapshots = hourly * GROWING_POLLS * cluster.interval_s / HOUR_S
+    return {"jobs": ended - ended_before, "rows": after - before, "snapshots": snapshots}
+
+
+def _lasting_bytes(cluster):
+    """Without snapshots, and without the readings of problems that are thinned after an hour."""
+    Reading.objects.filter(expires_at__isnull=False, at__lt=cluster.read_at).delete()
+    cluster.polls.exclude(pk=cluster.latest_id).update(snapshot=None)
+    return database_bytes(packed=True) - cluster.polls.aggregate(bytes=Sum(Length("snapshot")))["bytes"]

@@ -4,14 +4,15 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from scheduler_insight.clusters.models import Cluster, Receipt, Run
-from scheduler_insight.jobs.queries import find_application
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.jobs.models import LooseRecord
+from scheduler_insight.jobs.queries import find_job
 from scheduler_insight.jobs.usage import usage_by
-from scheduler_insight.ledger.models import Charge
 from scheduler_insight.polling import imports
 from tests.support import cells, recordings
 from tests.support.cells import record
 from tests.support.imported import make_whole
+from tests.support.jobs import charges_of, jobs_of, present, runs_of
 
 BOUNCE = record(job=2, submitted=0, start=0, end=0, failed=8, cpu=0)
 LINES = [
@@ -45,14 +46,18 @@ def load(cluster, command, tmp_path):
 
 
 def receipt_count():
-    return Receipt.objects.count()
+    return sum(len(job.stored.records) for job in jobs_of(Cluster.objects.get())) + LooseRecord.objects.count()
 
 
 def rows():
-    make_whole(Cluster.objects.get())
-    runs = ("application__scheduler_id", "application__incarnation", "application__cause", "number", "exit__cause")
-    charged = sorted(round(charge.used["slots"] * (charge.end - charge.start)) for charge in Charge.objects.all())
-    return sorted(Run.objects.values_list(*runs)), receipt_count(), charged
+    make_whole(cluster := Cluster.objects.get())
+    runs = [
+        (job.scheduler_id, job.incarnation, job.cause, run.number, run.exit.cause)
+        for job in jobs_of(cluster)
+        for run in runs_of(job)
+    ]
+    charged = sorted(round(charge.used["slots"] * (charge.end - charge.start)) for charge in charges_of(cluster))
+    return sorted(runs), receipt_count(), charged
 
 
 WHOLE = (
@@ -75,7 +80,7 @@ WHOLE = (
 def test_reruns_reused_numbers_and_parallel_records(cluster, load):
     assert "10 new records, 0 already there" in load(LINES)
     assert rows() == WHOLE
-    assert usage_by(cluster, "user") == [("alice", 8, 368, 578, 255), ("bob", 1, 10, 10, 30)]
+    assert usage_by(present(cluster), "user") == [("alice", 8, 368, 578, 255), ("bob", 1, 10, 10, 30)]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +90,7 @@ def test_twice_overlapping_or_newest_first_leaves_the_same_rows(cluster, load, f
     for file in files:
         load(file)
     assert rows() == WHOLE
-    assert find_application(cluster, "1").user == "bob"
+    assert find_job(present(cluster), "1").user == "bob"
 
 
 def test_an_import_that_was_killed_is_resumed(load, monkeypatch):

@@ -2,8 +2,9 @@ import re
 
 import pytest
 
-from scheduler_insight.jobs.queries import find_application
+from scheduler_insight.jobs.queries import find_job
 from tests.support import cells, recordings
+from tests.support.jobs import present
 
 WHAT_IF = "/api/v1/clusters/lab/what-if/"
 
@@ -40,7 +41,7 @@ def test_an_array_is_one_row_until_it_is_opened(reader):
     assert [app.scheduler_id for app in folded.context["page"]] == [id_]
     assert "Array: 4 waiting, 2 running" in folded.text
     assert len(reader.get(f"/clusters/lab/applications/?array={array}").context["page"]) == 3
-    found = [find_application(cluster, asked) for asked in (array, f"{array}.6", f"{array}.7")]
+    found = [find_job(present(cluster), asked) for asked in (array, f"{array}.6", f"{array}.7")]
     assert [row and row.scheduler_id for row in found] == [id_, id_, None]
 
 

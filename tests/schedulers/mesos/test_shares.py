@@ -2,10 +2,10 @@ from contextlib import suppress
 
 from scheduler_insight.domain.resources import WEIGHTED_SHARE
 from scheduler_insight.explain.verdicts import explain
-from scheduler_insight.ledger.models import Standing
 from scheduler_insight.ledger.published import compare_shares
 from scheduler_insight.ledger.reading import read
 from scheduler_insight.sources.base import SourceError
+from tests.support.jobs import standings_of
 from tests.support.masters import CATALOGUE, MESOS, METRICS, STATE, altered, collect, frames, later, load, named
 from tests.support.recordings import RECORDINGS, poll_frame
 
@@ -30,8 +30,7 @@ def test_in_every_settled_frame_our_shares_are_the_masters_and_the_books_balance
 
 
 def test_the_ledger_follows_weights_and_excluded_names(db):
-    load("nested-roles")
-    rows = Standing.objects.filter(by="queue", subtree=False)
+    rows = [row for row in standings_of(load("nested-roles")) if row.by == "queue" and not row.subtree]
     assert {row.tenant: (row.weight, row.dominant_resource, row.dominant_share) for row in rows} == {
         "eng": (2, "cpus", 0.125),
         "eng/ci": (4, "memory_mb", 0.375),

@@ -5,12 +5,13 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from scheduler_insight.clusters.models import Cluster, StateSpan, VerdictSpan
+from scheduler_insight.clusters.models import Cluster, StateSpan
 from scheduler_insight.ledger.audit import audit
 from scheduler_insight.polling.recordings import open_replay
 from scheduler_insight.schedulers.yarn.manager import DETAIL_DEADLINE_S
 from scheduler_insight.sources.base import JSON, Reply
 from scheduler_insight.sources.recording import ReplaySource
+from tests.support.jobs import charges_of, jobs_of, spans_of, standings_of
 from tests.support.recordings import (
     API,
     RECORDINGS,
@@ -152,8 +153,8 @@ ODD_LISTINGS = {
 @pytest.mark.parametrize("odd", ODD_LISTINGS.values(), ids=ODD_LISTINGS)
 def test_one_contradicted_listing_leaves_no_trace_in_the_history_or_the_ledger(db, odd):
     def spans():
-        holdings = [rel.related_model for rel in Cluster._meta.related_objects if "ledger" in str(rel.related_model)]
-        return [model.objects.count() for model in (VerdictSpan, StateSpan, *holdings)]
+        told = [spans_of(job) for job in jobs_of(cluster)]
+        return told, StateSpan.objects.count(), len(charges_of(cluster)), standings_of(cluster)
 
     cluster = Cluster.objects.create(name="lab", kind="yarn", recording=True)
     for seconds in (0, 1):
