@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 
 from .models import DiskSample
 
@@ -82,13 +82,17 @@ def require_room() -> None:
         raise NoRoom
 
 
+@transaction.atomic
+def _add_sample(now: datetime, *, after_import: bool) -> None:
+    DiskSample.objects.exclude(at__range=(now - 2 * JUDGED_OVER, now)).delete()
+    DiskSample.objects.create(at=now, **room()._asdict(), after_import=after_import)
+
+
 def take_sample(now: datetime, imported_since: Callable[[datetime], bool]) -> None:
     """If one is due."""
     last = DiskSample.objects.order_by("at").last()
-    if last and timedelta() <= now - last.at < SAMPLE_EVERY:
-        return
-    DiskSample.objects.exclude(at__range=(now - 2 * JUDGED_OVER, now)).delete()
-    DiskSample.objects.create(at=now, **room()._asdict(), after_import=bool(last and imported_since(last.at)))
+    if not last or not timedelta() <= now - last.at < SAMPLE_EVERY:
+        _add_sample(now, after_import=bool(last and imported_since(last.at)))
 
 
 def forecast(now: datetime) -> Forecast | None:

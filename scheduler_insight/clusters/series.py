@@ -139,8 +139,9 @@ class Series(Generic[E]):
             found = heapq.nlargest(count, found, key=lambda pair: position_of(pair[1]))
         return found
 
-    def subjects(self, cluster: Cluster) -> list[str]:
-        return list(cluster.names.filter(of=self._kind).values_list("text", flat=True))
+    def subjects(self, cluster: Cluster) -> dict[str, int]:
+        """With their keys. To pass some of these as `subjects` spares a query."""
+        return dict(cluster.names.filter(of=self._kind).values_list("text", "pk"))
 
     def rewrite(self, cluster: Cluster, start: float, end: float, change: Callable[[E], E | None]) -> None:
         """Puts each entry of the blocks that touch the period through `change`. None removes it."""
@@ -193,7 +194,10 @@ class Series(Generic[E]):
     ) -> QuerySet[SeriesBlock]:
         whose: dict[str, Any] = {"cluster": cluster, "series": self._kind}
         if subjects is not None:
-            whose = {"subject__id__any_of": list(known_names(cluster, self._kind, subjects).values())}
+            keys = subjects if isinstance(subjects, dict) else known_names(cluster, self._kind, subjects)
+            if not keys:
+                return SeriesBlock.objects.none()
+            whose = {"subject__id__any_of": list(keys.values())}
         return SeriesBlock.objects.filter(reaching("last", start, end, **whose), first__lte=end)
 
     def _filled(self, subject: int, entries: Iterable[E], *, merged: bool) -> "_Block":
@@ -205,7 +209,9 @@ class Series(Generic[E]):
 
     def _save(self, cluster: Cluster, blocks: Sequence["_Block"]) -> None:
         rows = [{"cluster_id": cluster.pk, "series": int(self._kind), **block.row()} for block in blocks]
-        save(SeriesBlock, rows, [block.key for block in blocks])
+        # Open blocks grow, and so leave their pages half empty. One that closes moves in with the other closed ones.
+        SeriesBlock.objects.filter(pk__any_of=[one.key for one in blocks if one.key and one.scale != OPEN]).delete()
+        save(SeriesBlock, rows, [block.key if block.scale == OPEN else None for block in blocks])
 
 
 class _Block:

@@ -42,8 +42,7 @@ class _Block:
         return {"first": first, "last": last, "scale": scale, "lines": compress_lines(self.lines, level)}
 
 
-def append(cluster: Cluster, lines: Sequence[Line], level: int = SMALL) -> list[Place]:
-    """`level` is for the blocks that fill up."""
+def append(cluster: Cluster, lines: Sequence[Line]) -> list[Place]:
     if not lines:
         return []
     blocks = [_Block(cluster.detail_blocks.filter(full=False).first())]
@@ -56,7 +55,7 @@ def append(cluster: Cluster, lines: Sequence[Line], level: int = SMALL) -> list[
         block.lines.append(text)
         block.size += len(text)
         block.times += watched or ()
-    rows = [{"cluster_id": cluster.pk, "full": one.full, **one.row(level if one.full else QUICK)} for one in blocks]
+    rows = [{"cluster_id": cluster.pk, "full": one.full, **one.row(SMALL if one.full else QUICK)} for one in blocks]
     keys = save(DetailBlock, rows, [block.key for block in blocks])
     return [Place(keys[number], line) for number, line in places]
 
@@ -67,7 +66,7 @@ def read(places: Iterable[Place]) -> dict[Place, bytes]:
     for place in places:
         wanted.setdefault(place.block, []).append(place)
     found: dict[Place, bytes] = {}
-    for key, stored in DetailBlock.objects.filter(pk__any_of=wanted).values_list("pk", "lines"):
+    for key, stored in DetailBlock.objects.filter(pk__any_of=wanted).values_list("pk", "lines") if wanted else ():
         lines = decompress_lines(stored)
         found |= {place: lines[place.line] for place in wanted[key]}
     return found

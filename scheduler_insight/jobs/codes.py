@@ -21,5 +21,8 @@ class CodeField(models.SmallIntegerField[Any, str]):
     def from_db_value(self, value: int, expression: Any, connection: Any) -> str:
         return WORDS[value]
 
+    def to_python(self, value: Any) -> Any:
+        return value if value in CODES else super().to_python(value)
+
     def get_prep_value(self, value: Any) -> Any:
         return CODES.get(value, value)

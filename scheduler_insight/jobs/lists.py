@@ -95,16 +95,14 @@ def latest_ended(state: ClusterState, condition: Q, indexed: Q | None, most: int
     rows = ended_jobs(state, indexed).order_by("-since", "-pk")
     if after:
         rows = rows.filter(Q(since__lt=after.since) | Q(pk__lt=after.key), since__lte=after.since)
-    # The condition is selected and not filtered by, so that it can neither change the index nor prolong the scan.
-    matches = Case(When(condition & ENDED, True), default=False, output_field=BooleanField())
-    tested = rows.values_list("since", "pk", matches)
-    examined: list[tuple[float, int, bool]] = []
-    for reach in (most + 1, max(3 * most, MAX_EXAMINED // 10), MAX_EXAMINED + 1):
-        examined += tested[len(examined) : min(reach, MAX_EXAMINED + 1)]
-        if len(examined) < reach or sum(match for *_, match in examined) > most:
-            break
-    found = [Cursor(since, key) for since, key, match in examined[:MAX_EXAMINED] if match][: most + 1]
-    gave_up_at = Cursor(*examined[MAX_EXAMINED - 1][:2]) if len(examined) > MAX_EXAMINED else None
+    gave_up_at = None
+    if condition:
+        edge = rows.order_by("-since").values_list("since", flat=True)[MAX_EXAMINED - 1 : MAX_EXAMINED + 1]
+        if len(edge) > 1:
+            rows, gave_up_at = rows.filter(since__gte=edge[0]), Cursor(edge[0], 0)
+        # Within a CASE, the condition cannot lead the database to another index.
+        rows = rows.filter(Case(When(condition, True), default=False, output_field=BooleanField()))
+    found = [Cursor(*row) for row in rows.values_list("since", "pk")[: most + 1]]
     # In the past, one whose end was corrected later is listed as it was told then.
     told_otherwise = live_jobs(state).by_key if state.at and found else {}
     jobs = summaries_of(Job.objects.filter(pk__any_of=[key for _, key in found[:most] if key not in told_otherwise]))

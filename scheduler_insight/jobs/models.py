@@ -86,6 +86,7 @@ class Job(models.Model):
     state = CodeField()
     cause = CodeField()
     scheduler_id = models.TextField()
+    # Empty too where the detail is just a record, which tells it.
     incarnation = models.TextField(blank=True)
     # The id that the tasks of an array share.
     array = models.TextField(blank=True)

@@ -17,8 +17,7 @@ from .store import StoredJob
 from .view import JobView, RunView, runs_of, views_of_stored
 
 NEWEST_FIRST = (F("submitted").desc(nulls_last=True), "-pk")
-# A scheduler that restarts its numbering often has more of one id. The older ones need `incarnation`.
-MAX_INCARNATIONS = 100
+MAX_INCARNATIONS = 1000
 
 
 def all_jobs(state: ClusterState) -> list[JobView]:
@@ -32,9 +31,10 @@ def find_job(state: ClusterState, id_: str, own: Own = None, incarnation: str = 
     An array's id, or that of a task which waits with others, gives the job that has it.
     """
     rows = of_cluster(Job, state.cluster).filter(of_users(state.cluster, own), scheduler_id=id_)
-    rows = rows.filter(incarnation=incarnation) if incarnation else rows
-    newest = store.load(state.cluster, rows.order_by(*NEWEST_FIRST)[: MAX_INCARNATIONS if state.at else 1])
-    found = [job for job in newest if _was_known(state, job)][:1]
+    newest = store.load(
+        state.cluster, rows.order_by(*NEWEST_FIRST)[: MAX_INCARNATIONS if state.at or incarnation else 1]
+    )
+    found = [job for job in newest if incarnation in ("", job.identity[1]) and _was_known(state, job)][:1]
     if not found and not incarnation:
         found = store.with_keys(state.cluster, _in_an_array(state, id_, own)[:1])
     return next(iter(views_of_stored(state, found)), None)

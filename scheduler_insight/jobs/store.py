@@ -22,12 +22,14 @@ from .classifications import Rebuilder
 from .codes import CODES
 from .details import OLDER_SPANS, OLDER_USAGE, Detail
 from .models import AllocationAttempt, Classification, EarlierRun, Job, LiveJob
+from .records import IN_THE_ROW, record_of
 
 # A job's id and incarnation.
 Identity = tuple[str, str]
 NAMED = {"user": Name.Of.USER, "queue": Name.Of.QUEUE, "project": Name.Of.PROJECT, "node": Name.Of.NODE}
 NOT_FROM_A_RECORD = dict.fromkeys(("started", "wallclock_s", "size_id", "classification_id", "scale"))
-_decode_detail, _decode_record = msgspec.json.Decoder(Detail).decode, msgspec.json.Decoder(Receipt).decode
+_LOADED = ("pk", "block", "line", "classification", *IN_THE_ROW)
+_decode_detail = msgspec.json.Decoder(Detail).decode
 
 
 @dataclass
@@ -36,8 +38,9 @@ class StoredJob:
     # None while it is live.
     place: Place | None
     line: bytes
-    # Set where the line is just an accounting record.
+    # Set where the job is just an accounting record, of which `row` has a part.
     rebuilder: Rebuilder | None
+    row: tuple[Any, ...]
 
     @cached_property
     def detail(self) -> Detail:
@@ -45,7 +48,7 @@ class StoredJob:
 
     @property
     def records(self) -> tuple[Receipt, ...]:
-        return (_decode_record(self.line),) if self.rebuilder else self.detail.records
+        return (record_of(self.row, self.line),) if self.rebuilder else self.detail.records
 
     @property
     def identity(self) -> Identity:
@@ -55,8 +58,9 @@ class StoredJob:
 def load(cluster: Cluster, jobs: QuerySet[Job]) -> list[StoredJob]:
     """In their order. One that a poll moves meanwhile is read again."""
     found = _load(cluster, jobs)
-    moved = Job.objects.filter(pk__any_of=[job.key for job in found if not job.line])
-    again = {job.key: job for job in _load(cluster, moved)}
+    if not (moved := [job.key for job in found if not job.line]):
+        return found
+    again = {job.key: job for job in _load(cluster, Job.objects.filter(pk__any_of=moved))}
     return [job for job in (again.get(job.key, job) for job in found) if job.line]
 
 
@@ -73,19 +77,21 @@ def with_ids(cluster: Cluster, ids: Iterable[str]) -> list[StoredJob]:
 
 def _load(cluster: Cluster, jobs: QuerySet[Job]) -> list[StoredJob]:
     listed = [
-        (key, Place(block, line or 0) if block else None, classification)
-        for key, block, line, classification in jobs.values_list("pk", "block", "line", "classification")
+        (key, Place(block, line) if block else None, classification, tuple(row))
+        for key, block, line, classification, *row in jobs.values_list(*_LOADED)
     ]
-    if not listed:
-        return []
-    ended = blocks.read(place for _, place, _ in listed if place)
-    live = LiveJob.objects.filter(pk__any_of=[key for key, place, _ in listed if not place])
-    lines = {key: decompress(detail) for key, detail in live.values_list("pk", "detail")}
-    classified = Classification.objects.filter(pk__any_of={key for _, _, key in listed if key})
-    rebuilders = {one.pk: Rebuilder(cluster, one) for one in classified}
+    ended = blocks.read(place for _, place, _, _ in listed if place)
+    lines, rebuilders = {}, {}
+    if live := [key for key, place, _, _ in listed if not place]:
+        stored = LiveJob.objects.filter(pk__any_of=live).values_list("pk", "detail")
+        lines = {key: decompress(detail) for key, detail in stored}
+    if classified := {key for _, _, key, _ in listed if key}:
+        rebuilders = {one.pk: Rebuilder(cluster, one) for one in Classification.objects.filter(pk__any_of=classified)}
     return [
-        StoredJob(key, place, ended.get(place, b"") if place else lines.get(key, b""), rebuilders.get(classification))
-        for key, place, classification in listed
+        StoredJob(
+            key, place, ended.get(place, b"") if place else lines.get(key, b""), rebuilders.get(classification), row
+        )
+        for key, place, classification, row in listed
     ]
 
 

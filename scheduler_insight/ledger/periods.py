@@ -1,7 +1,7 @@
 """The period and the tenants that a page, an export or an API call asks about."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -34,6 +34,8 @@ class Period:
     end: datetime
     # Whose applications and shares the reader may see.
     own: Own = None
+    # Those of each series, once they have been read.
+    subjects: dict[type, dict[str, int]] = field(default_factory=dict, compare=False)
 
     @property
     def cluster(self) -> Cluster:
@@ -128,19 +130,19 @@ class Question(forms.Form):
             "partition": {"", *book.resources},
             "resource": {"", *(n for ns in book.resources.values() for n in ns)},
         }
-        for field, names in known.items():
-            if self.cleaned_data[field] not in names:
+        for name, names in known.items():
+            if self.cleaned_data[name] not in names:
                 others = ", ".join(sorted(names - {""})) or "none with a name"
-                self.add_error(field, f"The cluster has no such {field}; it has {others}.")
+                self.add_error(name, f"The cluster has no such {name}; it has {others}.")
 
     def _read_period(self, book: Book, start: datetime | None, end: datetime | None) -> None:
         period = period_of(self.state, book, self.length, start, end)
         if start and end and end <= start:
             self.add_error("to", f"The period must end after it starts, which is {spoken(start)}.")
         elif end and end.timestamp() < book.first:
-            field = "to" if self.cleaned_data["to"] else "at"
+            name = "to" if self.cleaned_data["to"] else "at"
             message = f"This is before the first poll; the ledger starts {spoken(moment(book.first))}."
-            self.errors[field] = self.error_class([message])
+            self.errors[name] = self.error_class([message])
         elif period.end < period.start:
             self.add_error("from", f"This is after the ledger's end, which is {spoken(period.end)}.")
         else:

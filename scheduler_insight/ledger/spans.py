@@ -93,15 +93,15 @@ def _open_charges(period: Period, wanted: Callable[[Payer], bool]) -> list[Charg
     return [s for s in period.open_charges if wanted(Payer(s.partition, s.queue, s.user, s.project))]
 
 
-def _subjects(period: Period, kind: Any, wanted: Callable[[Any], bool]) -> dict[str, Any]:
-    """Those that are wanted, each with its holder or payer."""
-    listed = _parsed(kind, tuple(SERIES[kind].subjects(period.cluster)))
-    return {subject: whose for subject, whose in listed if wanted(whose)}
+def _subjects(period: Period, kind: Any, wanted: Callable[[Any], bool]) -> dict[str, int]:
+    if kind not in period.subjects:
+        period.subjects[kind] = SERIES[kind].subjects(period.cluster)
+    return {subject: key for subject, key in period.subjects[kind].items() if wanted(_whose(kind, subject))}
 
 
-@lru_cache(maxsize=8)
-def _parsed(kind: Any, subjects: tuple[str, ...]) -> list[tuple[str, Any]]:
-    return [(subject, kind(*msgspec.json.decode(subject))) for subject in subjects]
+@lru_cache(maxsize=50_000)
+def _whose(kind: Any, subject: str) -> Any:
+    return kind(*msgspec.json.decode(subject))
 
 
 def _cut(period: Period, spans: Iterable[S]) -> list[tuple[float, float, S]]:
@@ -129,7 +129,7 @@ def _hours(
     subjects, (start, end) = _subjects(period, kind, wanted), period.seconds
     seconds: defaultdict[str, Sums] = defaultdict(dict)
     for subject, sums in series.sums(period.cluster, start, end, subjects).items():
-        summed = seconds[getattr(subjects[subject], by)]
+        summed = seconds[getattr(_whose(kind, subject), by)]
         summed.update({measure: dict(resources.add(summed.get(measure, {}), more)) for measure, more in sums.items()})
     for span in open_spans:
         if span.start <= end:

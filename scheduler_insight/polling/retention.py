@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from typing import Any
 
 from django.conf import settings
@@ -150,10 +151,13 @@ def _loose_records(cluster: Cluster, before: datetime) -> Iterator[int]:
 
 
 def _merged(cluster: Cluster, series: Series[Any], before: datetime, merge: Callable[[Any], Any]) -> Iterator[int]:
-    more = True
-    while more:
+    while True:
         with _batch(cluster):
-            more = all(series.merge_old(cluster, before.timestamp(), merge) for _ in range(SUBJECTS_AT_ONCE))
+            merged = sum(
+                takewhile(bool, (series.merge_old(cluster, before.timestamp(), merge) for _ in range(SUBJECTS_AT_ONCE)))
+            )
+        if not merged:
+            return
         yield 0
 
 

@@ -28,7 +28,6 @@ class SoleRun(NamedTuple):
     """Of a job that has one accounting record."""
 
     run: Run
-    incarnation: str
     array: str
     # What it used in each second of wall clock.
     size: Resources

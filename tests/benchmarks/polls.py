@@ -25,12 +25,13 @@ def measure(bench):
 
 
 def measure_disk(bench):
+    most = 900 if bench.postgres_url else 600
     for kind in filter(re.compile(bench.only).search, BUDGETS):
         site = bench.site(f"{kind}-disk")
         grown = site.call("polls.growth", kind, GROWN_AT_SCALE[kind], site.home / "scheduler")
-        each = {part: grown[part] / grown["jobs"] for part in ("rows", "snapshots")}
-        detail = f"({each['snapshots']:.0f} of them in snapshots; {grown['jobs']:,} jobs)"
-        yield at_most(f"{kind} disk", round(sum(each.values())), 900 if bench.postgres_url else 600, "B a job", detail)
+        each = {part: grown[part] / grown["jobs"] for part in ("rows", "snapshots", "live")}
+        detail = "({snapshots:.0f} of them in snapshots, and {live:.0f} in jobs that are still live)".format(**each)
+        yield at_most(f"{kind} disk", round(each["rows"] + each["snapshots"]), most, "B a job", detail)
 
 
 def _steady(bench, kind, scale):

@@ -77,8 +77,8 @@ def test_a_preview_shows_ended_and_live_verdicts_and_saves_nothing(lab):
     edits = proposals.propose({"key": "yarn.am-limit.queue", "enabled": False}, proposals.propose(RULE, {}))
     foreseen = preview({}, edits)
     assert [(shift.id[-1], shift.before.rule, shift.after.rule) for shift in foreseen.verdicts] == [
-        ("4", None, "site.scratch"),
         ("2", None, "site.scratch"),
+        ("4", None, "site.scratch"),
         ("6", "yarn.am-limit.queue", None),
     ]
     assert (foreseen.examined, store.stored_edits(), numbered(lab, 2).cause) == (6, {}, "other")
@@ -100,10 +100,12 @@ def test_reclassifying_adds_a_reading_and_leaves_the_past_as_it_was_told(lab, mo
     catch_up()
 
     app = numbered(lab, 2)
-    assert (app.cause, app.verdict["summary"]) == ("disk-limit", "/scratch/2 was full.")
-    assert (app.diagnostics, app.ending, app.since) == (before.diagnostics, before.ending, before.since)
+    assert (app.cause, app.verdict.summary) == ("disk-limit", "/scratch/2 was full.")
+    assert (app.diagnostics, app.stored.app, app.since) == (before.diagnostics, before.stored.app, before.since)
     assert [span.cause for span in spans_of(app)] == ["other"]
-    assert [(r.rule, r.catalogue_version) for r in app.readings.all()] == [("site.scratch", catalogue_for(lab).version)]
+    assert [(r.rule, r.catalogue_version) for r in app.stored.readings] == [
+        ("site.scratch", catalogue_for(lab).version)
+    ]
     assert ([run.changed for run in reclassify.progress()], behind()) == ([2], [])
 
     poll_frame(lab, frame_with_unknown_failures())

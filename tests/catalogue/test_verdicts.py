@@ -12,14 +12,15 @@ from django.utils.html import strip_tags
 
 from scheduler_insight.catalogue import reclassify
 from scheduler_insight.catalogue.figures import figures
-from scheduler_insight.catalogue.models import Reading
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.jobs import store
 from scheduler_insight.polling.reclassify import behind, reclassify_awhile
 from scheduler_insight.schedulers.texts import TEXTS
 from tests.paste.reading import explain, text_of
 from tests.support.catalogue import RULE, catch_up, save
-from tests.support.jobs import job_of
+from tests.support.jobs import job_of, jobs_of
 from tests.support.recordings import load, numbered
 
 MEASURED = re.compile(r"\b(?:maxvmem|cpu|run time|[hs]_vmem|[hs]_cpu|s_rt)\b")
@@ -79,13 +80,14 @@ def test_a_limit_on_resident_memory_is_not_called_h_vmem():
 def test_a_verdict_that_was_stored_without_retry_helps_gains_it(lab, operator):
     catch_up()
     app = numbered(lab, 3)
-    del app.verdict["retry_helps"]
-    app.save(update_fields=["verdict"])
+    [job] = store.with_keys(lab, [app.key])
+    del app.stored.verdict["retry_helps"]
+    store.save(lab, [(job, app.stored)])
     assert retry_of(operator, app) is None
     migration = import_module("scheduler_insight.catalogue.migrations.0003_read_endings_again")
     migration.forget_versions(apps, SimpleNamespace(connection=connection))
     catch_up()
-    assert (retry_of(operator, app), Reading.objects.count()) == (False, 0)
+    assert (retry_of(operator, app), sum(len(job.stored.readings) for job in jobs_of(app.cluster))) == (False, 0)
 
 
 @pytest.mark.parametrize("by_command", [False, True])
@@ -108,7 +110,10 @@ def test_a_slow_rule_shortens_the_batches_that_hold_the_lock(lab, monkeypatch):
     while reclassify.advance("lab"):
         done.append(reclassify.progress()[0].done)
     assert done == [2, 4]
-    assert (reclassify.progress()[0].done, [reading.rule for reading in Reading.objects.all()]) == (
+    assert (
+        reclassify.progress()[0].done,
+        [reading.rule for job in jobs_of(Cluster.objects.get()) for reading in job.stored.readings],
+    ) == (
         6,
         ["site.scratch"] * 2,
     )

@@ -11,7 +11,7 @@ ROOT = "/api/v1/clusters/lab"
 
 def test_memory_hours_victims_and_books_agree_with_the_resource_manager(api):
     load("busy-day")
-    reports = {app["id"]: app for frame in frames("busy-day") for app in body(frame, "/apps")["apps"]["app"]}
+    reports = {app.id: app for frame in frames("busy-day") for app in body(frame, "/apps")["apps"]["app"]}
     stated, charged = Counter(), Counter()
     for app in reports.values():
         stated[app["queue"]] += app["memorySeconds"] / 3600
@@ -33,4 +33,4 @@ def test_memory_hours_victims_and_books_agree_with_the_resource_manager(api):
 def test_the_beneficiary_of_a_preemption_is_the_application_that_took_its_guarantee_back(db):
     [loss] = preemptions_of(load("preempted-tasks"))
     assert (loss.victim.id[-4:], loss.containers, loss.lost_basis) == ("0001", 4, "reported")
-    assert ([app["id"][-4:] for app in loss.beneficiaries], loss.beneficiary_basis) == (["0002"], "inferred")
+    assert ([app.id[-4:] for app in loss.beneficiaries], loss.beneficiary_basis) == (["0002"], "inferred")

@@ -191,9 +191,9 @@ def test_metrics_need_a_token_and_name_no_job_or_user(client, as_role):
     values = {(s.name.removeprefix(PREFIX), *dict(sorted(s.labels.items())).values()): s.value for s in found}
     assert len(values) == len(found)
     waiting = jobs_of(Cluster.objects.get(name="lab"), cause="am-limit")
-    assert values["waiting_applications", "am-limit", "lab", waiting.first().queue] == waiting.count()
+    assert values["waiting_applications", "am-limit", "lab", waiting[0].queue] == len(waiting)
     assert values["suspect_node", "cell", "node02"] == values["poll_up", "lab"] == 1
-    assert 0 < values["dominant_share_ratio", "queue", "lab", "", waiting.first().queue] < 1
+    assert 0 < values["dominant_share_ratio", "queue", "lab", "", waiting[0].queue] < 1
     private = {name for app in waiting for name in (app.scheduler_id, app.name, app.user)}
     assert not private & {value for sample in found for value in sample.labels.values()}
 

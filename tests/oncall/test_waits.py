@@ -154,7 +154,7 @@ def test_a_busy_cell_sets_aside_holds_own_caps_and_what_cannot_start():
     ],
 )
 def test_a_title_names_what_binds(monkeypatch, recording, kind, title):
-    monkeypatch.setattr(Thresholds, "of", lambda cluster: Thresholds(wait_s=0))
+    monkeypatch.setattr(Thresholds, "of", lambda *of: Thresholds(wait_s=0))
     found = sightings(present(load(cells.named(recording))), closed_within=timedelta(days=1))
     assert [(each.problem.kind, each.picture.title) for each in found if not each.counts_failures] == [(kind, title)]
 

@@ -8,7 +8,8 @@ import pytest
 from django.core.management import CommandError
 from django.db import OperationalError, connection
 
-from scheduler_insight.clusters.models import Cluster, Ruling
+from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.jobs.models import Classification
 from scheduler_insight.polling import chores, outages
 from tests.support import cells, recordings
 
@@ -82,9 +83,9 @@ def test_a_command_ends_in_one_sentence(lab, command, arguments):
         command(*arguments)
 
 
-def test_an_import_that_is_repeated_with_more_records_shares_the_rulings(command, tmp_path):
+def test_an_import_that_is_repeated_with_more_records_shares_the_classifications(command, tmp_path):
     Cluster.objects.create(name="hpc", kind="gridengine")
     for jobs in (2, 4, 6):
         (file := tmp_path / "accounting").write_text("".join(cells.record(n, status=n % 2) for n in range(1, jobs + 1)))
         assert "2 new records" in command("import_accounting", "hpc", file)
-    assert sorted(Ruling.objects.values_list("state", flat=True)) == ["failed", "succeeded"]
+    assert sorted(Classification.objects.values_list("state", flat=True)) == ["failed", "succeeded"]

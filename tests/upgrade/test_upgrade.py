@@ -17,7 +17,6 @@ from . import contents
 RELEASE = Path(__file__).with_name("f74db4b")
 # What is meant to differ now: patterns for the places that `differences` names, each with its reason.
 MENDED = {
-    r"answers > .* > next": "A cursor is good for one release.",
     r"rows > catalogue_reclassification > .*": "Every ending is read again, to learn whether a retry helps.",
 }
 # These tables have been converted. The API's answers show that all they held is still there.
@@ -36,6 +35,9 @@ def differences(old, new, place=""):
     """New fields are none. A row that is missing is one, and so is a list of another length."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key, value in old.items():
+            # A cursor is good for one release.
+            if key == "next" and value and new.get(key):
+                continue
             yield from differences(value, new.get(key, "(missing)"), f"{place} > {key}")
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for number, pair in enumerate(zip(old, new, strict=True)):

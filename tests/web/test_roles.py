@@ -189,7 +189,7 @@ def test_a_filter_or_search_answers_alike_whether_or_not_anothers_job_matches(mo
     guesses = [
         *((f"{API}/applications/?{name}=", other.name) for name in ("q", "name")),
         (f"{API}/applications/?user=", other.user),
-        (f"{API}/applications/?blocker=", app.blocker.key),
+        (f"{API}/applications/?blocker=", app.verdict.blocker),
         (f"{API}/applications/", f"{other.scheduler_id}/"),
         *(("/api/v1/search/?q=", text) for text in (other.name, other.user)),
         (f"{API}/shares/?by=user&tenant=", other.user),
@@ -221,7 +221,7 @@ def test_a_mapping_holds_for_its_cluster_alone(client, db):
         [app["user"] for app in every_result(client, f"/api/v1/clusters/{n}/applications/")] for n in ("lab", "other")
     ]
     assert seen == [["bob"], ["alice"]]
-    assert [(cluster.name, name) for cluster, name, _ in client.get("/", follow=True).context["rows"]] == [
+    assert [(cluster.name, name) for cluster, _, name, _ in client.get("/", follow=True).context["rows"]] == [
         ("lab", "bob"),
         ("other", "alice"),
     ]

@@ -44,7 +44,10 @@ def test_a_whole_name_leads_to_its_user_queue_node_or_job(reader):
 def test_what_several_clusters_have_is_listed_for_each(reader, api):
     for name in ("east", "west"):
         load(CELL + "healthy", as_name=name)
-    assert [hits.cluster.name for hits in reader.get("/search/", {"q": "ALI"}).context["found"]] == ["east", "west"]
+    assert [hits.state.cluster.name for hits in reader.get("/search/", {"q": "ALI"}).context["found"]] == [
+        "east",
+        "west",
+    ]
     results = api.get("/api/v1/search/", {"q": "ALI"}).json()["results"]
     assert [(hits["users"], {app["user"] for app in hits["applications"]}) for hits in results] == [
         (["alice"], {"alice"})
@@ -87,7 +90,7 @@ def test_a_user_whom_no_poll_has_seen_has_no_page(reader):
 
 
 def test_a_place_or_a_job_is_found_as_its_scheduler_writes_it(reader):
-    job = load(CELL + "healthy", as_name="cell").jobs.filter(array="").first()
+    job = jobs_of(load(CELL + "healthy", as_name="cell"), array="")[0]
     load("command-line")
     assert target(reader, f"job {job.scheduler_id}") == job.get_absolute_url()
     for text, queues, nodes in (

@@ -29,6 +29,10 @@ RECORD_END = (
     "deleted_by",
 )
 RECORD_NAMES = ("name", "user__text", "shape__project", "queue__text", "node__text")
+RECORD_LINE = (
+    *("dated", "key", "failed", "exit_code", "shape__slots", "cpu_s", "peak_memory_mb"),
+    *("shape__request", "deleted_by"),
+)
 RECORD = ("id", "key", "scheduler_id", "at", "submitted", "started", "dated", *RECORD_NAMES, *RECORD_END)
 
 
@@ -87,7 +91,7 @@ def live_jobs(writer: Writer) -> None:
             sizes = row["tasks"], row["task_count"], row["memory_mb"], node, row["resource_seconds"]
             jobs.append([*(row[name] for name in names), *times, *sizes, len(verdicts)])
             verdicts.append(row["verdict"] | ({"blocker": blockers[key]["key"]} if (key := row["blocker_id"]) else {}))
-    if jobs:
+    if writer.cluster.latest_id and not writer.ours("jobs.LiveList").exists():
         holders = {row["key"]: [row["holder_count"], row["holders"]] for row in blockers.values()}
         listing = packed([encode({"jobs": jobs, "verdicts": verdicts, "holders": holders})])
         writer.add("jobs.LiveList", [{"cluster_id": writer.cluster.pk, "token": uuid.uuid4().hex, "listing": listing}])
@@ -191,7 +195,7 @@ def imported_jobs(writer: Writer) -> None:
     more = ("ruling_id", "ruling__state", "ruling__cause", "shape__size", "scale", "array")
     rows = writer.ours("history.Receipt").filter(ruling__isnull=False)
     for batch in writer.batches("imported jobs", rows, ROWS_AT_ONCE, *RECORD, *more):
-        places = writer.detail_blocks(list(map(_record, batch)), ())
+        places = writer.detail_blocks([[row[name] for name in RECORD_LINE] for row in batch], ())
         writer.add("jobs.Job", (_imported_job(writer, row, *place) for row, place in zip(batch, places, strict=True)))
 
 
@@ -208,7 +212,6 @@ def _imported_job(writer: Writer, row: Row, block: int, line: int) -> Row:
         "scale": row["scale"] or None,
         "state": row["ruling__state"],
         "cause": row["ruling__cause"],
-        "incarnation": str(int(row["submitted"])) if row["submitted"] else "",
         "name": row["name"],
     }
 

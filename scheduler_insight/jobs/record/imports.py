@@ -19,9 +19,9 @@ from scheduler_insight.jobs.classifications import Classifier
 from scheduler_insight.jobs.codes import CODES
 from scheduler_insight.jobs.details import Detail, short_name
 from scheduler_insight.jobs.models import Job
+from scheduler_insight.jobs.records import line_of
 from scheduler_insight.jobs.store import StoredJob
 from scheduler_insight.schedulers.base import Accounting
-from scheduler_insight.storage.compression import QUICK
 from scheduler_insight.storage.intervals import scale_of
 from scheduler_insight.storage.rows import append
 
@@ -82,9 +82,9 @@ class Importer:
         )
         sizes = {id(job.size): msgspec.json.encode(job.size).decode() for job in read}
         size_keys = stored_names(cluster, Name.Of.SIZE, sizes.values())
-        places = blocks.append(cluster, [blocks.Line(msgspec.json.encode(record)) for record in records], QUICK)
+        places = blocks.append(cluster, [blocks.Line(line_of(record)) for record in records])
         rows, cluster_key, classify = [], cluster.pk, self._classifier.of
-        for one, (run, incarnation, array, size), (block, line) in zip(records, read, places, strict=True):
+        for one, (run, array, size), (block, line) in zip(records, read, places, strict=True):
             at, submitted = one.at.timestamp(), one.submitted and one.submitted.timestamp()
             started, found = one.started and one.started.timestamp(), classify(run)
             scale = scale_of(at - (started or submitted or at)) if size and one.wallclock_s > 0 else None
@@ -92,7 +92,7 @@ class Importer:
                 (
                     cluster_key, at, submitted, started, one.wallclock_s, size_keys[sizes[id(size)]], found.id,
                     users[one.user], queues[one.queue], projects[one.project], nodes[one.node], block, line, scale,
-                    CODES[found.state], CODES[found.cause], one.application, incarnation, array, short_name(one.name),
+                    CODES[found.state], CODES[found.cause], one.application, "", array, short_name(one.name),
                 )
             )  # fmt: skip
         append(Job, COLUMNS, rows)

@@ -47,7 +47,7 @@ def load(path):
 def load_bare(path):
     """Splits each line, and puts its fields in the table of jobs, by the driver's quickest way.
 
-    It keeps no detail, checks nothing, explains nothing, sums nothing, and cannot tell a record that it has seen before.
+    It keeps no detail, checks, explains and sums nothing, and cannot tell a record that it has seen before.
     """
     cluster, began = _new_cluster().pk, time.perf_counter()
     numbers = defaultdict(count(1).__next__)
@@ -65,7 +65,7 @@ def _bare_row(cluster, numbers, fields):
     outcome = 2 if failed == status == "0" else 3
     return (
         cluster, ended, submitted, started, wallclock, numbers[fields[39]], 1, numbers[user], numbers[queue],
-        numbers[fields[31]], numbers[node], 1, 1, scale_of(float(wallclock)), outcome, outcome, id_, submitted, array,
+        numbers[fields[31]], numbers[node], 1, 1, scale_of(float(wallclock)), outcome, outcome, id_, "", array,
         name,
     )  # fmt: skip
 

@@ -56,11 +56,15 @@ def growth(kind, scale, folder):
             for _ in range(polls):
                 order(f"step {(at := at + timedelta(seconds=cluster.interval_s)).isoformat()}")
                 timed_poll(cluster, at)
-            sizes.append((_lasting_bytes(cluster), cluster.jobs.filter(ENDED).count()))
-    (before, ended_before), (after, ended) = sizes
+            sizes.append((_lasting_bytes(cluster), _live_bytes(cluster), cluster.jobs.filter(ENDED).count()))
+    (before, live_before, ended_before), (after, live, ended) = sizes
     hourly = len(pack(latest_snapshot(cluster), kept_for_good=True))
     snapshots = hourly * GROWING_POLLS * cluster.interval_s / HOUR_S
-    return {"jobs": ended - ended_before, "rows": after - before, "snapshots": snapshots}
+    return {"jobs": ended - ended_before, "rows": after - before, "snapshots": snapshots, "live": live - live_before}
+
+
+def _live_bytes(cluster):
+    return cluster.live_jobs.aggregate(bytes=Sum(Length("detail")))["bytes"]
 
 
 def _lasting_bytes(cluster):

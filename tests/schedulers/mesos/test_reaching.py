@@ -15,6 +15,7 @@ from scheduler_insight.schedulers.mesos.recorded import SHAPES
 from scheduler_insight.sources.base import JSON, Reply
 from scheduler_insight.sources.recording import read_frames
 from scheduler_insight.sources.secrets import first_line_without_values
+from tests.support.jobs import jobs_of
 from tests.support.masters import MESOS, STATE, altered, collect, frames
 
 FOLLOWER, LEADER, LEADERLESS = frames("standby")
@@ -51,11 +52,11 @@ def test_polls_follow_the_leader(scheduler):
 def test_a_bad_answer_is_named_and_changes_nothing(scheduler, reply, trouble, words):
     server = scheduler(LEADER)
     cluster = cluster_at(server)
-    good, stored = poll_now(cluster), list(cluster.applications.values())
+    good, stored = poll_now(cluster), [job.stored for job in jobs_of(cluster)]
     server.interfere = lambda handler: reply or True
     bad = poll_now(cluster)
     assert (bad.trouble, words in bad.error) == (trouble, True), bad.error
-    assert (cluster.latest, list(cluster.applications.values())) == (good, stored)
+    assert (cluster.latest, [job.stored for job in jobs_of(cluster)]) == (good, stored)
 
 
 def test_basic_auth_and_a_private_ca_cover_every_call(scheduler, tmp_path, monkeypatch):

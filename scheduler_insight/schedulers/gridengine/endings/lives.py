@@ -123,7 +123,7 @@ class History:
     def sole_run(self, receipt: Receipt) -> SoleRun:
         job, _, task = receipt.application.partition(".")
         size = self._context.cell.remembered(_size, receipt.request, receipt.slots)
-        return SoleRun(run_of(receipt, 1, self._context), incarnation(receipt.submitted), job if task else "", size)
+        return SoleRun(run_of(receipt, 1, self._context), job if task else "", size)
 
     def __call__(self, receipts: Sequence[Receipt]) -> Iterable[Application]:
         lives: list[Application] = []
