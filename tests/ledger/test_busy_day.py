@@ -11,7 +11,7 @@ ROOT = "/api/v1/clusters/lab"
 
 def test_memory_hours_victims_and_books_agree_with_the_resource_manager(api):
     load("busy-day")
-    reports = {app.id: app for frame in frames("busy-day") for app in body(frame, "/apps")["apps"]["app"]}
+    reports = {app["id"]: app for frame in frames("busy-day") for app in body(frame, "/apps")["apps"]["app"]}
     stated, charged = Counter(), Counter()
     for app in reports.values():
         stated[app["queue"]] += app["memorySeconds"] / 3600

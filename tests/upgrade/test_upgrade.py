@@ -3,7 +3,9 @@
 import lzma
 import math
 import re
+import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,6 +20,7 @@ RELEASE = Path(__file__).with_name("f74db4b")
 # What is meant to differ now: patterns for the places that `differences` names, each with its reason.
 MENDED = {
     r"rows > catalogue_reclassification > .*": "Every ending is read again, to learn whether a retry helps.",
+    r"answers > ada > clusters/preempting/.*_0002/usage/ .*": "Two entries of one moment came in any order.",
 }
 # These tables have been converted. The API's answers show that all they held is still there.
 CONVERTED = {
@@ -93,6 +96,27 @@ def test_its_database_opens_whole(installation):
     put_in_place(installation)
     assert_whole(installation)
     assert not any(b"hunter2" in file.read_bytes() for file in (installation.home / "data").iterdir())
+
+
+def test_an_upgrade_that_is_killed_again_and_again_loses_nothing(installation):
+    put_in_place(installation)
+    env = installation.env | {"DJANGO_SETTINGS_MODULE": "scheduler_insight.settings"}
+    command, kills = [sys.executable, "-P", Path(__file__).with_name("killed.py")], 0
+    # Steps that are done still commit, so each start is given longer.
+    while (status := subprocess.run([*command, str(9 + 10 * kills)], env=env).returncode) == -signal.SIGKILL:
+        kills += 1
+    assert (status, kills > 3) == (0, True)
+    assert_whole(installation)
+
+
+def test_an_upgrade_without_room_is_refused_before_it_changes_anything(installation):
+    put_in_place(installation)
+    pending = installation.run("showmigrations").stdout
+    (installation.home / "cramped.py").write_text("from scheduler_insight.settings import *\nDISK_GB = 0.001\n")
+    installation.env |= {"PYTHONPATH": str(installation.home), "DJANGO_SETTINGS_MODULE": "cramped"}
+    refused = installation.run("cluster", "list", check=False)
+    assert refused.returncode == 1 and refused.stderr.startswith("The upgrade needs")
+    assert installation.run("showmigrations").stdout == pending and "[ ]" in pending
 
 
 def test_its_backup_opens_whole(installation):

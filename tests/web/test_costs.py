@@ -17,6 +17,7 @@ from scheduler_insight.jobs.record.imports import Importer
 from scheduler_insight.ledger.entries import CHARGES
 from scheduler_insight.ledger.record.spans import append
 from scheduler_insight.polling.catalogues import catalogue_for
+from scheduler_insight.web.views import users
 from tests.benchmarks.routes import routes
 from tests.support.cells import record
 from tests.support.jobs import charges_of, jobs_of
@@ -82,6 +83,7 @@ def steps_of(client, url):
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite counts the steps of its queries.")
 def test_no_route_does_more_work_as_the_history_grows(reader, monkeypatch):
     monkeypatch.setattr(lists, "MAX_EXAMINED", 20)
+    monkeypatch.setattr(users, "LATEST_ENDED", 20)
     cluster = load(CELL + "array-mixed")
     urls = routes(cluster)
     # It sums the days of the history.

@@ -95,7 +95,7 @@ def test_twice_overlapping_or_newest_first_leaves_the_same_rows(cluster, load, f
 
 def test_an_import_that_was_killed_is_resumed(load, monkeypatch):
     monkeypatch.setattr(imports, "BATCH", 3)
-    charge, batches = imports.charge_ended, iter((True, False))
+    charge, batches = imports.record_imported, iter((True, False))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
 
         def dies_in_the_second_batch(*args):
@@ -103,7 +103,7 @@ def test_an_import_that_was_killed_is_resumed(load, monkeypatch):
                 raise KeyboardInterrupt
             charge(*args)
 
-        patch.setattr(imports, "charge_ended", dies_in_the_second_batch)
+        patch.setattr(imports, "record_imported", dies_in_the_second_batch)
         load(LINES)
     assert "7 new records, 3 already there" in load(LINES)
     assert rows() == WHOLE
@@ -148,7 +148,7 @@ def test_a_gzip_that_is_cut_short_keeps_what_came_before_and_fails(load):
 
 def test_importing_what_polls_have_read_changes_nothing(db, command, tmp_path):
     cluster = recordings.load(cells.named("qdel-logged"))
-    before = list(cluster.applications.values())
+    before = [job.stored for job in jobs_of(cluster)]
     (file := tmp_path / "accounting").write_text(cells.frames("qdel-logged")[-1].files["accounting"])
     assert "0 new records, 1 already there" in command("import_accounting", "lab", file)
-    assert list(cluster.applications.values()) == before
+    assert [job.stored for job in jobs_of(cluster)] == before

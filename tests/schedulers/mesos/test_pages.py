@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.jobs import jobs_of
+from tests.support.jobs import jobs_of, runs_of, spans_of
 from tests.support.masters import STATE, altered, frames, later, load
 from tests.support.recordings import poll_frame
 
@@ -62,8 +62,8 @@ def test_a_frameworks_name_stays_text(reader):
 
 def test_a_lost_task_that_comes_back_has_no_exit_state(db):
     tasks = jobs_of(load("agent-lost"), kind="task")
-    assert set(tasks.values_list("runs__state", "runs__exit")) == {("running", None)}
-    assert tasks.filter(spans__cause="node-lost").count() == 2
+    assert {(run.state, run.exit) for task in tasks for run in runs_of(task)} == {("running", None)}
+    assert sum(span.cause == "node-lost" for task in tasks for span in spans_of(task)) == 2
 
 
 def test_the_busiest_queues_have_whole_names_and_include_a_parent_with_frameworks_of_its_own(reader):
