@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
+from scheduler_insight.explain.model import NewRequest
 from scheduler_insight.explain.whatif import Answer
 from scheduler_insight.polling import whatif
 
@@ -98,8 +99,8 @@ class WhatIf(InCluster, APIView):
         form.is_valid(raise_exception=True)
         wanted = dict(form.validated_data.get("request", {}))
         size = {name: wanted.pop(name) for name in (MEMORY, VCORES, GPUS) if name in wanted}
-        asked = whatif.Asked(
-            size=size, settings=form.validated_data["settings"], drain=tuple(form.validated_data["drain"]), **wanted
+        asked = whatif.Question(
+            NewRequest(size=size, **wanted), form.validated_data["settings"], tuple(form.validated_data["drain"])
         )
         try:
             return Response(msgspec.to_builtins(whatif.answer(state, asked, self.own)))

@@ -9,7 +9,7 @@ from django.core.validators import URLValidator
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.rules import CONDITION, ORDERINGS, PLACEHOLDER, Rule, as_fact, fact_name
 from scheduler_insight.domain.snapshot import Level
-from scheduler_insight.schedulers.texts import Texts
+from scheduler_insight.schedulers.base import Scheduler
 
 LEVELS = get_args(Level)
 MOST_CHARACTERS = 4000
@@ -21,18 +21,18 @@ MATCHES_ALL = "Give a pattern, an exit code or a test; otherwise the rule would 
 EXIT_CODES = range(-(2**31), 2**31)
 
 
-def problems(rule: Rule, texts: Texts) -> dict[str, str]:
+def problems(rule: Rule, scheduler: Scheduler) -> dict[str, str]:
     """Later checks need the earlier ones to have passed."""
     return (
-        bad_values(rule, texts)
+        bad_values(rule, scheduler)
         if dict(_too_much(rule)) or dict(_patterns(rule))
-        else {**dict(_choices(rule, texts)), **dict(_uses(rule, texts))}
+        else {**dict(_choices(rule, scheduler)), **dict(_uses(rule, scheduler))}
     )
 
 
-def bad_values(rule: Rule, texts: Texts) -> dict[str, str]:
+def bad_values(rule: Rule, scheduler: Scheduler) -> dict[str, str]:
     """Those of a field by itself, whatever the others hold."""
-    return dict(_too_much(rule)) or {**dict(_choices(rule, texts)), **dict(_patterns(rule))}
+    return dict(_too_much(rule)) or {**dict(_choices(rule, scheduler)), **dict(_patterns(rule))}
 
 
 def has_condition(rule: Rule) -> bool:
@@ -51,9 +51,9 @@ def _too_much(rule: Rule) -> Iterator[tuple[str, str]]:
             yield name, "It holds a character that is not text."
 
 
-def _choices(rule: Rule, texts: Texts) -> Iterator[tuple[str, str]]:
-    if rule.family not in texts.families:
-        yield "family", f"{texts.title} has no such texts; choose from {', '.join(texts.families)}."
+def _choices(rule: Rule, scheduler: Scheduler) -> Iterator[tuple[str, str]]:
+    if rule.family not in scheduler.texts.families:
+        yield "family", f"{scheduler.title} has no such texts; choose from {', '.join(scheduler.texts.families)}."
     if rule.level and rule.level not in LEVELS:
         yield "level", f"Choose from {', '.join(LEVELS)}."
     if any(code not in EXIT_CODES for code in rule.exit_codes):
@@ -77,9 +77,9 @@ def _patterns(rule: Rule) -> Iterator[tuple[str, str]]:
             yield name, f"This is not a valid RE2 pattern ({error}). RE2 has no lookaround and no backreferences."
 
 
-def _uses(rule: Rule, texts: Texts) -> Iterator[tuple[str, str]]:
+def _uses(rule: Rule, scheduler: Scheduler) -> Iterator[tuple[str, str]]:
     groups = (group for pattern in (rule.pattern, *rule.captures) for group in regex.compile(pattern).groupindex)
-    known = {*texts.facts, *rule.facts, *map(fact_name, groups)}
+    known = {*scheduler.texts.facts, *rule.facts, *map(fact_name, groups)}
     choices = f"Capture it as (?P<name>...), or use one of {', '.join(sorted(known))}."
     if unknown := [name for name in PLACEHOLDER.findall(rule.summary) if name not in known]:
         yield "summary", f"{{{unknown[0]}}} is not a known fact. {choices}"

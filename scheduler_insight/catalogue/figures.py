@@ -3,7 +3,7 @@
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.rules import spoken
 from scheduler_insight.domain.verdict import Verdict
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 UNKNOWN = "none recorded"
 RETRY: dict[bool | None, str] = {
@@ -20,7 +20,7 @@ def figures(verdict: Verdict, kind: str) -> list[tuple[str, str]]:
     """One that the advice names is listed even if it is not known, so that nobody looks for it."""
     if verdict.cause == Cause.SUCCEEDED:
         return []
-    terms, facts = TEXTS[kind].terms, verdict.facts
+    terms, facts = SCHEDULERS[kind].texts.terms, verdict.facts
     if str(resource := facts.get("resource", "")).endswith("_rss"):
         # A job that passed a limit on resident memory has that one as its memory limit.
         terms = {**terms, "limit_memory_mb": str(resource)}

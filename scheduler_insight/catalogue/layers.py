@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from scheduler_insight.domain.rules import Catalogue, Rule
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 EVERYWHERE = ""
 
@@ -71,16 +71,16 @@ def entries(kind: str, edits: Edits, cluster: str = EVERYWHERE) -> dict[str, Ent
 
 
 def built_in(kind: str) -> dict[str, Entry]:
-    return {rule.key: Entry(rule=rule, scheduler=kind, built_in=True) for rule in TEXTS[kind].rules}
+    return {rule.key: Entry(rule=rule, scheduler=kind, built_in=True) for rule in SCHEDULERS[kind].texts.rules}
 
 
-def all_entries(edits: Edits, cluster: str = EVERYWHERE, kinds: Iterable[str] = TEXTS) -> dict[str, Entry]:
+def all_entries(edits: Edits, cluster: str = EVERYWHERE, kinds: Iterable[str] = SCHEDULERS) -> dict[str, Entry]:
     return {key: entry for kind in kinds for key, entry in entries(kind, edits, cluster).items()}
 
 
 def entry_of(kind: str, key: str, edits: Edits, cluster: str = EVERYWHERE) -> Entry | None:
     """As in `entries`, without working out every other rule."""
-    found = {r.key: Entry(rule=r, scheduler=kind, built_in=True) for r in TEXTS[kind].rules if r.key == key}
+    found = {r.key: Entry(rule=r, scheduler=kind, built_in=True) for r in SCHEDULERS[kind].texts.rules if r.key == key}
     for layer in dict.fromkeys((EVERYWHERE, cluster)):
         if (edit := edits.get((layer, key))) and edit.scheduler == kind:
             found = _overlaid(found, layer, {key: replace(edit, before="")})

@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from msgspec.structs import replace
 
 from scheduler_insight.explain.pasted import MOST_BYTES, TOO_LONG, Explanation, explain_paste
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 from . import layers
 from .advice import with_advice
@@ -15,7 +15,7 @@ def explain_text(text: str, edits: Edits, cluster: str = EVERYWHERE) -> Explanat
     """Raises `ValidationError` if it is too long."""
     if len(text.encode(errors="replace")) > MOST_BYTES:
         raise ValidationError(TOO_LONG, "too_long")
-    readers = {kind: (texts.read, layers.catalogue(kind, edits, cluster)) for kind, texts in TEXTS.items()}
+    readers = {kind: (one.texts.read_paste, layers.catalogue(kind, edits, cluster)) for kind, one in SCHEDULERS.items()}
     found = explain_paste(text, readers)
     jobs = tuple(replace(job, verdict=with_advice(job.verdict, cluster, edits)) for job in found.applications)
     return replace(found, verdict=with_advice(found.verdict, cluster, edits), applications=jobs)

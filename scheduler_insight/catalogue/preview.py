@@ -17,7 +17,7 @@ from scheduler_insight.explain.endings import explain_ending
 from scheduler_insight.explain.verdicts import explain
 from scheduler_insight.jobs.lists import ended_jobs
 from scheduler_insight.jobs.store import load
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 from . import layers, store
 from .checks import MATCHES_ALL, has_condition, problems
@@ -95,8 +95,8 @@ def _live(cluster: Cluster, before: Catalogue, after: Catalogue) -> Iterator[Shi
     """These change at the next poll, which a recording does not have."""
     if cluster.recording or not (snapshot := latest_snapshot(cluster)):
         return
-    policy = cluster.scheduler.policy(snapshot)
-    old, new = (explain(snapshot, policy, catalogue, with_fixes=False) for catalogue in (before, after))
+    model = cluster.scheduler.wait_model(snapshot)
+    old, new = (explain(model, catalogue, with_fixes=False) for catalogue in (before, after))
     for app in snapshot.applications.values():
         if app.live:
             yield Shift(cluster.name, app.id, app.name, Told.of(old[app.id]), Told.of(new[app.id]))
@@ -106,7 +106,7 @@ def _unsuited(keys: set[str], edits: Edits) -> Iterator[str]:
     """A cluster's edit was checked against the rule as it was then."""
     for (cluster, key), edit in edits.items():
         if cluster and key in keys and (entry := layers.entry_of(edit.scheduler, key, edits, cluster)):
-            found = problems(entry.rule, TEXTS[edit.scheduler])
+            found = problems(entry.rule, SCHEDULERS[edit.scheduler])
             below = layers.entry_of(edit.scheduler, key, edits)
             if not has_condition(entry.rule) and below and has_condition(below.rule):
                 found["pattern"] = MATCHES_ALL

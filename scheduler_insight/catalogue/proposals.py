@@ -10,7 +10,7 @@ from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause, Fault
 from scheduler_insight.domain.rules import Rule, as_fact
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 from . import layers
 from .checks import MATCHES_ALL, bad_values, has_condition, problems
@@ -46,7 +46,7 @@ def propose(asked: Mapping[str, Any], edits: Edits, *, exported: bool = False) -
     base = _below(key, given.get("scheduler", ""), edits if cluster else {})
     kind = _scheduler(given, base, old)
     if cluster and not old and not Cluster.objects.filter(name=cluster, kind=kind).exists():
-        _refuse("cluster", f"There is no {TEXTS[kind].title} cluster called {cluster}.", NO_CLUSTER)
+        _refuse("cluster", f"There is no {SCHEDULERS[kind].title} cluster called {cluster}.", NO_CLUSTER)
 
     inherited = layers.fields_of(base.rule) if base else {}
     wanted = inherited | {name: value for name, value in given.items() if name in RULE_TYPES}
@@ -54,7 +54,7 @@ def propose(asked: Mapping[str, Any], edits: Edits, *, exported: bool = False) -
         raise ValidationError(dict.fromkeys(missing, f"There is no rule {key} yet, and a new one needs this."))
     rule = msgspec.convert({**wanted, "key": key}, Rule)
     taken_as_it_is = exported and cluster and base
-    if found := (bad_values if taken_as_it_is else problems)(rule, TEXTS[kind]):
+    if found := (bad_values if taken_as_it_is else problems)(rule, SCHEDULERS[kind]):
         raise ValidationError(found)
     if not taken_as_it_is and not has_condition(rule) and (not base or has_condition(base.rule)):
         _refuse("pattern", MATCHES_ALL)
@@ -77,7 +77,7 @@ def check_place(key: str, cluster: str, edits: Edits) -> None:
     """Apart from `propose`, since a file may name a rule before it defines it."""
     edit = edits.get((cluster, key))
     if edit and edit.before and layers.placed_before(key, cluster, edits) in ("", key):
-        _refuse("before", f"There is no other {TEXTS[edit.scheduler].title} rule called {edit.before}.")
+        _refuse("before", f"There is no other {SCHEDULERS[edit.scheduler].title} rule called {edit.before}.")
 
 
 def propose_one(asked: Mapping[str, Any], edits: Edits, *, new: bool = False) -> Edits:
@@ -88,7 +88,7 @@ def propose_one(asked: Mapping[str, Any], edits: Edits, *, new: bool = False) ->
     kind = proposed[cluster, key].scheduler if (cluster, key) in proposed else ""
     for (of, name), edit in layers.in_force(edits).items() if new else ():
         if name == key and edit.scheduler != kind:
-            _refuse("key", f"This key belongs to a {TEXTS[edit.scheduler].title} rule of {of}.")
+            _refuse("key", f"This key belongs to a {SCHEDULERS[edit.scheduler].title} rule of {of}.")
     check_place(key, cluster, proposed)
     return proposed
 
@@ -124,7 +124,7 @@ def _typed(asked: Mapping[str, Any]) -> dict[str, Any]:
 
 def _below(key: str, kind: str, edits: Edits) -> Entry | None:
     """A built-in key is one scheduler's alone. A local one is looked for under the scheduler that was named."""
-    for other in TEXTS:
+    for other in SCHEDULERS:
         if (entry := layers.entry_of(other, key, edits)) and (entry.built_in or kind in ("", other)):
             return entry
     return None
@@ -133,14 +133,15 @@ def _below(key: str, kind: str, edits: Edits) -> Entry | None:
 def _scheduler(given: Mapping[str, Any], base: Entry | None, old: Edit | None) -> str:
     known = base.scheduler if base else old.scheduler if old else ""
     kind: str = given.get("scheduler") or known
-    if kind and kind not in TEXTS:
-        _refuse("scheduler", f"Choose from {', '.join(TEXTS)}.")
+    if kind and kind not in SCHEDULERS:
+        _refuse("scheduler", f"Choose from {', '.join(SCHEDULERS)}.")
     if not kind:
         _refuse(
-            "scheduler", f"A new rule needs one of {', '.join(TEXTS)}. If it is not meant to be new, check its key."
+            "scheduler",
+            f"A new rule needs one of {', '.join(SCHEDULERS)}. If it is not meant to be new, check its key.",
         )
     if known and kind != known:
-        _refuse("scheduler", f"This key belongs to a {TEXTS[known].title} rule.")
+        _refuse("scheduler", f"This key belongs to a {SCHEDULERS[known].title} rule.")
     return kind
 
 

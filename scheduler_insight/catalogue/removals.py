@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 from . import layers
 from .checks import has_condition, problems
@@ -33,7 +33,7 @@ def _stands_alone(key: str, cluster: str, edits: Edits) -> bool:
     """A cluster may have had a whole rule of its own under that key."""
     kind = edits[cluster, key].scheduler
     entry = layers.entry_of(kind, key, edits, cluster)
-    return bool(entry and has_condition(entry.rule) and not problems(entry.rule, TEXTS[kind]))
+    return bool(entry and has_condition(entry.rule) and not problems(entry.rule, SCHEDULERS[kind]))
 
 
 def _keep_order(edits: dict[tuple[str, str], Edit], cluster: str, kind: str, order: list[str]) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from scheduler_insight.accounts.sight import Sight
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 from . import layers
 from .layers import Edits, Entry
@@ -38,7 +38,7 @@ def is_shown(entry: Entry, show: str) -> bool:
 class RuleSearch(forms.Form):
     q = forms.CharField(required=False, max_length=500)
     cluster = forms.ModelChoiceField(Cluster.objects.all(), required=False, to_field_name="name")
-    scheduler = forms.ChoiceField(choices=[(kind, texts.title) for kind, texts in TEXTS.items()], required=False)
+    scheduler = forms.ChoiceField(choices=[(kind, one.title) for kind, one in SCHEDULERS.items()], required=False)
     cause = forms.ChoiceField(choices=[(cause.value, cause.label) for cause in Cause], required=False)
     family = forms.CharField(required=False)
     show = forms.ChoiceField(choices=SHOWN, required=False)

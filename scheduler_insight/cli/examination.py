@@ -96,7 +96,7 @@ def cluster(found: Cluster) -> Iterator[Finding]:
     """Each manager on its own: a poll stops at the first that answers, and would hide a dead standby."""
     subject, failures, answered = f"cluster {found.name}", [], False
     for urls in [[url] for url in found.urls] or [[]]:
-        with closing(found.scheduler.connect(urls, found.options)) as source:
+        with closing(found.scheduler.connection.open(urls, found.options)) as source:
             try:
                 yield from _manager(subject, found, source)
                 answered = True
@@ -119,8 +119,8 @@ def cluster(found: Cluster) -> Iterator[Finding]:
 
 
 def _manager(subject: str, found: Cluster, source: LiveSource) -> Iterator[Finding]:
-    snapshot = found.scheduler.collect(source, latest_snapshot(found), found.stated)
-    reached, *remarks = found.scheduler.probe(source)
+    snapshot = found.scheduler.collector.collect(source, latest_snapshot(found), found.stated)
+    reached, *remarks = found.scheduler.collector.probe(source)
     yield Finding(Grade.OK, subject, reached)
     for remark in dict.fromkeys([*snapshot.notices, *remarks]):
         yield Finding(Grade.WARN, subject, remark)

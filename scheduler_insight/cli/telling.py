@@ -12,7 +12,7 @@ from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.pasted import MOST_JOBS, Explanation
 from scheduler_insight.jobs.verdicts import DatedVerdict
 from scheduler_insight.jobs.view import JobView, runs_of, spans_of
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 MOST_HOLDERS = 10
 
@@ -43,7 +43,7 @@ def paste_lines(found: Explanation) -> Iterator[str]:
         yield job.verdict.summary
         yield ""
         state = f"{job.state} ({job.scheduler_state})" if job.scheduler_state else job.state
-        yield "  ".join(filter(None, (TEXTS[job.scheduler].title, job.id, job.name, job.user, job.queue, state)))
+        yield "  ".join(filter(None, (SCHEDULERS[job.scheduler].title, job.id, job.name, job.user, job.queue, state)))
         yield from verdict_lines(job.verdict)
         yield from _section("Facts", (f"{name}: {value}" for name, value in job.verdict.facts.items()))
     if found.truncated:

@@ -81,7 +81,7 @@ def nodes_of(state: ClusterState, **conditions: Any) -> list[Node]:
     rows = state.cluster.nodes.filter(**conditions)
     if not state.at:
         return list(rows)
-    snapshot, leading, found = last_snapshot(state), state.cluster.scheduler.leading_resource, []
+    snapshot, leading, found = last_snapshot(state), state.cluster.scheduler.terms.leading_resource, []
     for node, then, health, amounts in _at_the_moment(state, rows):
         seen = snapshot.nodes.get(node.scheduler_id) if snapshot else None
         if seen:

@@ -12,6 +12,8 @@ JOBS = "jobs"
 SLOTS = "slots"
 RUNTIME = "runtime_s"
 WEIGHTED_SHARE = "weighted_share_percent"
+# What every job needs. To be out of these is a full cluster, and to be out of another is a special shortage.
+COMMON_RESOURCES = {MEMORY, VCORES, "cpus", SLOTS}
 NOTHING: Resources = {}
 
 

@@ -83,8 +83,9 @@ class Verdict(Struct, frozen=True, kw_only=True):
     advice: str = ""
     runbook: str = ""
     facts: Facts = field(default_factory=dict)
-    # Names what is in the way. Applications that share it share their holders.
+    # The id of its `BlockerKey`, and that key's group. Applications with one blocker share their holders.
     blocker: str = ""
+    blocker_group: str = ""
     holders: tuple[Holder, ...] = ()
     holder_count: int = 0
     fixes: tuple[Fix, ...] = ()

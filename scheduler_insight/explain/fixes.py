@@ -1,136 +1,194 @@
-"""Plans as fixes: in words, as changes that a script can apply, and smallest first."""
+"""Searches for the least that has to change for one application to start.
 
-from collections.abc import Iterator
+A plan grows until a simulation starts the application, with each setting at its top. Then every part that is not needed
+is dropped, and every setting is bisected down. So no formula has to be inverted, and each fix has passed a simulation
+exactly as it stands.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
-from msgspec.structs import replace
-
-from scheduler_insight.domain import wording
-from scheduler_insight.domain.board import Board
-from scheduler_insight.domain.causes import State
-from scheduler_insight.domain.limits import Policy
-from scheduler_insight.domain.seat_policy import Cost, Remedy, SeatPolicy
-from scheduler_insight.domain.snapshot import Application, Node, Request
+from scheduler_insight.domain import resources, wording
+from scheduler_insight.domain.causes import Cause, State
+from scheduler_insight.domain.cluster import SimulatedCluster
+from scheduler_insight.domain.resources import MEMORY, SLOTS
+from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Fix
 
-from .obstacles import Obstacle
-from .plans import Plan, Planner, cost_of
-from .trial import Effort, OutOfEffort
+from .budget import OutOfBudget, SearchBudget
+from .plans import Adjustment, Cost, Plan
 
-MOST_FIXES = 4
+MAX_FIXES = 4
+MAX_FIRST_ADJUSTMENTS = 8
+MAX_SMALLER_HOLDERS = 4
 
-
-def find_fixes(board: Board, policy: Policy, app: Application, obstacle: Obstacle, effort: Effort) -> tuple[Fix, ...]:
-    """As many as the effort reaches; `effort.left` is below zero if it ran out."""
-    planner = Planner(board, policy, app, obstacle, effort)
-    plans: list[tuple[Plan, int]] = []
-    with suppress(OutOfEffort):
-        for plan in planner.plans():
-            plans.append((plan, planner.others_started(plan)))
-    asked = obstacle.request
-    fixes: list[Fix] = []
-    offered = []
-    for plan, others in sorted(plans, key=lambda found: _weight(found[0], asked)):
-        fix = _as_fix(board, policy, app, plan, asked)
-        if others:
-            risk = (
-                f"That first starts {wording.counted(others, 'other application')}, whose requests may take the room."
-            )
-            fix = replace(fix, summary=f"{fix.summary} {risk}")
-        # One that only adds to a smaller fix is no further choice.
-        if fix.changes and not any(all(change in fix.changes for change in other.changes) for other in fixes):
-            fixes.append(fix)
-            offered.append(policy.as_offered(app, plan.terms, fix) if isinstance(policy, SeatPolicy) else fix)
-    return tuple(offered[:MOST_FIXES])
+# What still stops the application after a plan, in the scheduler's own terms.
+S = TypeVar("S")
+# Some words of a fix, with the changes that they stand for.
+Part = tuple[str, list[dict[str, Any]]]
 
 
-def _weight(plan: Plan, asked: Request) -> tuple[int, ...]:
-    """Settings disturb nobody; then come repairs, a changed request, others' lost work, and taking a node away."""
-    fewer = bool(plan.instead and plan.instead.count != asked.count)
-    costs = {cost_of(knob) for knob, _ in plan.turns}
-    kinds = [bool(part) for part in (plan.move, plan.end, plan.instead or Cost.REQUEST in costs, plan.restore)]
-    return fewer or Cost.LAST_RESORT in costs, *kinds, len(plan.end), len(plan.turns)
+@dataclass
+class FixSearch(ABC, Generic[S]):
+    cluster: SimulatedCluster
+    app: Application
+    cause: Cause
+    budget: SearchBudget
+
+    # How many times a plan may grow.
+    max_parts = 16
+
+    @abstractmethod
+    def play(self, plan: Plan) -> S | None:
+        """None if the application starts."""
+
+    @abstractmethod
+    def adjustments(self, stopped: S) -> Iterable[Adjustment]:
+        """The most promising first."""
+
+    @abstractmethod
+    def holders(self, stopped: S) -> list[str]:
+        """Whose ending helps most comes first."""
+
+    @abstractmethod
+    def as_fix(self, plan: Plan) -> Fix: ...
+
+    def is_refused(self, plan: Plan) -> bool:
+        """Whether the scheduler would refuse its settings."""
+        return False
+
+    def as_offered(self, plan: Plan, fix: Fix) -> Fix:
+        """With what the simulation leaves out."""
+        return fix
+
+    def endings_at_once(self, plan: Plan) -> int:
+        return 1
+
+    def plans(self) -> Iterator[Plan | None]:
+        yield from self.by_settings()
+        yield from self.by_ending()
+
+    def fixes(self) -> tuple[Fix, ...]:
+        """As many as the budget reaches, the least harmful first. `budget.left` is below zero if it ran out."""
+        found: list[tuple[Plan, Fix]] = []
+        with suppress(OutOfBudget):
+            for plan in filter(None, self.plans()):
+                found.append((plan, self.as_fix(plan)))
+        kept: list[tuple[Plan, Fix]] = []
+        for plan, fix in sorted(found, key=lambda pair: self.harm(pair[0])):
+            # One that only adds to a smaller fix is no further choice.
+            if fix.changes and not any(all(change in fix.changes for change in other.changes) for _, other in kept):
+                kept.append((plan, fix))
+        return tuple(self.as_offered(plan, fix) for plan, fix in kept[:MAX_FIXES])
+
+    def harm(self, plan: Plan) -> tuple[int, ...]:
+        """Settings disturb nobody; then come repairs, a changed request, others' lost work, and taking a node away."""
+        costs = {adjustment.cost for adjustment, _ in plan.adjustments}
+        kinds = map(bool, (plan.move, plan.end, plan.instead or Cost.REQUEST in costs, plan.restore))
+        return Cost.LAST_RESORT in costs, *kinds, len(plan.end), len(plan.adjustments)
+
+    def by_settings(self) -> Iterator[Plan | None]:
+        for adjustment in self._untried(self.play(Plan()), Plan())[:MAX_FIRST_ADJUSTMENTS]:
+            yield self.completed(Plan().adding(adjustment.utmost))
+
+    def by_ending(self) -> Iterator[Plan | None]:
+        if self.cause != Cause.NEVER_FITS:
+            yield self.completed(Plan(), adjust=False)
+            # Ending a holder may only bring the next limit into play.
+            if not self._untried(self.play(Plan()), Plan()):
+                yield self.completed(Plan())
+
+    def starts(self, plan: Plan) -> bool:
+        return self.play(plan) is None and not self.is_refused(plan)
+
+    def completed(self, plan: Plan, *, adjust: bool = True) -> Plan | None:
+        """The smallest plan that grows out of this one and starts the application."""
+        plan, stopped = self.grown(plan, adjust=adjust, end_holders=True)
+        if stopped is not None:
+            return None
+        plan = self._shrunk(plan)
+        return None if self.is_refused(plan) else plan
+
+    def grown(self, plan: Plan, *, adjust: bool, end_holders: bool) -> tuple[Plan, S | None]:
+        stopped = self.play(plan)
+        for _ in range(self.max_parts):
+            best = min(self._untried(stopped, plan) if adjust else (), key=lambda one: one.cost, default=None)
+            harmless = best and best.cost == Cost.SETTING
+            if end_holders and not harmless and (holders := self._worth_ending(stopped, plan)):
+                plan = replace(plan, end=(*plan.end, *holders[: self.endings_at_once(plan)]))
+            elif best:
+                plan = plan.adding(best.utmost)
+            else:
+                break
+            stopped = self.play(plan)
+        return plan, stopped
+
+    def _untried(self, stopped: S | None, plan: Plan) -> list[Adjustment]:
+        tried = {adjustment.title for adjustment, _ in plan.adjustments}
+        return [] if stopped is None else [a for a in self.adjustments(stopped) if a.steps and a.title not in tried]
+
+    def _worth_ending(self, stopped: S | None, plan: Plan) -> list[str]:
+        spared = {self.app.id, *self.cluster.changes.end, *plan.end}
+        return [] if stopped is None else [id_ for id_ in dict.fromkeys(self.holders(stopped)) if id_ not in spared]
+
+    def _shrunk(self, plan: Plan) -> Plan:
+        plan = self._without_spare_endings(plan)
+        for index in reversed(range(len(plan.adjustments))):
+            if self.starts(plan.with_step(index, None)):
+                plan = plan.with_step(index, None)
+        for index in reversed(range(len(plan.adjustments))):
+            low, high = 0, plan.adjustments[index][1]
+            while low < high:
+                middle = (low + high) // 2
+                low, high = (low, middle) if self.starts(plan.with_step(index, middle)) else (middle + 1, high)
+            plan = plan.with_step(index, high)
+        if plan.adjustments:
+            plan = self._without_spare_endings(plan)
+        return self._with_smallest_holder(plan) if len(plan.end) == 1 else plan
+
+    def _without_spare_endings(self, plan: Plan) -> Plan:
+        for holder in plan.end:
+            if self.starts(fewer := replace(plan, end=tuple(other for other in plan.end if other != holder))):
+                plan = fewer
+        return plan
+
+    def _with_smallest_holder(self, plan: Plan) -> Plan:
+        def size(id_: str) -> tuple[float, float]:
+            held = resources.total(app.holding for app in self.cluster.named(id_))
+            return held.get(SLOTS, 0), held.get(MEMORY, 0)
+
+        without = replace(plan, end=())
+        others = [id_ for id_ in self._worth_ending(self.play(without), without) if size(id_) < size(plan.end[0])]
+        swaps = (replace(plan, end=(id_,)) for id_ in sorted(others, key=size)[:MAX_SMALLER_HOLDERS])
+        return next(filter(self.starts, swaps), plan)
+
+    def endings(self, plan: Plan, or_else: str = "") -> list[Part]:
+        """`or_else` is the scheduler's verb for ending a job by force, if the fix has the command for it."""
+        holders = [self.cluster.standing_for(id_) for id_ in plan.end]
+        running, waiting = (
+            wording.listing([_named(app) for app in holders if app.state == state])
+            for state in (State.RUNNING, State.WAITING)
+        )
+        by_force = f" or {or_else} {'them' if len(holders) > 1 else 'it'}" if or_else else ""
+        # One that has not started will not end by itself.
+        words = [running and f"wait for {running} to end{by_force}", waiting and f"withdraw {waiting}"]
+        return [(", and ".join(filter(None, words)), [{"end": sorted(plan.end)}])] if holders else []
 
 
-def _as_fix(board: Board, policy: Policy, app: Application, plan: Plan, asked: Request) -> Fix:
-    parts = list(_parts(board, policy, app, plan, asked))
+def fix_of(parts: Sequence[Part], commands: Iterable[str | None], *, scripted: bool = False) -> Fix:
     *first, last = (words for words, _ in parts or [("", [])])
     sentence = ", and ".join(filter(None, [", ".join(first), last]))
-    moves = (policy.move(board.nodes[node].host, partition) for node, partition in plan.move.items())
-    commands = [move.command for move in moves if move]
-    if isinstance(policy, SeatPolicy):
-        commands += policy.commands(app, plan.settings, plan.terms, plan.end)
     return Fix(
         summary=f"{sentence[:1].upper()}{sentence[1:]}.",
         changes=tuple(change for _, changes in parts for change in changes),
         command="\n".join(filter(None, commands)) or None,
-        scripted=isinstance(policy, SeatPolicy),
+        scripted=scripted,
     )
-
-
-def _parts(
-    board: Board, policy: Policy, app: Application, plan: Plan, asked: Request
-) -> Iterator[tuple[str, list[dict[str, Any]]]]:
-    if hosts := [board.nodes[node].host for node in plan.restore]:
-        yield (
-            _restoring_words([board.nodes[node] for node in plan.restore]),
-            [{"node": host, "action": "restore"} for host in hosts],
-        )
-    for node, partition in plan.move.items():
-        host = board.nodes[node].host
-        how = f" {move.how}" if (move := policy.move(host, partition)) and move.how else ""
-        words = f"move the idle node {host} to {wording.partition_name(partition)}{how}"
-        yield words, [{"node": host, "action": "move", "partition": partition}]
-    for knob, step in plan.turns:
-        settings = knob.steps[step]
-        if isinstance(knob, Remedy) and isinstance(policy, SeatPolicy):
-            yield knob.say(settings), [policy.as_change(*item, app, own=knob.own) for item in settings.items()]
-            continue
-        value = list(settings.values())[-1]
-        # -1 stands for no limit.
-        words = f"{'change' if '-1' in (knob.current, value) else 'raise'} {knob.title} from {knob.current} to {value}"
-        yield words, [{"setting": name, "value": value} for name, value in settings.items()]
-    if plan.instead:
-        yield _request_part(plan.instead, asked)
-    if plan.end:
-        holders = [board.standing_for(id_) for id_ in plan.end]
-        yield _ending_words(holders, with_command=isinstance(policy, SeatPolicy)), [{"end": sorted(plan.end)}]
-
-
-def _restoring_words(nodes: list[Node]) -> str:
-    words = f"bring back {wording.listing([node.host for node in nodes])}"
-    if not (meant := [node.host for node in nodes if node.taken_out]):
-        return words
-    who = "it was" if len(nodes) == 1 else f"{wording.listing(meant)} {'was' if len(meant) == 1 else 'were'}"
-    return f"{words}, unless {who} taken out of service for good"
-
-
-def _ending_words(holders: list[Application], *, with_command: bool) -> str:
-    """One that has not started will not end by itself."""
-
-    def named(state: State) -> str:
-        return wording.listing([_named(app) for app in holders if app.state == state])
-
-    running, waiting = named(State.RUNNING), named(State.WAITING)
-    ending = f"wait for {running} to end" + f" or delete {'them' if len(holders) > 1 else 'it'}" * with_command
-    return ", and ".join(filter(None, [running and ending, waiting and f"withdraw {waiting}"]))
 
 
 def _named(app: Application) -> str:
     """The tasks of an array share a name."""
     return f"{app.name} {app.id} ({app.user})" if app.array else f"{app.name or app.id} ({app.user})"
-
-
-def _request_part(instead: Request, asked: Request) -> tuple[str, list[dict[str, Any]]]:
-    verb = "submit it again" if asked.master else "ask"
-    if smaller := {name: amount for name, amount in instead.size.items() if amount != asked.size[name]}:
-        sizes = f"{wording.amounts(smaller)} instead of {wording.amounts(asked.size, smaller)}"
-        words = f"{verb} with a master of {sizes}" if asked.master else f"{verb} for containers of {sizes}"
-        return words, [{"request": smaller}]
-    if instead.count != asked.count:
-        words = f"settle for {instead.count} of the {asked.count} containers, which is all that there is room for"
-        return words, [{"request": {"containers": instead.count}}]
-    if instead.partition != asked.partition:
-        return f"{verb} in the default partition", [{"request": {"partition": ""}}]
-    return f"{verb} without ruling out any node", [{"request": {"nodes": "any"}}]

@@ -16,8 +16,8 @@ from scheduler_insight.domain.verdict import Evidence, Further, Verdict
 
 from . import tidy
 from .endings import WITHOUT_A_RULE, retry_helps
+from .messages import SAYS_NOTHING
 from .reported import from_match
-from .testimony import SAYS_NOTHING
 
 Reader = Callable[[Passage], Iterable[Sighting]]
 

@@ -21,12 +21,12 @@ NONE_ENDED = Q(pk__isnull=True)
 
 def within(field: str, path: str, cluster: Cluster) -> Q:
     """A queue and all below it."""
-    return Q(**{field: path}) | Q(**{f"{field}__startswith": path + cluster.scheduler.separator})
+    return Q(**{field: path}) | Q(**{f"{field}__startswith": path + cluster.scheduler.terms.separator})
 
 
 def in_queue(path: str, cluster: Cluster) -> Test:
     """In it, in one below it, or waiting for any of several queues that include it."""
-    below = path + cluster.scheduler.separator
+    below = path + cluster.scheduler.terms.separator
     return lambda job: job.queue == path or job.queue.startswith(below) or path in job.possible_queues
 
 

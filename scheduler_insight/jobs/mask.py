@@ -118,7 +118,7 @@ class Mask:
         if not self._others:
             return text
         text = self._queue_names(text)
-        for pattern in filter(None, {others.cluster.scheduler.job_ids for others in self._others}):
+        for pattern in filter(None, {others.cluster.scheduler.texts.job_ids for others in self._others}):
             text = pattern.sub(self._id, text)
         return self._names(text)
 
@@ -163,7 +163,7 @@ class Mask:
         """For each parent of such queues, a pattern that finds the queues below it, and the paths shown for them."""
         by_parent: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for others in self._others:
-            separator = others.cluster.scheduler.separator
+            separator = others.cluster.scheduler.terms.separator
             for path, shown in others.personal_queues.items():
                 above, _, _ = path.rpartition(separator)
                 start = regex.escape(above + separator) if above else r"\b"

@@ -49,6 +49,7 @@ def masked(own: Own, verdict: V) -> V:
         verdict,
         summary=withheld or verdict.summary,
         blocker="",
+        blocker_group="",
         holders=tuple(h if h.user in own else replace(h, id="", user="", name="") for h in verdict.holders),
         fixes=tuple(fix for fix in fixes if fix),
         further=tuple(Further(f.cause, _stand_in(f.cause, "") or f.summary) for f in verdict.further),

@@ -67,7 +67,7 @@ class Others:
     @cached_property
     def personal_queues(self) -> dict[str, str]:
         """Those that are named after another user and that nobody else uses, each with the path shown instead."""
-        separator, users_in = self.cluster.scheduler.separator, defaultdict(set)
+        separator, users_in = self.cluster.scheduler.terms.separator, defaultdict(set)
         for _, user, _, queue in self._jobs:
             users_in[queue].add(user)
         found = {}
@@ -86,7 +86,7 @@ class Others:
 
     def is_own_id(self, text: str) -> bool:
         """For what the scheduler's `job_ids` has found. An id that no poll has seen is another's."""
-        ids = self.cluster.scheduler.ids_meant(text, ())
+        ids = self.cluster.scheduler.texts.ids_meant(text, ())
         for id_ in ids:
             if id_ not in self._own_ids:
                 self._own_ids[id_] = bool(find_job(self.state, id_, self.own))

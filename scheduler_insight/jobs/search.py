@@ -70,7 +70,7 @@ def _identified(state: ClusterState, own: Own, text: str) -> JobView | None:
         return found
     cluster = state.cluster
     current = islice((job.scheduler_id for job in live_jobs(state) if not job.array), MOST_PROJECTS)
-    meant = among(Job, cluster, "scheduler_id", cluster.scheduler.ids_meant(text, current))
+    meant = among(Job, cluster, "scheduler_id", cluster.scheduler.texts.ids_meant(text, current))
     ids = set(meant.filter(of_users(cluster, own)).values_list("scheduler_id", flat=True))
     return find_job(state, ids.pop(), own) if len(ids) == 1 else None
 

@@ -12,8 +12,9 @@ from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.endings import plain_evidence, plain_facts
 
-KEPT_WITH_THE_BLOCKER = ("holders", "holder_count")
-STORED = tuple(name for name in Verdict.__struct_fields__ if name not in KEPT_WITH_THE_BLOCKER)
+# Holders are kept once for each blocker, and only a poll needs the group.
+NOT_STORED = ("holders", "holder_count", "blocker_group")
+STORED = tuple(name for name in Verdict.__struct_fields__ if name not in NOT_STORED)
 FROM_THE_ENDING: dict[str, Callable[[Application], Any]] = {"facts": plain_facts, "evidence": plain_evidence}
 _stored_values = attrgetter(*STORED)
 

@@ -17,7 +17,7 @@ GROUPINGS = (QUEUE, USER, PROJECT)
 
 
 def groupings_of(scheduler: Scheduler) -> tuple[str, ...]:
-    return GROUPINGS if scheduler.has_projects else (QUEUE, USER)
+    return scheduler.terms.tenants
 
 
 @dataclass(frozen=True)

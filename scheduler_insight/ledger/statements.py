@@ -49,7 +49,7 @@ class Line:
 
 def resources_of(book: Book, partition: str) -> list[str]:
     """Those that the scheduler goes by come first."""
-    leading, names = book.cluster.scheduler.leading_resource, book.resources.get(partition, ())
+    leading, names = book.cluster.scheduler.terms.leading_resource, book.resources.get(partition, ())
     return sorted(names, key=lambda name: (name not in book.counted, name != leading, name != MEMORY, name))
 
 

@@ -75,10 +75,10 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
             disk.require_room()
             disk.take_sample(now, imported_since=_imported_since)
         before = latest_snapshot(cluster)
-        snapshot = cluster.scheduler.collect(metered, before, cluster.stated)
+        snapshot = cluster.scheduler.collector.collect(metered, before, cluster.stated)
         soundness.check(snapshot)
-        catalogue, policy = catalogue_for(cluster), cluster.scheduler.policy(snapshot)
-        verdicts = explain(snapshot, policy, catalogue, with_fixes=with_fixes)
+        catalogue, model = catalogue_for(cluster), cluster.scheduler.wait_model(snapshot)
+        verdicts = explain(model, catalogue, with_fixes=with_fixes)
         first_of_its_hour = tier_of(snapshot.at, cluster.read_at) == Poll.Tier.HOUR
         # The stored snapshot keeps the clock's own reading, as the next poll's collector compares it with the clock.
         result.endpoint, result.snapshot = snapshot.endpoint, pack(snapshot, kept_for_good=first_of_its_hour)
@@ -86,7 +86,7 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
         notices = (*clock_steps.notices(cluster, snapshot.at, result.at), *snapshot.notices)
         snapshot = replace(snapshot, at=result.at, notices=notices)
         before = replace(before, at=cluster.read_at) if before and cluster.read_at else before
-        reading = read(snapshot, before, verdicts, policy.counted)
+        reading = read(snapshot, before, verdicts, model.counted)
         note_cost()
         with transaction.atomic():
             if not may_write():

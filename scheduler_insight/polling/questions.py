@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from django.db.models import Q
@@ -10,18 +9,11 @@ from msgspec.structs import replace
 
 from scheduler_insight.clusters.queries import last_stored, stored_snapshot, unpacked
 from scheduler_insight.clusters.state import ClusterState
-from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.judge import Judge
-from scheduler_insight.domain.resources import MEMORY, VCORES
 from scheduler_insight.domain.rules import Catalogue
-from scheduler_insight.domain.seat_policy import SeatPolicy
-from scheduler_insight.domain.snapshot import Request
 from scheduler_insight.domain.verdict import Evidence, Gauge, Verdict
-from scheduler_insight.explain.findings import gauge
-from scheduler_insight.explain.hall import Hall
-from scheduler_insight.explain.plans import newcomer
-from scheduler_insight.explain.trial import Effort
+from scheduler_insight.explain.budget import SearchBudget
+from scheduler_insight.explain.model import WaitModel
 from scheduler_insight.explain.verdicts import explain_one
 from scheduler_insight.explain.waits import WaitExplainer
 from scheduler_insight.jobs.live import span_at
@@ -34,24 +26,23 @@ from .catalogues import catalogue_for
 
 # The source of the evidence that dates a rewound verdict's holders and limits.
 SNAPSHOT = "snapshot"
-MOST_QUEUES = 8
 MOST_GAUGES = 12
 
 
 class Scene:
-    """One snapshot, ready for questions. Its board remembers answers, so one thread asks at a time."""
+    """One snapshot, ready for questions. Its model remembers answers, so one thread asks at a time."""
 
     def __init__(self, stored: bytes) -> None:
         self.snapshot = unpacked(stored)
-        self._policy = SCHEDULERS[self.snapshot.kind].policy(self.snapshot)
+        self._wait_model = SCHEDULERS[self.snapshot.kind].wait_model
         self._lock = threading.Lock()
         self._explainers: dict[str, WaitExplainer] = {}
         self._searching = threading.Lock()
         self._with_fixes: dict[tuple[str, str], Verdict] = {}
 
     @cached_property
-    def _board(self) -> Board:
-        return Board(self.snapshot)
+    def _model(self) -> WaitModel:
+        return self._wait_model(self.snapshot)
 
     def verdict(self, row: JobView, catalogue: Catalogue) -> Verdict | None:
         """Without searching for fixes. None if the application was not live in it."""
@@ -59,44 +50,22 @@ class Scene:
         if not app or not app.live or app.incarnation != row.incarnation:
             return None
         with self._lock:
-            if isinstance(self._policy, Judge):
-                return self._policy.judge(app, catalogue)
             if catalogue.version not in self._explainers:
-                self._explainers = {catalogue.version: WaitExplainer(self._board, self._policy, catalogue)}
-            return self._explainers[catalogue.version].explain(app, Effort(0))
+                self._explainers = {catalogue.version: WaitExplainer(self._model, catalogue)}
+            return self._explainers[catalogue.version].explain(app, SearchBudget(0))
 
     def with_fixes(self, id_: str, catalogue: Catalogue) -> Verdict:
         """The search can take seconds, so all who look at one application share it."""
         with self._searching:
             if (key := (id_, catalogue.version)) not in self._with_fixes:
-                policy = SCHEDULERS[self.snapshot.kind].policy(self.snapshot)
-                self._with_fixes[key] = explain_one(self.snapshot, policy, catalogue, id_)
+                self._with_fixes[key] = explain_one(self._wait_model(self.snapshot), catalogue, id_)
             return self._with_fixes[key]
 
     def limits(self, user: str) -> list[Gauge]:
         """Those that one more small job of that user would have to pass, the fullest first."""
         with self._lock:
-            found = {(g.title, g.queue): g for g in self._gauges(user) if math.isfinite(g.cap)}
+            found = {(g.title, g.queue): g for g in self._model.limits_of(user) if math.isfinite(g.cap)}
         return sorted(found.values(), key=lambda g: (not g.blocks, -g.used / (g.cap or 1)))[:MOST_GAUGES]
-
-    def _gauges(self, user: str) -> Iterator[Gauge]:
-        policy = self._policy
-        if isinstance(policy, Judge):
-            return
-        if isinstance(policy, SeatPolicy):
-            request = policy.request_from("", {}, "")
-            hall = Hall(self._board, policy, newcomer(self._board, "", user, request), request)
-            draws = {d.pool: d for seat in hall.without(Cause.ACCESS_DENIED) for d in seat.draws if d.pool.cause}
-            for pool, draw in draws.items():
-                cap, used = hall.cap(pool), hall.used(pool)
-                title = " ".join(filter(None, [pool.title, pool.purpose]))
-                yield Gauge(title, pool.unit, cap, used, draw.amount, used + draw.amount > cap, "", pool.setting)
-            return
-        queues = sorted({app.queue for app in self._board.applications.values() if app.user == user})
-        request = Request(size={name: policy.step(name) for name in (MEMORY, VCORES)}, master=True)
-        for queue in (queue for queue in queues[:MOST_QUEUES] if queue in self.snapshot.queues):
-            limits = policy.limits(self._board, newcomer(self._board, queue, user, request), request)
-            yield from (gauge(limit) for limit in limits if limit.cap)
 
 
 _scenes, _unpacking = lru_cache(maxsize=2)(Scene), threading.Lock()

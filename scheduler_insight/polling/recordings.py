@@ -26,9 +26,9 @@ def capture(cluster: Cluster, count: int, every_s: float) -> Iterator[Frame]:
     before = None
     with source_of(cluster) as source:
         for number in range(count):
-            recorder = RecordingSource(SecretFreeSource(source), cluster.scheduler.redact)
+            recorder = RecordingSource(SecretFreeSource(source), cluster.scheduler.collector.redact)
             try:
-                before = cluster.scheduler.collect(recorder, before, cluster.stated)
+                before = cluster.scheduler.collector.collect(recorder, before, cluster.stated)
             except SourceError as error:
                 recorder.frame.note = str(error)
             if cluster.stated:
@@ -53,7 +53,7 @@ class Replay:
             self.cluster.stated = (
                 {name: str(value) for name, value in stated.items()} if isinstance(stated, dict) else {}
             )
-            source = ReplaySource(frame, self.cluster.scheduler.stand_in)
+            source = ReplaySource(frame, self.cluster.scheduler.collector.stand_in)
             yield poll(self.cluster, source, with_fixes=each_is_read or number == self.frames)
 
 
@@ -65,7 +65,9 @@ def open_replay(path: Path, name: str) -> Replay:
     moments, kind = [], ""
     for frame in read_frames(path):
         moments.append(frame.at)
-        kind = kind or next((scheduler.kind for scheduler in SCHEDULERS.values() if scheduler.recognises(frame)), "")
+        kind = kind or next(
+            (scheduler.kind for scheduler in SCHEDULERS.values() if scheduler.collector.recognises(frame)), ""
+        )
     if not kind:
         known = ", ".join(scheduler.title for scheduler in SCHEDULERS.values())
         raise RecordingError(f"{path} holds nothing from a scheduler that can be read ({known}); check the file.")

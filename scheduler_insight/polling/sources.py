@@ -7,5 +7,5 @@ from scheduler_insight.sources.base import Source
 
 @contextmanager
 def source_of(cluster: Cluster) -> Iterator[Source]:
-    with closing(cluster.scheduler.connect(cluster.urls, cluster.options)) as source:
+    with closing(cluster.scheduler.connection.open(cluster.urls, cluster.options)) as source:
         yield source

@@ -31,7 +31,7 @@ def differences(before: Snapshot, after: Snapshot) -> Iterator[Difference]:
             yield Difference(Change.Of.SETTING, name, "value", was, is_, after.assumed.get(name, ""))
     for path, was, is_ in _unequal(_queue_states(before), _queue_states(after)):
         yield Difference(Change.Of.QUEUE, path, "state", was, is_)
-    passing = SCHEDULERS[after.kind].passing_states
+    passing = SCHEDULERS[after.kind].terms.passing_states
     for id_ in sorted(before.nodes.keys() | after.nodes.keys()):
         yield from _of_node(id_, before.nodes.get(id_), after.nodes.get(id_), passing)
 

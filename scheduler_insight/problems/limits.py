@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from scheduler_insight.domain import regex, wording
+from scheduler_insight.domain import wording
+from scheduler_insight.domain.blockers import NO_ROOM, BlockerKey
 from scheduler_insight.domain.causes import Cause, Fault, State
 from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Fix, Verdict
@@ -15,7 +16,6 @@ from .holdings import held_by, holdings
 from .models import Kind
 from .picture import MOST_LISTED, Group, Job, Picture, tally
 
-NO_ROOM = (Cause.CLUSTER_FULL, Cause.NO_NODE_FITS)
 # Only a person can end these.
 FOR_GOOD = (
     Cause.NEVER_FITS,
@@ -28,8 +28,6 @@ FOR_GOOD = (
 CAPS = (Cause.APP_COUNT_LIMIT, Cause.USER_LIMIT, Cause.QUEUE_LIMIT)
 OWN_CAP = "-tc"
 OF_THE_CLUSTER = {"setting", "node", "end"}
-# A blocker ends in the count or the digest of the nodes that would serve, which moves as nodes come and go.
-NODE_SET = regex.compile(r"\|(\d+|[0-9a-f]{8})$")
 TITLES = {
     Cause.OUTRANKED: "Room is kept for others",
     Cause.NODE_UNAVAILABLE: "No node is available",
@@ -59,15 +57,9 @@ def kind_of(app: Application, verdict: Verdict) -> Kind:
 
 
 def limit_of(app: Application, verdict: Verdict) -> str:
-    """A shortage stays one problem while the free room splinters, and while reservations pass from hand to hand."""
-    if not verdict.blocker:
-        return f"{verdict.cause}|{verdict.rule}|{app.queue}"
-    rest = verdict.blocker.removeprefix(f"{verdict.cause}|")
-    if verdict.cause in NO_ROOM:
-        return f"room|{NODE_SET.sub('', rest)}"
-    if verdict.cause == Cause.OUTRANKED and rest != verdict.blocker:
-        return f"kept|{verdict.facts.get('partition', '')}"
-    return f"{verdict.cause}|{rest}"
+    """The key of its problem."""
+    subject = (verdict.blocker,) if verdict.blocker else (str(verdict.rule), app.queue)
+    return verdict.blocker_group or BlockerKey(verdict.cause, subject).id
 
 
 def best_fix(verdict: Verdict, waiters: int) -> Fix | None:

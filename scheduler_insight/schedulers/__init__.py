@@ -1,12 +1,9 @@
-"""The registry: one line for each scheduler."""
+"""The registry. A scheduler is a folder beside this file, and its name in the list below."""
+
+from importlib import import_module
 
 from .base import Scheduler
-from .gridengine import GRID_ENGINE
-from .mesos import MESOS
-from .yarn import YARN
 
-SCHEDULERS: dict[str, Scheduler] = {
-    YARN.kind: YARN,
-    GRID_ENGINE.kind: GRID_ENGINE,
-    MESOS.kind: MESOS,
-}
+KINDS = ("yarn", "gridengine", "mesos")
+
+SCHEDULERS: dict[str, Scheduler] = {kind: import_module(f".{kind}", __name__).SCHEDULER for kind in KINDS}

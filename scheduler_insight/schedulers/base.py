@@ -1,23 +1,103 @@
-"""All that the rest of the product knows about a scheduler."""
+"""All that the rest of the product knows about a scheduler. docs/adding-a-scheduler.md goes through it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 
 from scheduler_insight.domain import regex
-from scheduler_insight.domain.judge import Judge
-from scheduler_insight.domain.limits import BadSetting, Policy
+from scheduler_insight.domain.paste import Passage, Sighting
 from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.domain.rules import Rule
 from scheduler_insight.domain.snapshot import Application, Node, Receipt, Run, Snapshot
 from scheduler_insight.domain.verdict import Fix
-from scheduler_insight.sources.base import LiveSource, Source
-from scheduler_insight.sources.http import HttpOptions, HttpSource
+from scheduler_insight.explain.model import WaitModel
+from scheduler_insight.sources.base import Source
 from scheduler_insight.sources.recording import Frame, Redaction, StandIn
+
+from .connections import Connection
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collector:
+    # From a source, the last good snapshot and the settings that the operator stated.
+    collect: Callable[[Source, Snapshot | None, Mapping[str, str]], Snapshot]
+    # The most calls that one poll makes.
+    call_budget: int
+    # What could be reached, in one sentence, and then a sentence for each thing that is missing.
+    probe: Callable[[Source], list[str]]
+    # Whether a recording is of this scheduler.
+    recognises: Callable[[Frame], bool]
+    # Answers a call that a recording does not hold, from what it does hold.
+    stand_in: StandIn = lambda frame, path: None
+    redact: Redaction = Redaction()  # noqa: RUF009
+
+
+@dataclass(frozen=True, kw_only=True)
+class Texts:
+    """How its messages and ids are read, whether they were polled, pasted or searched for."""
+
+    # It holds rules.yaml. Rules in a folder below it are more particular, and so come first.
+    folder: Path
+    # The texts that a rule can be tried on, each with what it holds.
+    families: Mapping[str, str]
+    # Facts that come with a text, so that a rule may use them without capturing them.
+    facts: tuple[str, ...] = ()
+    # The scheduler's own names for those facts.
+    terms: Mapping[str, str] = field(default_factory=dict)
+    read_paste: Callable[[Passage], Iterable[Sighting]] = lambda paste: ()
+    # Finds the ids of applications, and of their parts, in a text.
+    job_ids: regex.Pattern | None = None
+    # The ids of the applications that a text may stand for, given those of the live ones that are in no array.
+    ids_meant: Callable[[str, Iterable[str]], list[str]] = lambda text, live: []
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        files = (*sorted(self.folder.glob("*/rules.yaml")), self.folder / "rules.yaml")
+        return tuple(rule for file in files for rule in msgspec.yaml.decode(file.read_bytes(), type=tuple[Rule, ...]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """Its own words for what pages show. Pages leave out whatever has no word."""
+
+    # What runs on a node.
+    unit: str = "job"
+    # The resource that says how full something is.
+    leading_resource: str = MEMORY
+    # Between the names in a queue's path.
+    separator: str = "."
+    array: str = "Array"
+    project: str = "Project"
+    # A set of nodes with shares of its own.
+    partition: str = ""
+    # The part of the cluster that a queue is promised.
+    guarantee: str = ""
+    # Who holds shares.
+    tenants: tuple[str, ...] = ("queue", "user")
+    # Why no allocation attempts may have been seen.
+    without_attempts: str = "This scheduler does not show them."
+    # The letters of a queue instance's state that come and go with load, and so are no change.
+    passing_states: frozenset[str] = frozenset()
+
+
+class WhatIfFields(NamedTuple):
+    """The fields of `NewRequest` that the what-if page asks for, beside queue and user."""
+
+    names: tuple[str, ...] = ("options",)
+    submit_command: str = ""
+    example_options: str = ""
+
+
+class HiddenSettings(NamedTuple):
+    """For a scheduler that does not show all its settings, so that an operator may state them."""
+
+    # Both raise `BadSetting`. The first reads the scheduler's own configuration file.
+    read: Callable[[bytes], Mapping[str, str]]
+    check: Callable[[str, str], None]
 
 
 class BadRecord(ValueError):
@@ -52,69 +132,18 @@ class Accounting:
     history: Callable[[Mapping[str, str]], History]
 
 
-def _over_http(urls: Sequence[str], options: Mapping[str, Any]) -> LiveSource:
-    return HttpSource(urls, msgspec.convert(options, HttpOptions))
-
-
-def _nothing_hidden(*given: object) -> NoReturn:
-    raise BadSetting("This scheduler shows all its settings, so none can be stated.")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Scheduler:
     kind: str
     title: str
-    # From a source, the last good snapshot and the settings that the operator stated.
-    collect: Callable[[Source, Snapshot | None, Mapping[str, str]], Snapshot]
-    # The most calls that one poll makes to the active manager.
-    call_budget: int
-    # One sentence for each endpoint on what could be reached.
-    probe: Callable[[Source], list[str]]
-    policy: Callable[[Snapshot], Policy | Judge]
-    # From a cluster's URLs and its options, which are the fields of `options`.
-    connect: Callable[[Sequence[str], Mapping[str, Any]], LiveSource] = _over_http
-    options: type[msgspec.Struct] = HttpOptions
-    # Reads the scheduler's own configuration file. Raises `BadSetting`.
-    read_settings: Callable[[bytes], Mapping[str, str]] = _nothing_hidden
-    # Raises `BadSetting` unless the operator may state this setting so.
-    check_stated: Callable[[str, str], None] = _nothing_hidden
-    # For recordings.
-    recognises: Callable[[Frame], bool]
-    stand_in: StandIn = lambda frame, path: None
-    redact: Redaction
+    connection: Connection
+    collector: Collector
+    wait_model: Callable[[Snapshot], WaitModel]
+    texts: Texts
+    terms: Terms = field(default_factory=Terms)
+    # Only a scheduler that knows what is asked for, and whose wait model has a simulator, can have this.
+    what_if: WhatIfFields | None = None
     accounting: Accounting | None = None
+    hidden_settings: HiddenSettings | None = None
     # Takes a node out of service and lets its work finish. It is given only hosts with a plain name.
     drain: Callable[[Snapshot, Node], Fix | None] = lambda snapshot, node: None
-    # Finds the ids of applications, and of their parts, in a text. `ids_meant` reads each.
-    job_ids: regex.Pattern | None = None
-    # The ids of the applications that a searched text may stand for, given those of the live ones that are in no array.
-    ids_meant: Callable[[str, Iterable[str]], list[str]] = lambda text, live: []
-    # The letters of an instance's state that come and go with load, and so are no change.
-    passing_states: frozenset[str] = frozenset()
-    # For pages: the resource that says how full something is, and the word for what runs on a node.
-    leading_resource: str = MEMORY
-    unit: str = "container"
-    # Between the names in a queue's path.
-    separator: str = "."
-    array_title: str = "Array"
-    project_title: str = "Project"
-    has_partitions: bool = True
-    # Whether projects are tenants of the ledger.
-    has_projects: bool = False
-    has_what_if: bool = True
-    has_guarantees: bool = True
-
-    @property
-    def rules(self) -> tuple[Rule, ...]:
-        return rules_in(Path(__file__).parent / self.kind)
-
-    @property
-    def takes_urls(self) -> bool:
-        return issubclass(self.options, HttpOptions)
-
-
-@cache
-def rules_in(folder: Path) -> tuple[Rule, ...]:
-    """A scheduler's built-in rules. Those in a folder below its own are more particular, and so come first."""
-    files = (*sorted(folder.glob("*/rules.yaml")), folder / "rules.yaml")
-    return tuple(rule for file in files for rule in msgspec.yaml.decode(file.read_bytes(), type=tuple[Rule, ...]))

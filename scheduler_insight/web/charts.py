@@ -66,7 +66,7 @@ def usage_chart(request: HttpRequest, window: Window, rows: Sequence[Usage]) -> 
     resource = (
         chosen
         if (chosen := request.GET.get("resource", "")) in names
-        else window.state.cluster.scheduler.leading_resource
+        else window.state.cluster.scheduler.terms.leading_resource
     )
     unit, divisor = _unit_of(resource)
     points = ((row.at, {key: part.get(resource, 0) / divisor for key, part in row.amounts.items()}) for row in rows)
@@ -100,7 +100,7 @@ def cluster_charts(window: Window) -> tuple[dict[str, Any], dict[str, Any]]:
         (at, {**total["waiting"], "rest": sum(n for cause, n in total["waiting"].items() if cause not in leading)})
         for at, total in totals
     )
-    resource = window.state.cluster.scheduler.leading_resource
+    resource = window.state.cluster.scheduler.terms.leading_resource
     unit, divisor = _unit_of(resource)
     use = (
         (at, {"used": t["used"].get(resource, 0) / divisor, "maximum": t["total"].get(resource, 0) / divisor})

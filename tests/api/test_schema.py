@@ -96,7 +96,7 @@ class Site:
             "deliveries": self.destination.deliveries.values_list("pk", flat=True),
             "destinations": [self.destination.pk],
             "silences": [self.silence.pk],
-            "rules": [rule.key for rule in cluster.scheduler.rules],
+            "rules": [rule.key for rule in cluster.scheduler.texts.rules],
             "users": cluster.jobs.values_list("user__text", flat=True),
             "changes": Change.objects.values_list("pk", flat=True),
             "clusters": [cluster.name],

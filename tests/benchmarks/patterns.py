@@ -26,7 +26,7 @@ import scheduler_insight
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.explain.pasted import MOST_BYTES, explain_paste
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 from .bench import at_most
 
@@ -136,7 +136,13 @@ def find_all(pattern, text):
 
 
 def explain(text):
-    explain_paste(text, {kind: (texts.read, Catalogue(texts.rules)) for kind, texts in TEXTS.items()})
+    explain_paste(
+        text,
+        {
+            kind: (scheduler.texts.read_paste, Catalogue(scheduler.texts.rules))
+            for kind, scheduler in SCHEDULERS.items()
+        },
+    )
 
 
 def worst(title, found):
@@ -146,11 +152,11 @@ def worst(title, found):
 
 def measure_patterns(patterns):
     """A rule's pattern is searched for once. Any other may be searched for again after each match."""
-    rules = (rule for texts in TEXTS.values() for rule in texts.rules)
+    rules = (rule for scheduler in SCHEDULERS.values() for rule in scheduler.texts.rules)
     work = {source: regex.compile(source).search for rule in rules for source in (rule.pattern, *rule.captures)}
     work |= {source: partial(find_all, pattern) for source, pattern in patterns.items()}
     found = [growth(work[source], f"{source!r:.70}", ("", unit)) for source in work for unit in literals(source)]
-    yield from worst(f"{len(work)} patterns, {len(found):,} texts", found)
+    yield from worst(f"{len(work)} patterns, {len(found):,} scheduler", found)
     slowest = max(found, key=lambda each: each.seconds)
     detail = f"{slowest.what} on {slowest.paste[1]!r:.50}"
     yield at_most("slowest pattern", slowest.seconds * 1e6 / LARGE, 10, "s for each MB", detail)
@@ -163,7 +169,9 @@ def _time_and_memory(text):
 
 def measure_pastes(_):
     units = {unit for pattern in paste_patterns() for unit in literals(pattern)}
-    units |= {f"{rule.examples[0]} " for texts in TEXTS.values() for rule in texts.rules if rule.examples}
+    units |= {
+        f"{rule.examples[0]} " for scheduler in SCHEDULERS.values() for rule in scheduler.texts.rules if rule.examples
+    }
     # With every scheduler named, each reader does all of its work.
     pastes = [*PASTES, *(("qstat YARN mesos\n", unit) for unit in sorted(units))]
     found = [growth(explain, "a paste", paste) for paste in pastes]

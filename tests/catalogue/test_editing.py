@@ -8,10 +8,9 @@ from scheduler_insight.catalogue.preview import preview
 from scheduler_insight.polling import schedule
 from scheduler_insight.polling.catalogues import catalogue_for
 from scheduler_insight.polling.reclassify import behind
-from scheduler_insight.schedulers.texts import YARN
 from tests.support.catalogue import RULE, catch_up, cluster_with_unknown_failures, frame_with_unknown_failures, save
 from tests.support.jobs import runs_of, spans_of
-from tests.support.recordings import numbered, poll_frame, with_app
+from tests.support.recordings import YARN, numbered, poll_frame, with_app
 
 MEMORY = "yarn.exit.physical-memory"
 
@@ -30,7 +29,7 @@ MEMORY = "yarn.exit.physical-memory"
         ({"when": ["exit_code is 3"]}, "when", "not a test"),
         ({"runbook": "javascript:alert(1)"}, "runbook", "https://"),
         ({"cause": "gremlins"}, "cause", "never-fits"),
-        ({"family": "status"}, "family", "no such texts"),
+        ({"family": "status"}, "family", "no such scheduler"),
         ({"key": "export"}, "key", "one dot"),
         ({"cluster": "nowhere"}, "cluster", "no YARN cluster"),
         ({"before": "mesos.state.lost"}, "before", "no other YARN rule"),
@@ -47,7 +46,7 @@ def test_a_fault_is_reported_at_its_field(db, wrong, field, words):
 
 def test_an_upgrade_refreshes_a_built_in_rule_and_keeps_the_local_edit(db, monkeypatch):
     save(key=MEMORY, advice="Ask the platform team.", runbook="http://wiki/memory")
-    upgraded = tuple(replace(rule, meaning="New words.") for rule in YARN.rules)
+    upgraded = tuple(replace(rule, meaning="New words.") for rule in YARN.texts.rules)
     monkeypatch.setitem(YARN.__dict__, "rules", upgraded)
     rule = layers.entries("yarn", store.stored_edits())[MEMORY].rule
     assert (rule.meaning, rule.advice) == ("New words.", "Ask the platform team.")

@@ -17,7 +17,7 @@ from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.jobs import store
 from scheduler_insight.polling.reclassify import behind, reclassify_awhile
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 from tests.paste.reading import explain, text_of
 from tests.support.catalogue import RULE, catch_up, save
 from tests.support.jobs import job_of, jobs_of
@@ -66,8 +66,8 @@ def test_a_failed_job_shows_its_peak_memory_and_its_limit(operator, command):
 
 
 def test_every_figure_that_advice_names_is_listed():
-    for kind, texts in TEXTS.items():
-        for rule in (rule for rule in texts.rules if rule.family in ("exit", "failed", "error", "status")):
+    for kind, scheduler in SCHEDULERS.items():
+        for rule in (rule for rule in scheduler.texts.rules if rule.family in ("exit", "failed", "error", "status")):
             listed = dict(figures(Verdict(cause=rule.cause, summary="", next_step=rule.next_step), kind))
             assert set(MEASURED.findall(rule.next_step)) <= listed.keys(), rule.key
 

@@ -144,7 +144,7 @@ def test_an_assumed_calculator_is_named_and_a_stated_one_is_used():
     stated = collect(
         *frames("user-limit-factor")[:2], stated={f"{PREFIX}resource-calculator": "DominantResourceCalculator"}
     )
-    assert (verdicts_of(stated)[1].assumptions, YARN.policy(stated).counted) == ((), ("memory_mb", "vcores"))
+    assert (verdicts_of(stated)[1].assumptions, YARN.wait_model(stated).counted) == ((), ("memory_mb", "vcores"))
 
 
 def test_beyond_a_polls_effort_causes_and_holders_still_come_and_fixes_come_on_demand(monkeypatch):
@@ -157,7 +157,7 @@ def test_beyond_a_polls_effort_causes_and_holders_still_come_and_fixes_come_on_d
         (),
         True,
     )
-    opened = verdicts.explain_one(snapshot, YARN.policy(snapshot), CATALOGUE, numbered(snapshot, 2).id)
+    opened = verdicts.explain_one(YARN.wait_model(snapshot), CATALOGUE, numbered(snapshot, 2).id)
     assert changes(opened.fixes[0]) == [{"root.adhoc.maximum-capacity": "30"}]
 
 

@@ -74,7 +74,7 @@ def _text(row):
 def poll_cleanly(takes):
     for take in takes:
         cluster = Cluster.objects.get(name=take.cluster)
-        result = poll(cluster, _Repeat(take, cluster.scheduler.stand_in))
+        result = poll(cluster, _Repeat(take, cluster.scheduler.collector.stand_in))
         assert result and result.ok, f"Poll {take.number} succeeded among the faults, and fails by itself."
 
 

@@ -137,7 +137,9 @@ class _Handler(BaseHTTPRequestHandler):
             if event == "scheduler":
                 take, path = stage.takes[int(rest[0])], f"/{rest[1]}"
                 path = post_key(path, asked) if asked else path
-                recorded = take.frame.replies.get(path) or SCHEDULERS[kind_of(take.cluster)].stand_in(take.frame, path)
+                recorded = take.frame.replies.get(path) or SCHEDULERS[kind_of(take.cluster)].collector.stand_in(
+                    take.frame, path
+                )
                 self._answer(recorded or Reply(599, body="not recorded"), take.mishap)
             else:
                 asked |= {"take": stage.takes[asked["take"]]} if "take" in asked else {}

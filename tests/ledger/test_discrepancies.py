@@ -61,10 +61,10 @@ def test_no_recording_has_a_mismatch_in_two_polls_running():
         snapshot, last = None, set()
         for frame in frames(str(path.parent.relative_to(RECORDINGS))):
             try:
-                snapshot = YARN.collect(ReplaySource(frame, YARN.stand_in), snapshot, {})
+                snapshot = YARN.collector.collect(ReplaySource(frame, YARN.collector.stand_in), snapshot, {})
             except SourceError:
                 continue
-            found = {mismatch.key for mismatch in audit(snapshot, YARN.policy(snapshot).counted)}
+            found = {mismatch.key for mismatch in audit(snapshot, YARN.wait_model(snapshot).counted)}
             assert not found & last, path
             last, polls = found, polls + 1
     assert polls > 200

@@ -100,7 +100,7 @@ def test_json_nested_without_end(scheduler, kind):
     server.interfere = lambda handler: Reply(200, JSON, body)
     source = HttpSource([server.url], HttpOptions())
     with capped("nesting of a reply's JSON"):
-        assert trouble_of(lambda: SCHEDULERS[kind].collect(source, None, {})) == Trouble.UNREADABLE
+        assert trouble_of(lambda: SCHEDULERS[kind].collector.collect(source, None, {})) == Trouble.UNREADABLE
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from scheduler_insight.schedulers.gridengine import GRID_ENGINE
+from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
 from scheduler_insight.schedulers.gridengine.qconf import Qconf
 from scheduler_insight.schedulers.gridengine.qmaster import Qmaster
 from scheduler_insight.schedulers.lastgood import LastGood
@@ -120,7 +120,7 @@ def test_a_cell_is_polled_over_ssh_although_a_host_has_left_dns(sshd, cell, comm
 
 def test_more_hosts_than_fit_in_one_argument(sshd, tmp_path):
     script(tmp_path / "qconf", 'for word; do [ "$word" = -se ] || echo "hostname $word"; done')
-    source = GRID_ENGINE.connect([], {"ssh": "head", "bin": str(tmp_path)})
+    source = GRID_ENGINE.connection.open([], {"ssh": "head", "bin": str(tmp_path)})
     names = [f"node{number:05}.cluster.example.org" for number in range(4500)]
     shown = Qconf(Qmaster(source, LastGood(None, source.now()))).show("host", names, names)
     assert (list(shown.settings), shown.unread) == (names, [])
@@ -140,5 +140,5 @@ def test_a_login_that_cannot_work_says_why_without_a_question(sshd, emptied, tro
     else:
         sshd.stop()
     with pytest.raises(SourceError, match=said) as raised:
-        GRID_ENGINE.connect([], {"ssh": "head"}).run("qstat")
+        GRID_ENGINE.connection.open([], {"ssh": "head"}).run("qstat")
     assert raised.value.trouble == trouble

@@ -10,14 +10,15 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from scheduler_insight.domain.board import Changes
+from scheduler_insight.domain.cluster import Changes
 from scheduler_insight.domain.snapshot import Request
 from scheduler_insight.problems.drain import drain
+from tests.lab.yarn import yarnlab
 from tests.schedulers.yarn.altered import answer, in_full, refusals, settings_of
 from tests.support.clusters import gb
 from tests.support.recordings import YARN, verdicts_of
 
-from .yarn_lab import LAB, config, yarnlab
+from .yarn_lab import LAB, config
 
 # pytest runs tests with a browser apart from those without, which would take the lab down between them.
 pytestmark = pytest.mark.usefixtures("browser_name")
@@ -96,8 +97,8 @@ def manager(lab):
 
 
 def polled(manager):
-    with closing(YARN.connect([manager.url], {})) as source:
-        return YARN.collect(source, None, {})
+    with closing(YARN.connection.open([manager.url], {})) as source:
+        return YARN.collector.collect(source, None, {})
 
 
 def test_a_wait_and_a_death_go_from_poll_to_page(lab, installation, page):

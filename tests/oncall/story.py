@@ -1,6 +1,5 @@
 """A YARN cluster whose snapshots are written by hand, and go through the real poll."""
 
-import dataclasses
 from datetime import timedelta
 
 from msgspec.structs import replace
@@ -12,7 +11,6 @@ from scheduler_insight.domain.snapshot import Application, Run
 from scheduler_insight.polling.poll import poll
 from scheduler_insight.problems.console import sightings
 from scheduler_insight.problems.models import Thresholds
-from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.schedulers.yarn.statements import of_attempt
 from scheduler_insight.sources.recording import Frame, ReplaySource
 from tests.support import clusters
@@ -48,8 +46,7 @@ class Story:
     """Its queue root.etl has room for one master, which HOLDER takes. A wait is a problem after a minute."""
 
     def __init__(self, monkeypatch):
-        collect = {"collect": lambda *given: self.snapshot}
-        monkeypatch.setitem(SCHEDULERS, "yarn", dataclasses.replace(SCHEDULERS["yarn"], **collect))
+        clusters.collecting_with(monkeypatch, "yarn", lambda *given: self.snapshot)
         self.cluster = Cluster.objects.create(name="lab", kind="yarn", interval_s=600, recording=True)
         Thresholds.objects.create(cluster=self.cluster, wait_s=60, alert_lost_s=600, alert_failures=5)
         self.live = {}
@@ -60,7 +57,7 @@ class Story:
         gone = {id_: Application(id=id_, state=State.KILLED, ended=at(seconds)) for id_ in self.live}
         self.snapshot = replace(snapshot, at=at(seconds), applications=gone | snapshot.applications, **fields)
         self.live = [app.id for app in apps if app.live]
-        source = ReplaySource(Frame(at=at(seconds)), self.cluster.scheduler.stand_in)
+        source = ReplaySource(Frame(at=at(seconds)), self.cluster.scheduler.collector.stand_in)
         result = poll(self.cluster, source, with_fixes=with_fixes)
         assert result.ok, result.error
 

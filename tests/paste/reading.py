@@ -5,10 +5,12 @@ import yaml
 
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.explain.pasted import explain_paste
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 FOLDER = Path(__file__).parent / "cases"
-READERS = {kind: (texts.read, Catalogue(texts.rules)) for kind, texts in TEXTS.items()}
+READERS = {
+    kind: (scheduler.texts.read_paste, Catalogue(scheduler.texts.rules)) for kind, scheduler in SCHEDULERS.items()
+}
 CASES = [
     *(json.loads(line) for file in sorted(FOLDER.glob("*.jsonl")) for line in file.read_text().split("\n") if line),
     *yaml.safe_load((FOLDER / "further.yaml").read_text()),

@@ -49,7 +49,7 @@ def test_a_mutated_reply_gives_a_result_or_a_clear_error(db, caplog, kind):
 def _outcomes(kind, path, seed, caplog):
     frames = list(read_frames(path))
     number = random.Random(seed).randrange(len(frames))
-    frame, stand_in = frames[number], Cluster(kind=kind).scheduler.stand_in
+    frame, stand_in = frames[number], Cluster(kind=kind).scheduler.collector.stand_in
     pk = Cluster.objects.create(name=seed, kind=kind, recording=True).pk
     if number:
         poll_frame(Cluster.objects.get(pk=pk), frames[number - 1])

@@ -28,7 +28,7 @@ def knox(scheduler, command, monkeypatch):
             if service == "resourcemanager" and not rest.startswith("v1/cluster"):
                 return Reply(404)
             path = f"/ws/{rest}" if service == "resourcemanager" else f"/{rest}"
-            reply = FRAME.replies.get(path) or YARN.stand_in(FRAME, path)
+            reply = FRAME.replies.get(path) or YARN.collector.stand_in(FRAME, path)
             if not (rewrites and path.endswith("/nodes")):
                 return reply
             listing = json.loads(reply.body)

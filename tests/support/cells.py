@@ -6,14 +6,15 @@ from msgspec.structs import replace
 
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.explain.verdicts import explain
-from scheduler_insight.schedulers.gridengine import GRID_ENGINE, qmaster
+from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
+from scheduler_insight.schedulers.gridengine import qmaster
 from scheduler_insight.sources.base import Output
 from scheduler_insight.sources.recording import ReplaySource
 
 from . import recordings
 
 LISTING, DETAILS = " ".join(qmaster.LISTING), " ".join(qmaster.DETAILS)
-CATALOGUE = Catalogue(GRID_ENGINE.rules)
+CATALOGUE = Catalogue(GRID_ENGINE.texts.rules)
 
 
 def named(scenario):
@@ -37,13 +38,13 @@ def the_wait(scenario):
 def collect(*some_frames):
     snapshot = None
     for frame in some_frames:
-        snapshot = GRID_ENGINE.collect(ReplaySource(frame, GRID_ENGINE.stand_in), snapshot, {})
+        snapshot = GRID_ENGINE.collector.collect(ReplaySource(frame, GRID_ENGINE.collector.stand_in), snapshot, {})
     return snapshot
 
 
 def verdicts(*some_frames):
     snapshot = collect(*some_frames)
-    return explain(snapshot, GRID_ENGINE.policy(snapshot), CATALOGUE)
+    return explain(GRID_ENGINE.wait_model(snapshot), CATALOGUE)
 
 
 def printing(frame, command, stdout="", exit=0, stderr=""):

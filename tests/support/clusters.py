@@ -1,10 +1,12 @@
 """Small Capacity Scheduler clusters built from numbers, for cases that no recording shows."""
 
+import dataclasses
 from datetime import UTC, datetime, timedelta
 
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.snapshot import Application, Node, Queue, Request, Share, Snapshot
+from scheduler_insight.schedulers import SCHEDULERS
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 PREFIX = "yarn.scheduler.capacity."
@@ -97,3 +99,10 @@ def cluster(node_gbs, queues, apps, down=()):
 def _share(apps, **caps):
     masters = resources.total(app.master.get("", {}) for app in apps)
     return Share(used=resources.total(app.holding for app in apps), masters=masters, **caps)
+
+
+def collecting_with(monkeypatch, kind, collect):
+    """The scheduler's snapshots come from this function."""
+    scheduler = SCHEDULERS[kind]
+    collector = dataclasses.replace(scheduler.collector, collect=collect)
+    monkeypatch.setitem(SCHEDULERS, kind, dataclasses.replace(scheduler, collector=collector))

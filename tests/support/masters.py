@@ -14,7 +14,7 @@ from scheduler_insight.sources.recording import ReplaySource
 from . import recordings
 
 MESOS = SCHEDULERS["mesos"]
-CATALOGUE = Catalogue(MESOS.rules)
+CATALOGUE = Catalogue(MESOS.texts.rules)
 STATE, ROLES, METRICS, TASKS = "/master/state", "/master/roles", "/metrics/snapshot", "POST /api/v1 GET_TASKS"
 
 
@@ -28,7 +28,7 @@ def load(name, last_frame=None):
 
 def collect(*some_frames, before=None):
     for frame in some_frames:
-        before = MESOS.collect(ReplaySource(frame, lambda frame, path: Reply(404)), before, {})
+        before = MESOS.collector.collect(ReplaySource(frame, lambda frame, path: Reply(404)), before, {})
     return before
 
 
@@ -40,7 +40,7 @@ def named(things, name):
 
 
 def verdict_on(snapshot, name):
-    return explain(snapshot, MESOS.policy(snapshot), CATALOGUE)[named(snapshot, name).id]
+    return explain(MESOS.wait_model(snapshot), CATALOGUE)[named(snapshot, name).id]
 
 
 def altered(frame, path, change):

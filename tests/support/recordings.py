@@ -18,7 +18,7 @@ from tests.support.jobs import jobs_of
 RECORDINGS = Path(__file__).parent.parent / "recordings"
 API = "/ws/v1/cluster"
 YARN = SCHEDULERS["yarn"]
-CATALOGUE = Catalogue(YARN.rules)
+CATALOGUE = Catalogue(YARN.texts.rules)
 
 
 def path_of(name):
@@ -39,14 +39,14 @@ def load(name, last_frame=None, as_name="lab"):
 
 
 def poll_frame(cluster, frame):
-    return poll(cluster, ReplaySource(frame, cluster.scheduler.stand_in))
+    return poll(cluster, ReplaySource(frame, cluster.scheduler.collector.stand_in))
 
 
 def collect(*some_frames, stated=None):
     """The snapshot after these YARN frames, with no database."""
     snapshot = None
     for frame in some_frames:
-        snapshot = YARN.collect(ReplaySource(frame, YARN.stand_in), snapshot, stated or {})
+        snapshot = YARN.collector.collect(ReplaySource(frame, YARN.collector.stand_in), snapshot, stated or {})
     return snapshot
 
 
@@ -56,7 +56,7 @@ def snapshot_of(name, frame):
 
 def verdicts_of(snapshot):
     """By the application's sequence number."""
-    found = explain(snapshot, YARN.policy(snapshot), CATALOGUE)
+    found = explain(YARN.wait_model(snapshot), CATALOGUE)
     return {int(id_.rpartition("_")[2]): verdict for id_, verdict in found.items()}
 
 

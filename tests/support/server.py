@@ -12,7 +12,7 @@ from .recordings import YARN
 
 
 class RecordedServer:
-    def __init__(self, frame, tls=None, stand_in=YARN.stand_in):
+    def __init__(self, frame, tls=None, stand_in=YARN.collector.stand_in):
         self.frame = frame
         self.requests = []
         # Called with the handler first. It returns a Reply, True if it has answered by itself, or None.

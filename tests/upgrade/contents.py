@@ -50,7 +50,7 @@ def poll_the_live_clusters(which):
     for kind, recording in POLLED.items():
         cluster = apps.get_model("history.Cluster").objects.get(name=f"live-{kind}")
         for frame in list(read_frames(RECORDINGS / recording / "frames.jsonl.xz"))[which]:
-            errors.append(poll(cluster, ReplaySource(frame, cluster.scheduler.stand_in)).error)
+            errors.append(poll(cluster, ReplaySource(frame, cluster.scheduler.collector.stand_in)).error)
     return list(filter(None, errors))
 
 

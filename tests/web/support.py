@@ -1,11 +1,11 @@
 import html
 import re
-from dataclasses import replace as changed
 
 from django.urls import URLResolver, get_resolver
 from msgspec.structs import replace
 
 from scheduler_insight.schedulers import SCHEDULERS
+from tests.support.clusters import collecting_with
 
 PAGES, API = "/clusters/lab", "/api/v1/clusters/lab"
 CELL, MASTER = "gridengine/8.1.9/", "mesos/1.11.0/"
@@ -43,8 +43,8 @@ def altering_applications(monkeypatch, alter):
     """Every collector's applications pass through `alter`, before they are explained and stored."""
     for kind, scheduler in list(SCHEDULERS.items()):
 
-        def collect(*args, original=scheduler.collect):
+        def collect(*args, original=scheduler.collector.collect):
             snapshot = original(*args)
             return replace(snapshot, applications={id_: alter(app) for id_, app in snapshot.applications.items()})
 
-        monkeypatch.setitem(SCHEDULERS, kind, changed(scheduler, collect=collect))
+        collecting_with(monkeypatch, kind, collect)

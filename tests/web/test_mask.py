@@ -1,7 +1,6 @@
 """Another user's id, name and message are planted in every text of a recording, and a `user` reads every route."""
 
 import html
-from dataclasses import replace as changed
 from urllib.parse import unquote, urljoin
 
 import pytest
@@ -15,6 +14,7 @@ from scheduler_insight.domain.snapshot import Application, Attempt
 from scheduler_insight.jobs.live import store_listing, stored_listing
 from scheduler_insight.jobs.mask import Mask
 from scheduler_insight.schedulers import SCHEDULERS
+from tests.support.clusters import collecting_with
 from tests.support.jobs import jobs_of, present
 from tests.support.recordings import load
 
@@ -58,7 +58,7 @@ class Planter:
     def __init__(self, kind, reader):
         self.reader, (self.id, mention) = reader, IDS[kind]
         self.names = f"{mention} of {USER_NAME} ({JOB_NAME})"
-        self.collect, self.clean = SCHEDULERS[kind].collect, None
+        self.collect, self.clean = SCHEDULERS[kind].collector.collect, None
 
     def is_own(self, record):
         app = self.clean.applications.get(getattr(record, "application", None) or getattr(record, "id", ""))
@@ -121,7 +121,7 @@ def leaks_in(answer):
     ],
 )
 def test_no_route_shows_what_is_planted_in_any_field(monkeypatch, client, viewer, kind, recording, last_frame, reader):
-    monkeypatch.setitem(SCHEDULERS, kind, changed(SCHEDULERS[kind], collect=Planter(kind, reader)))
+    collecting_with(monkeypatch, kind, Planter(kind, reader))
     cluster = load(recording, last_frame)
     assert not cluster.polls.filter(ok=False).exists()
     signed_in(client, reader)

@@ -19,7 +19,7 @@ from scheduler_insight.catalogue.past import edits_at
 from scheduler_insight.catalogue.search import RuleSearch, seen_with, visible
 from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.domain.causes import Cause, Fault
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 from .common import DRY_RUN, OUTCOME, CatalogueView
 
@@ -36,7 +36,7 @@ class RuleSerializer(serializers.Serializer[Any]):
     """`catalogue.proposals` checks what is sent, as it does for the page and for an import."""
 
     key = serializers.CharField()
-    scheduler = serializers.ChoiceField(list(TEXTS))
+    scheduler = serializers.ChoiceField(list(SCHEDULERS))
     cluster = serializers.CharField(required=False, help_text="Empty for all clusters.")
     origin = serializers.CharField(read_only=True, help_text="built-in, edited or local")
     enabled = serializers.BooleanField(required=False)

@@ -30,7 +30,7 @@ def record_queues(cluster: Cluster, snapshot: Snapshot) -> int:
 
 
 def record_nodes(cluster: Cluster, snapshot: Snapshot) -> int:
-    leading = cluster.scheduler.leading_resource
+    leading = cluster.scheduler.terms.leading_resource
     seen = {
         node.id: {
             "host": node.host,

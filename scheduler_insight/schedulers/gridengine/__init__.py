@@ -1,35 +1,35 @@
 """Grid Engine and its descendants, through their read-only commands and the accounting file."""
 
-from scheduler_insight.domain import regex
-from scheduler_insight.schedulers.base import Accounting, Scheduler
+from scheduler_insight.schedulers.base import Accounting, Collector, Scheduler, Terms, WhatIfFields
 
-from . import collect, connection, places, recorded
+from . import collect, places, recorded
+from .connection import CellConnection
 from .drain import drain
 from .endings.accounting import Reader
 from .endings.lives import History
-from .limits.policy import GridEnginePolicy
+from .texts import TEXTS
+from .waits.model import wait_model
 
-JOB_IDS = regex.compile(r'(?i)\b(?:job|job-array task|job number|job id)s?:? ["#]?(\d+(?:\.\d+)?)')
-
-GRID_ENGINE = Scheduler(
+SCHEDULER = Scheduler(
     kind=collect.KIND,
     title="Grid Engine",
-    collect=collect.collect,
-    call_budget=collect.CALL_BUDGET,
-    probe=collect.probe,
-    policy=GridEnginePolicy,
-    connect=connection.connect,
-    options=connection.CellOptions,
-    recognises=recorded.recognises,
-    redact=recorded.REDACTION,
+    connection=CellConnection(),
+    collector=Collector(
+        collect=collect.collect,
+        call_budget=collect.CALL_BUDGET,
+        probe=collect.probe,
+        recognises=recorded.recognises,
+        redact=recorded.REDACTION,
+    ),
+    wait_model=wait_model,
+    texts=TEXTS,
+    terms=Terms(
+        leading_resource="slots",
+        tenants=("queue", "user", "project"),
+        without_attempts="Grid Engine gives them only while schedd_job_info is on, and the verdicts do not need them.",
+        passing_states=places.PASSING,
+    ),
+    what_if=WhatIfFields(submit_command="qsub", example_options="-pe smp 4 -l h_vmem=4G"),
     accounting=Accounting(lambda: Reader().read, History),
     drain=drain,
-    job_ids=JOB_IDS,
-    ids_meant=lambda text, live: JOB_IDS.findall(text)[:1],
-    passing_states=places.PASSING,
-    leading_resource="slots",
-    unit="job",
-    has_partitions=False,
-    has_projects=True,
-    has_guarantees=False,
 )

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.resources import Resources
-from scheduler_insight.domain.seats import Scope
 from scheduler_insight.domain.snapshot import Application, Booking, Snapshot
 from scheduler_insight.schedulers.doubts import Doubts
 from scheduler_insight.schedulers.lastgood import LastGood
@@ -19,6 +18,7 @@ from .contradictions import is_doubted
 from .endings import follow, messages
 from .jobs import Jobs, capped_arrays, id_of, split_where_known
 from .limits.cell import Cell
+from .limits.instances import Scope
 from .limits.pools import Pools
 from .limits.wants import RESOURCE, Want
 from .reading.details import Details

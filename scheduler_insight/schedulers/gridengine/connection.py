@@ -6,6 +6,8 @@ from typing import Any
 
 import msgspec
 
+from scheduler_insight.domain.settings import BadSetting
+from scheduler_insight.schedulers.connections import CommandConnection, Option, Options
 from scheduler_insight.sources.commands import CommandOptions, CommandSource
 
 # Where Debian's packages keep the cell. Their commands find it without any setting.
@@ -20,8 +22,28 @@ class CellOptions(CommandOptions, frozen=True, omit_defaults=True):
     messages: str = ""
 
 
-def connect(urls: Sequence[str], stored: Mapping[str, Any]) -> CommandSource:
-    options = msgspec.convert(stored, CellOptions)
+class CellConnection(CommandConnection):
+    options = (
+        *CommandConnection.options,
+        Option("--root", "DIR", "default: SGE_ROOT as it is set now"),
+        Option("--cell", "NAME", "default: SGE_CELL as it is set now"),
+        Option("--qmaster-port", "PORT", "default: SGE_QMASTER_PORT as it is set now"),
+        Option("--accounting", "FILE", "default: common/accounting in the cell"),
+        Option("--messages", "FILE", "default: spool/qmaster/messages in the cell"),
+    )
+    inherited = {"root": "SGE_ROOT", "cell": "SGE_CELL", "qmaster_port": "SGE_QMASTER_PORT"}
+
+    def open(self, urls: Sequence[str], options: Mapping[str, Any]) -> CommandSource:
+        return _source(msgspec.convert(options, CellOptions))
+
+    def checked(self, stored: Options, changed: Options, *, new: bool) -> Options:
+        options = super().checked(stored, changed, new=new)
+        if not options.get("qmaster_port", "0").isdecimal():
+            raise BadSetting("--qmaster-port takes a number, such as 6444.")
+        return options
+
+
+def _source(options: CellOptions) -> CommandSource:
     cell = PurePosixPath(options.root or PACKAGED_ROOT, options.cell or "default")
     accounting = PurePosixPath(options.accounting or cell / "common/accounting")
     packaged = accounting.is_relative_to(PACKAGED_ROOT)

@@ -15,7 +15,6 @@ from scheduler_insight.domain import ranges, resources
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.facts import QUEUES
 from scheduler_insight.domain.resources import SLOTS, Resources
-from scheduler_insight.domain.seats import Draw
 from scheduler_insight.domain.snapshot import Application, Fact, Node, Request, Run, Statement
 
 from .endings.lives import continues, finished_runs, incarnation
@@ -24,6 +23,7 @@ from .exit_states import statement_of
 from .limits import wants
 from .limits.bars import wants_queue
 from .limits.cell import Cell
+from .limits.instances import Draw
 from .limits.pools import ARRAY_CAP, Pools, host_slots
 from .limits.seating import Seater
 from .limits.wants import Want

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.facts import QUEUES
 from scheduler_insight.domain.resources import SLOTS, Resources
-from scheduler_insight.domain.seats import Scope
 from scheduler_insight.domain.snapshot import Application, Instance, Node, Offer, Queue, Share
 
 from .limits.cell import QUEUE_LIMITS, Cell
+from .limits.instances import Scope
 from .limits.pools import Pools
 from .limits.states import ADJUSTED, MEANINGS
 from .limits.wants import Want

@@ -1,47 +1,36 @@
 """Hadoop YARN, through the ResourceManager's REST API."""
 
-from collections.abc import Iterable
-
-from scheduler_insight.domain import regex
-from scheduler_insight.domain.limits import Policy
-from scheduler_insight.domain.snapshot import Snapshot
-from scheduler_insight.schedulers.base import Scheduler
+from scheduler_insight.schedulers.base import Collector, HiddenSettings, Scheduler, Terms, WhatIfFields
 from scheduler_insight.sources.recording import Redaction
 
-from . import collect, connection, recorded, stated
+from . import collect, recorded, stated
+from .connection import YarnConnection
 from .drain import drain
-from .limits.capacity import CapacityPolicy
-from .limits.common import YarnPolicy
-from .limits.fair import FairPolicy
+from .texts import TEXTS
+from .waits.model import wait_model
 
-JOB_IDS = regex.compile(r"(?:application|appattempt|container(?:_e\d+)?|attempt|job|task)_(\d{10,13}_\d{4,9})\w*")
-POLICIES: dict[str, type[YarnPolicy]] = {"capacity": CapacityPolicy, "fair": FairPolicy}
-
-
-def policy(snapshot: Snapshot) -> Policy:
-    return POLICIES.get(snapshot.flavour, YarnPolicy)(snapshot)
-
-
-def ids_meant(text: str, live: Iterable[str]) -> list[str]:
-    """The ids of jobs, attempts and containers hold their application's number."""
-    return [f"application_{named[1]}"] if (named := JOB_IDS.search(text.lower())) else []
-
-
-YARN = Scheduler(
+SCHEDULER = Scheduler(
     kind="yarn",
     title="YARN",
-    collect=collect.collect,
-    call_budget=collect.CALL_BUDGET,
-    probe=collect.probe,
-    policy=policy,
-    connect=connection.connect,
-    options=connection.YarnOptions,
-    read_settings=stated.read_xml,
-    check_stated=stated.check,
-    recognises=recorded.recognises,
-    stand_in=recorded.stand_in,
-    redact=Redaction(reply=recorded.redact),
+    connection=YarnConnection(),
+    collector=Collector(
+        collect=collect.collect,
+        call_budget=collect.CALL_BUDGET,
+        probe=collect.probe,
+        recognises=recorded.recognises,
+        stand_in=recorded.stand_in,
+        redact=Redaction(reply=recorded.redact),
+    ),
+    wait_model=wait_model,
+    texts=TEXTS,
+    terms=Terms(
+        unit="container",
+        partition="Partition",
+        guarantee="Guaranteed",
+        without_attempts="The scheduler is sampled while something waits, and records nothing for an application that "
+        "it never gets to, such as one in a full cluster.",
+    ),
+    what_if=WhatIfFields(("memory_mb", "vcores", "gpus", "containers", "partition", "master")),
+    hidden_settings=HiddenSettings(stated.read_xml, stated.check),
     drain=drain,
-    job_ids=JOB_IDS,
-    ids_meant=ids_meant,
 )

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from scheduler_insight.domain.board import arrival
+from scheduler_insight.domain.cluster import arrival
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.snapshot import Application, Attempt, Level, Snapshot
 from scheduler_insight.sources.base import Trouble

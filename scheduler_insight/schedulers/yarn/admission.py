@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from scheduler_insight.domain.board import arrival
+from scheduler_insight.domain.cluster import arrival
 from scheduler_insight.domain.resources import MEMORY, VCORES
 from scheduler_insight.domain.snapshot import Application, Request, Snapshot
 

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from scheduler_insight.domain.settings import BadSetting
+from scheduler_insight.schedulers.connections import HttpConnection, Option, Options
 from scheduler_insight.sources.base import JSON, Reply, SourceError, Trouble
 from scheduler_insight.sources.http import HttpOptions, HttpSource
 
@@ -41,5 +43,19 @@ class YarnSource(HttpSource):
         return reply
 
 
-def connect(urls: Sequence[str], options: Mapping[str, Any]) -> YarnSource:
-    return YarnSource(urls, msgspec.convert(options, YarnOptions))
+class YarnConnection(HttpConnection):
+    options = (
+        *HttpConnection.options,
+        Option(
+            "--activities", "on|off", "ask why the Capacity Scheduler passed over an application; default: on from 3.3"
+        ),
+    )
+    pages = ("/ws/v1/", "/cluster/", "/ui2/")
+
+    def open(self, urls: Sequence[str], options: Mapping[str, Any]) -> YarnSource:
+        return YarnSource(urls, msgspec.convert(options, YarnOptions))
+
+    def checked(self, stored: Options, changed: Options, *, new: bool) -> Options:
+        if changed.get("activities", "") not in ("on", "off", ""):
+            raise BadSetting("--activities takes on or off.")
+        return super().checked(stored, changed, new=new)

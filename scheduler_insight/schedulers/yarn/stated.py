@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import ElementTree
 
 from scheduler_insight.domain import regex
-from scheduler_insight.domain.limits import BadSetting
+from scheduler_insight.domain.settings import BadSetting
 from scheduler_insight.sources.nesting import TooInvolved, check_xml
 
 from . import names

@@ -16,7 +16,7 @@ from scheduler_insight.catalogue.past import changes_until, edits_at
 from scheduler_insight.catalogue.reclassify import progress
 from scheduler_insight.catalogue.search import SHOWN, RuleSearch, seen_with, visible
 from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.web.guards import needs
 from scheduler_insight.web.listing import PAGE_SIZE
 from scheduler_insight.web.rewind import moment_of, rewinds
@@ -37,7 +37,7 @@ def rules(request: HttpRequest) -> HttpResponse:
     context = {
         "page": Paginator(search.among(entries), PAGE_SIZE).get_page(request.GET.get("page")),
         "scope": scope.name if scope else EVERYWHERE,
-        "schedulers": [(kind, len(search.among(entries, scheduler=kind))) for kind in TEXTS],
+        "schedulers": [(kind, len(search.among(entries, scheduler=kind))) for kind in SCHEDULERS],
         "shown": [(show, label, len(search.among(entries, show=show))) for show, label in SHOWN.items()],
         "scopes": [
             (name, sum(of == name for of, _ in counted)) for name in Cluster.objects.values_list("name", flat=True)
@@ -70,7 +70,7 @@ def rule(request: HttpRequest, key: str) -> HttpResponse:
         "entry": entry,
         "rule": entry.rule,
         "scope": scope,
-        "family": TEXTS[entry.scheduler].families.get(entry.rule.family),
+        "family": SCHEDULERS[entry.scheduler].texts.families.get(entry.rule.family),
         "edit": edits.get((scope, key)),
         "before": layers.placed_before(key, scope, edits),
         "scopes": [(other.name, (other.name, key) in edits) for other in clusters if other.name != scope],

@@ -20,7 +20,7 @@ from scheduler_insight.catalogue.layers import EVERYWHERE, Edits
 from scheduler_insight.catalogue.models import Change, Step
 from scheduler_insight.catalogue.preview import preview
 from scheduler_insight.conflicts import OPENED
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.web.guards import View, forbidden
 
 from .browse import find_entry
@@ -66,7 +66,7 @@ def _confirm(
 
 def _rule_form(request: HttpRequest, initial: dict[str, Any], edits: Edits, *, new: bool) -> HttpResponse:
     form = RuleForm(request.POST if request.method == "POST" else None, initial, edits, new=new)
-    context = {"form": form, "schedulers": TEXTS}
+    context = {"form": form, "schedulers": SCHEDULERS}
     if not form.is_valid():
         return render(request, "catalogue/edit.html", context, status=form.status)
     title = f"{'Added' if new else 'Edited'} {form.cleaned_data['key']}"
@@ -76,7 +76,7 @@ def _rule_form(request: HttpRequest, initial: dict[str, Any], edits: Edits, *, n
 @for_operators
 def add(request: HttpRequest) -> HttpResponse:
     edits, kind = store.stored_edits(), request.GET.get("scheduler", "")
-    initial = {**NEW_RULE, "scheduler": kind if kind in TEXTS else next(iter(TEXTS))}
+    initial = {**NEW_RULE, "scheduler": kind if kind in SCHEDULERS else next(iter(SCHEDULERS))}
     if request.method == "GET" and (wanted := request.GET.get("draft")):
         if not (found := next((template for template in inbox(edits).templates if template.id == wanted), None)):
             messages.info(request, "That message has left the inbox, or has been folded with newer ones.")

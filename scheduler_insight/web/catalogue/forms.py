@@ -12,7 +12,7 @@ from scheduler_insight.catalogue.layers import EVERYWHERE, Edits
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.conflicts import MergingForm
 from scheduler_insight.domain.causes import Cause, Fault
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 CLUSTER_CHOICE = "cluster-"
 
@@ -96,18 +96,20 @@ class RuleForm(MergingForm, forms.Form):
 
     def __init__(self, data: Any, initial: Mapping[str, Any], edits: Edits, *, new: bool) -> None:
         super().__init__(data, initial=dict(initial), label_suffix="")
-        self.edits, self.new, self.texts = edits, new, TEXTS[initial["scheduler"]]
+        self.edits, self.new, self.of_scheduler = edits, new, SCHEDULERS[initial["scheduler"]]
         self.proposed = edits
-        clusters = Cluster.objects.filter(kind=self.texts.kind).values_list("name", flat=True)
+        clusters = Cluster.objects.filter(kind=self.of_scheduler.kind).values_list("name", flat=True)
         others = [
-            key for key in layers.entries(self.texts.kind, edits, initial["cluster"]) if key != initial.get("key")
+            key
+            for key in layers.entries(self.of_scheduler.kind, edits, initial["cluster"])
+            if key != initial.get("key")
         ]
         choices = {
             "cluster": [
-                (EVERYWHERE, f"All {self.texts.title} clusters"),
+                (EVERYWHERE, f"All {self.of_scheduler.title} clusters"),
                 *((name, f"{name} only") for name in clusters),
             ],
-            "family": list(self.texts.families.items()),
+            "family": list(self.of_scheduler.texts.families.items()),
             "before": [("", "First" if new else "Its usual place"), *((key, f"Before {key}") for key in others)],
         }
         for name, offered in choices.items():

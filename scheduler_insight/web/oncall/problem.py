@@ -80,7 +80,7 @@ def _fix(seen: Sighting) -> Fix | None:
     app = snapshot.applications.get(picture.example.id) if snapshot and picture.example else None
     if not snapshot or not app or not app.live:
         return picture.fix
-    verdict = explain_one(snapshot, cluster.scheduler.policy(snapshot), catalogue_for(cluster), app.id)
+    verdict = explain_one(cluster.scheduler.wait_model(snapshot), catalogue_for(cluster), app.id)
     return best_fix(verdict, seen.reading.count) if verdict.cause == picture.cause else None
 
 

@@ -61,7 +61,7 @@ def dominant_chart(period: Period, tenant: Tenant) -> dict[str, Any]:
 
 def _chart(period: Period, bands: list[Band], series: dict[str, tuple[str, str, bool]], unit: str) -> dict[str, Any]:
     window = Window(period.state, period.start, period.end)
-    if not period.cluster.scheduler.has_what_if:
+    if not period.cluster.scheduler.what_if:
         series = {key: look for key, look in series.items() if not key.startswith("entitled")}
     return {"data": step_chart(window, _points(period, bands), series, unit)}
 

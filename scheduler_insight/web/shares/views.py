@@ -42,7 +42,7 @@ def _asked(request: HttpRequest, state: ClusterState) -> dict[str, Any]:
     question = Question(request.GET, state, LENGTHS[length], own_in(request, state))
     context = {
         "filter_errors": question.errors,
-        "knows_demand": state.cluster.scheduler.has_what_if,
+        "knows_demand": state.cluster.scheduler.what_if,
         "lengths": list(LENGTHS),
         "kept": [
             (key, request.GET[key]) for key in ("by", "tenant", "partition", "resource", "at") if key in request.GET
@@ -101,7 +101,7 @@ def shares(request: HttpRequest, state: ClusterState) -> HttpResponse:
 
 
 def _headline(period: Period, lines: list[Line], resource: str) -> str:
-    if not period.cluster.scheduler.has_what_if:
+    if not period.cluster.scheduler.what_if:
         return _largest_use(period, lines, resource)
     worst = max(lines, key=lambda line: line.denied_hours.get(resource, 0), default=None)
     if not worst or not worst.denied_hours.get(resource):

@@ -11,7 +11,7 @@ from scheduler_insight.domain.rules import spoken
 from scheduler_insight.domain.snapshot import Fact
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.jobs.view import JobView
-from scheduler_insight.schedulers.texts import TEXTS
+from scheduler_insight.schedulers import SCHEDULERS
 
 register = template.Library()
 register.filter("may_try_edits", permissions.may_try_edits)
@@ -31,7 +31,7 @@ def ending(verdict: Verdict, app: JobView | str) -> dict[str, Any]:
 
 @register.filter
 def scheduler_title(kind: str) -> str:
-    return TEXTS[kind].title
+    return SCHEDULERS[kind].title
 
 
 @register.filter
@@ -41,7 +41,7 @@ def fact(value: Fact, name: str) -> str:
 
 @register.filter
 def fact_label(name: str, kind: str = "") -> str:
-    term = TEXTS[kind].terms.get(name) if kind else None
+    term = SCHEDULERS[kind].texts.terms.get(name) if kind else None
     return term or plain_label(name).capitalize().replace("Am ", "AM ")
 
 

@@ -51,7 +51,7 @@ def applications(request: HttpRequest, state: ClusterState) -> HttpResponse:
     }
     if folded and any(row.array for row in shown):
         context["arrays"] = summaries.task_counts(listed.jobs, shown)
-    if state.cluster.scheduler.has_projects and asked["project"]:
+    if "project" in state.cluster.scheduler.terms.tenants and asked["project"]:
         context["panel"] = share_panel(request, state, PROJECT, asked["project"])
     return page(request, "applications.html", state, context)
 

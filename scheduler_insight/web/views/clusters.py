@@ -44,7 +44,7 @@ def clusters(request: HttpRequest) -> HttpResponse:
 def headline(state: ClusterState) -> str:
     if not (totals := state.totals):
         return "Not read yet"
-    waiting, leading = sum(totals["waiting"].values()), state.cluster.scheduler.leading_resource
+    waiting, leading = sum(totals["waiting"].values()), state.cluster.scheduler.terms.leading_resource
     whole, verb = totals["total"].get(leading, 0), "is" if leading == MEMORY else "are"
     free = max(1 - totals["used"].get(leading, 0) / whole, 0) if whole else 0
     room = f"{free:.0%} of {wording.resource_name(leading)} {verb} free" if whole else "no node is up"

@@ -54,11 +54,11 @@ class QueueRow:
 
     @property
     def name(self) -> str:
-        return self.queue.path.removeprefix(self.queue.parent + self.queue.cluster.scheduler.separator)
+        return self.queue.path.removeprefix(self.queue.parent + self.queue.cluster.scheduler.terms.separator)
 
     @property
     def indents(self) -> range:
-        return range(self.queue.path.count(self.queue.cluster.scheduler.separator) if self.queue.parent else 0)
+        return range(self.queue.path.count(self.queue.cluster.scheduler.terms.separator) if self.queue.parent else 0)
 
 
 def queue_rows(state: ClusterState, every: list[Queue], partition: str) -> list[QueueRow]:
@@ -79,11 +79,11 @@ def queue_rows(state: ClusterState, every: list[Queue], partition: str) -> list[
                 waiting[path] += held
                 path = queues[path].parent
     shares = {path: msgspec.convert(queue.shares.get(partition, {}), Share) for path, queue in queues.items()}
-    leading = state.cluster.scheduler.leading_resource
+    leading = state.cluster.scheduler.terms.leading_resource
     scale = max((max(s.maximum.get(leading, 0), s.used.get(leading, 0)) for s in shares.values()), default=0)
     return [
         QueueRow(queues[p], shares[p], leading, scale, running[p], waiting[p], shared[p], p in used)
-        for p in sorted(queues, key=lambda p: p.split(state.cluster.scheduler.separator))
+        for p in sorted(queues, key=lambda p: p.split(state.cluster.scheduler.terms.separator))
     ]
 
 
@@ -121,7 +121,9 @@ def queue(request: HttpRequest, state: ClusterState, id_: str) -> HttpResponse:
         "held_back": folding.wait_groups(state, filter(is_its_own_limit, waiting), own),
         "other_waits": folding.wait_groups(state, filterfalse(is_its_own_limit, waiting), own),
         "children": [] if subject.leaf else [row for row in queue_rows(state, every, "") if row.queue.parent == id_],
-        "users": sorted(users, key=lambda item: -item[1].get(state.cluster.scheduler.leading_resource, 0))[:MOST_USERS],
+        "users": sorted(users, key=lambda item: -item[1].get(state.cluster.scheduler.terms.leading_resource, 0))[
+            :MOST_USERS
+        ],
         "window": window,
         "timeline": strips.state_timeline(window, strips.spans_within(window, subject.spans.all())),
         "attempts": folding.attempt_groups(window, attempts_of(state, subject, own)),

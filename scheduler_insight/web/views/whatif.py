@@ -10,14 +10,16 @@ from scheduler_insight.clusters.queries import snapshot_time
 from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
+from scheduler_insight.explain.model import NewRequest
 from scheduler_insight.polling import whatif
+from scheduler_insight.schedulers.base import WhatIfFields
 from scheduler_insight.web import strips
 from scheduler_insight.web.rewind import in_cluster
 
 from .common import own_in, page
 
 MOST_LISTED = 200
-CONTAINER_FIELDS = ("memory_mb", "vcores", "gpus", "containers", "partition", "master")
+ALWAYS_ASKED = ("queue", "user", "settings", "drain")
 HOST = regex.compile(r"[^\s,;]+")
 # These alone ask nothing.
 NO_QUESTION = {"at", "find"}
@@ -32,12 +34,7 @@ class WhatIfForm(forms.Form):
     containers = forms.IntegerField(required=False, min_value=1, max_value=whatif.MOST_CONTAINERS, initial=1)
     partition = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "the default one"}))
     master = forms.BooleanField(required=False, label="It is a new application's master")
-    options = forms.CharField(
-        required=False,
-        max_length=2000,
-        label="Options of qsub",
-        widget=forms.TextInput({"placeholder": "-pe smp 4 -l h_vmem=4G"}),
-    )
+    options = forms.CharField(required=False, max_length=2000)
     settings = forms.CharField(
         required=False,
         help_text="One NAME=VALUE on each line. They are checked together.",
@@ -47,9 +44,11 @@ class WhatIfForm(forms.Form):
         required=False, label="Nodes to drain", help_text="Host names, with spaces or commas between them."
     )
 
-    def __init__(self, data: QueryDict | None, *, containers: bool) -> None:
+    def __init__(self, data: QueryDict | None, asked: WhatIfFields) -> None:
         super().__init__(data, label_suffix="")
-        self._foreign = {name: self.fields.pop(name) for name in (("options",) if containers else CONTAINER_FIELDS)}
+        self.fields["options"].label = f"Options of {asked.submit_command}"
+        self.fields["options"].widget.attrs["placeholder"] = asked.example_options
+        self._foreign = {name: self.fields.pop(name) for name in self.fields.keys() - {*ALWAYS_ASKED, *asked.names}}
 
     def clean(self) -> None:
         for name, field in self._foreign.items():
@@ -70,28 +69,20 @@ class WhatIfForm(forms.Form):
                     raise ValidationError(f"Line {number} gives {name} a second value.")
         return found
 
-    def asked(self) -> whatif.Asked:
+    def question(self) -> whatif.Question:
         data = self.cleaned_data
-        common = {name: data[name] for name in ("queue", "user", "settings")}
-        common["drain"] = tuple(HOST.findall(data["drain"]))
-        if "options" in data:
-            return whatif.Asked(options=data["options"], **common)
-        size = {MEMORY: data["memory_mb"], VCORES: data["vcores"] or 1, GPUS: data["gpus"] or 0}
-        return whatif.Asked(
-            size={} if size == {MEMORY: 0, VCORES: 1, GPUS: 0} else size,
-            containers=data["containers"] or 1,
-            partition=data["partition"],
-            master=data["master"],
-            **common,
-        )
+        size = {MEMORY: data.get("memory_mb", 0), VCORES: data.get("vcores") or 1, GPUS: data.get("gpus") or 0}
+        given = {name: data[name] for name in NewRequest.__struct_fields__ if data.get(name)}
+        request = NewRequest(size={} if size == {MEMORY: 0, VCORES: 1, GPUS: 0} else size, **given)
+        return whatif.Question(request, data["settings"], tuple(HOST.findall(data["drain"])))
 
 
 @in_cluster()
 def what_if(request: HttpRequest, state: ClusterState) -> HttpResponse:
-    if not state.cluster.scheduler.has_what_if:
+    if not (fields := state.cluster.scheduler.what_if):
         return page(request, "what_if.html", state, {})
-    containers, own = state.cluster.scheduler.unit == "container", own_in(request, state)
-    form = WhatIfForm(request.GET if request.GET.keys() - NO_QUESTION else None, containers=containers)
+    own = own_in(request, state)
+    form = WhatIfForm(request.GET if request.GET.keys() - NO_QUESTION else None, fields)
     context: dict[str, Any] = {
         "form": form,
         "tried_at": state.at and snapshot_time(state),
@@ -104,7 +95,7 @@ def what_if(request: HttpRequest, state: ClusterState) -> HttpResponse:
             context |= {"has_list": True, "settings": found[:MOST_LISTED], "settings_count": len(found)}
     if form.is_valid():
         try:
-            answer = whatif.answer(state, form.asked(), own)
+            answer = whatif.answer(state, form.question(), own)
         except ValidationError as error:
             form.add_error(None, error)
         else:

@@ -79,7 +79,7 @@ def add_polls():
         for number in range(POLLS_IN_A_BURST):
             cell.step(at := first + (last - first) * burst / BURSTS + timedelta(seconds=cluster.interval_s * number))
             frame = Frame(at, commands=cell.outputs(), files={"accounting": cell.accounting, "messages": ""})
-            result = poll(cluster, ReplaySource(frame, cluster.scheduler.stand_in))
+            result = poll(cluster, ReplaySource(frame, cluster.scheduler.collector.stand_in))
             assert result.ok, result.error
     database_bytes()
     return {}

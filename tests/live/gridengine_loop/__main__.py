@@ -15,7 +15,7 @@ import msgspec
 
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.explain.verdicts import explain_one
-from scheduler_insight.schedulers.gridengine import GRID_ENGINE
+from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
 from scheduler_insight.sources.recording import RecordingSource, write_frames
 from tests.live.gridengine_lab import cell as cells
 
@@ -49,12 +49,12 @@ def stage(cell, rng, job_info):
 
 
 def read(cell, ids, file):
-    source = GRID_ENGINE.connect([], {"bin": str(cell.wrappers), "accounting": str(cell.accounting)})
-    recorder = RecordingSource(source, GRID_ENGINE.redact)
-    snapshot = GRID_ENGINE.collect(recorder, None, {})
+    source = GRID_ENGINE.connection.open([], {"bin": str(cell.wrappers), "accounting": str(cell.accounting)})
+    recorder = RecordingSource(source, GRID_ENGINE.collector.redact)
+    snapshot = GRID_ENGINE.collector.collect(recorder, None, {})
     file.unlink(missing_ok=True)
     write_frames(file, [recorder.frame])
-    return {id_: explain_one(snapshot, GRID_ENGINE.policy(snapshot), Catalogue(GRID_ENGINE.rules), id_) for id_ in ids}
+    return {id_: explain_one(GRID_ENGINE.wait_model(snapshot), Catalogue(GRID_ENGINE.texts.rules), id_) for id_ in ids}
 
 
 def kind_of(fix):

@@ -13,10 +13,11 @@ import msgspec
 
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.explain.verdicts import explain_one
-from scheduler_insight.schedulers.yarn import YARN
+from scheduler_insight.schedulers.yarn import SCHEDULER as YARN
 from scheduler_insight.sources.http import HttpOptions, HttpSource
 from scheduler_insight.sources.recording import RecordingSource, write_frames
-from tests.live.yarn_lab import apps, yarnlab
+from tests.lab.yarn import yarnlab
+from tests.live.yarn_lab import apps
 
 from .apply import Waiter, one_step_less
 from .draw import draw
@@ -81,9 +82,9 @@ def kind_of(fix):
 
 def read(cluster, waiter, file):
     with closing(HttpSource([cluster.url], HttpOptions())) as source:
-        recorder = RecordingSource(source, YARN.redact)
-        snapshot = YARN.collect(recorder, None, {})
-    verdict = explain_one(snapshot, YARN.policy(snapshot), Catalogue(YARN.rules), waiter.app.id)
+        recorder = RecordingSource(source, YARN.collector.redact)
+        snapshot = YARN.collector.collect(recorder, None, {})
+    verdict = explain_one(YARN.wait_model(snapshot), Catalogue(YARN.texts.rules), waiter.app.id)
     file.unlink(missing_ok=True)
     write_frames(file, [recorder.frame])
     fix = verdict.fixes[0] if verdict.fixes and verdict.fixes[0].changes else None

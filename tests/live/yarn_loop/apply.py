@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from tests.live.yarn_lab import apps, config, yarnlab
+from tests.lab.yarn import yarnlab
+from tests.live.yarn_lab import apps, config
 
 STEPS = {"maximum-am-resource-percent": 0.01, "maxAMShare": 0.01, "user-limit-factor": 0.1}
 MEMORY = re.compile(r"(?<=memory=)\d+|\d+(?= mb)")

@@ -3,7 +3,8 @@
 import random
 from dataclasses import dataclass
 
-from tests.live.yarn_lab import config, yarnlab
+from tests.lab.yarn import yarnlab
+from tests.live.yarn_lab import config
 
 USERS = ("alice", "bob", "carol")
 DEFAULT_PARTITION_MB = 24576

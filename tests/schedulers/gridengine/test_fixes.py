@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from scheduler_insight.domain.snapshot import Booking
 from scheduler_insight.explain.verdicts import explain
-from scheduler_insight.schedulers.gridengine import GRID_ENGINE
+from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
+from scheduler_insight.schedulers.gridengine.limits.commands import commands as commands_for
 from scheduler_insight.schedulers.gridengine.limits.patterns import matches
 from tests.support.cells import CATALOGUE, LISTING, collect, edited, frames, the_wait
 
@@ -17,7 +18,7 @@ ODD = "a b;touch x$(touch y)`touch z`'\"*\ntouch w"
 
 
 def verdict_of(snapshot, id_):
-    return explain(snapshot, GRID_ENGINE.policy(snapshot), CATALOGUE)[id_]
+    return explain(GRID_ENGINE.wait_model(snapshot), CATALOGUE)[id_]
 
 
 def with_jsv(snapshot, allowed):
@@ -127,7 +128,8 @@ def test_each_odd_name_reaches_its_command_as_one_word(tmp_path):
     terms = {"-l arch": ODD, "-q": ODD, "-P": ODD}
     lines = [GRID_ENGINE.drain(snapshot, replace(snapshot.nodes["node01"], host=ODD)).command]
     for cell in (snapshot, with_jsv(with_apps(snapshot, job), "none")):
-        lines += GRID_ENGINE.policy(cell).commands(job, settings, terms, [ODD])
+        policy = GRID_ENGINE.wait_model(cell).policy
+        lines += commands_for(policy.cell, job, settings, terms, [ODD], anew=policy.needs_new_job(job, terms))
     stubs = [f'{name}() {{ printf "%s\\0" "$@"; }}' for name in ("qconf", "qalter", "qmod", "qdel")]
     done = subprocess.run(["sh", "-ec", "\n".join([*stubs, *lines])], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr, list(tmp_path.iterdir())) == (0, "", [])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.schedulers.gridengine import GRID_ENGINE
+from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
 from scheduler_insight.schedulers.gridengine.endings import follow
 from scheduler_insight.sources.recording import Frame, RecordingSource, ReplaySource, read_frames, write_frames
 from tests.support.cells import collect, frames, record
@@ -25,7 +25,7 @@ def jobs(followed):
 
 
 def from_files(place, **files):
-    return follow.follow(ReplaySource(Frame(NOON, files=files), GRID_ENGINE.stand_in), place)
+    return follow.follow(ReplaySource(Frame(NOON, files=files), GRID_ENGINE.collector.stand_in), place)
 
 
 @given(st.lists(st.integers(0, 1200), max_size=8))
@@ -40,7 +40,7 @@ def test_every_record_is_read_once_wherever_the_writing_stood(cuts):
 @pytest.mark.parametrize("packed", [False, True])
 def test_the_rest_of_a_rotated_file_is_read_before_the_new_one(tmp_path, packed):
     live, place = tmp_path / "accounting", follow.Place()
-    source = GRID_ENGINE.connect([], {"accounting": str(live)})
+    source = GRID_ENGINE.connection.open([], {"accounting": str(live)})
     live.write_text(HEADER + record(job=1))
     assert jobs(follow.follow(source, place)) == ["1"]
     old = (live.read_text() + record(job=2)).encode()
@@ -73,8 +73,8 @@ def test_a_recording_holds_no_secret_and_replays_the_same(tmp_path):
     univa = record(extra=":NONE:NONE:0:0:head:/home:qsub -v A=placeholder-secret")
     frame.files["accounting"] = f"{univa}{as_json}\n{as_json[:-4]}"
     assert "placeholder-secret" in frame.commands["qstat -xml -j *"].stdout
-    recorder = RecordingSource(ReplaySource(frame, GRID_ENGINE.stand_in), GRID_ENGINE.redact)
-    snapshot = GRID_ENGINE.collect(recorder, None, {})
+    recorder = RecordingSource(ReplaySource(frame, GRID_ENGINE.collector.stand_in), GRID_ENGINE.collector.redact)
+    snapshot = GRID_ENGINE.collector.collect(recorder, None, {})
     write_frames(file := tmp_path / "recording.jsonl", [recorder.frame])
     assert "placeholder" not in file.read_text() + repr(snapshot)
     assert len(snapshot.receipts) == 2
@@ -90,7 +90,7 @@ def test_json_lines_are_found_beside_a_file_that_is_no_longer_written(tmp_path):
         return json.dumps({"job_number": job, "owner": "bob", "end_time": 2000 + job}) + "\n"
 
     (common := tmp_path / "default/common").mkdir(parents=True)
-    source, place = GRID_ENGINE.connect([], {"root": str(tmp_path)}), follow.Place()
+    source, place = GRID_ENGINE.connection.open([], {"root": str(tmp_path)}), follow.Place()
     assert "It appears when a job ends" in follow.follow(source, place).notices[0]
     (live := common / "accounting.jsonl").write_text(as_json(1))
     followed = follow.follow(source, place)

@@ -4,16 +4,15 @@ from datetime import UTC, datetime
 
 import pytest
 
-from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.explain.hall import Hall
-from scheduler_insight.explain.trial import Effort
+from scheduler_insight.explain.budget import SearchBudget
 from scheduler_insight.explain.verdicts import explain
 from scheduler_insight.explain.waits import WaitExplainer
-from scheduler_insight.schedulers.gridengine import GRID_ENGINE
+from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
 from scheduler_insight.schedulers.gridengine.reading import documents
 from scheduler_insight.schedulers.gridengine.reading.details import read_details
 from scheduler_insight.schedulers.gridengine.reading.listing import read_listing
+from scheduler_insight.schedulers.gridengine.waits.candidates import Hall
 from scheduler_insight.sources.recording import Frame
 from tests.benchmarks.gridengine_cell import Cell
 from tests.support import cells
@@ -43,8 +42,9 @@ def test_a_reply_reads_the_same_in_pieces_as_whole(frame, monkeypatch, command, 
 def test_a_quota_on_each_host_binds_although_users_share_their_seats(frame):
     per_host = "{\n name per_host\n enabled TRUE\n limit hosts {*} to slots=1\n}\n"
     snapshot = cells.collect(cells.printing(frame, "qconf -srqs", per_host))
-    board, policy = Board(snapshot), GRID_ENGINE.policy(snapshot)
-    verdicts = explain(snapshot, policy, cells.CATALOGUE, with_fixes=False)
+    model = GRID_ENGINE.wait_model(snapshot)
+    board, policy = model.cluster, model.policy
+    verdicts = explain(model, cells.CATALOGUE, with_fixes=False)
     waiting = [app for app in board.waiters["short.q"] if app.scheduler_state == "qw"]
     assert {verdicts[app.id].facts.get("rule") for app in waiting} == {"per_host/1"}
     seats = {id(policy.seating(board, app, app.requests[0]).common) for app in waiting}
@@ -53,10 +53,9 @@ def test_a_quota_on_each_host_binds_although_users_share_their_seats(frame):
 
 def test_a_verdict_that_jobs_share_is_the_one_that_each_gets_alone(frame, monkeypatch):
     snapshot = cells.collect(frame)
-    together = explain(snapshot, GRID_ENGINE.policy(snapshot), cells.CATALOGUE, with_fixes=False)
+    together = explain(GRID_ENGINE.wait_model(snapshot), cells.CATALOGUE, with_fixes=False)
     assert {Cause.USER_LIMIT, Cause.HELD, Cause.NONE} < {verdict.cause for verdict in together.values()}
     monkeypatch.setattr(Hall, "remembered", lambda hall, work: work(hall))
-    board = Board(snapshot)
-    for app in list(board.applications.values())[::4]:
-        alone = WaitExplainer(board, GRID_ENGINE.policy(snapshot), cells.CATALOGUE)
-        assert alone.explain(app, Effort(0)) == together[app.id]
+    for app in [app for app in snapshot.applications.values() if app.live][::4]:
+        alone = WaitExplainer(GRID_ENGINE.wait_model(snapshot), cells.CATALOGUE)
+        assert alone.explain(app, SearchBudget(0)) == together[app.id]

@@ -7,7 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from scheduler_insight.explain.verdicts import explain
-from scheduler_insight.schedulers.gridengine import GRID_ENGINE, qconf, settings
+from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
+from scheduler_insight.schedulers.gridengine import qconf, settings
 from scheduler_insight.sources.base import Output, SourceError, Trouble
 from scheduler_insight.sources.recording import RecordingSource, ReplaySource
 from tests.support.cells import CATALOGUE, DETAILS, LISTING, collect, edited, expected, frames, printing, the_wait
@@ -29,7 +30,7 @@ class Cell(ReplaySource):
     """Answers any chain of `qconf` from a frame's replies on single objects. One without a reply fails."""
 
     def __init__(self, frame):
-        super().__init__(frame, GRID_ENGINE.stand_in)
+        super().__init__(frame, GRID_ENGINE.collector.stand_in)
         self.commands, self.calls = frame.commands, []
 
     def run(self, *command):
@@ -47,7 +48,7 @@ class Cell(ReplaySource):
         return Output(int(bool(complaints)), "".join(printed), "\n".join(complaints))
 
     def poll(self, before=None):
-        return GRID_ENGINE.collect(self, before, {})
+        return GRID_ENGINE.collector.collect(self, before, {})
 
     @property
     def hosts_asked(self):
@@ -67,7 +68,7 @@ def failing(frame, command):
 
 
 def verdict_on(snapshot, id_):
-    return explain(snapshot, GRID_ENGINE.policy(snapshot), CATALOGUE, with_fixes=False)[id_]
+    return explain(GRID_ENGINE.wait_model(snapshot), CATALOGUE, with_fixes=False)[id_]
 
 
 def told(snapshot):
@@ -213,7 +214,7 @@ def test_no_command_is_too_long_for_ssh(length):
     snapshot = (cell := Cell(with_hosts(the_wait("slots-full")[0], names))).poll()
     assert max(len(" ".join(call)) for call in cell.calls) < 120 * 1024
     assert all(f"host.{name}.user_lists" in snapshot.settings for name in names)
-    assert len(cell.calls) <= GRID_ENGINE.call_budget
+    assert len(cell.calls) <= GRID_ENGINE.collector.call_budget
 
 
 class TestALargeCell:
@@ -278,8 +279,8 @@ def test_open_cluster_scheduler_is_asked_for_everyones_details():
     frame, id_ = the_wait("start-time-no-info")
     ocs = printing(frame, "qstat -help", "OCS 9.2.0\nusage: qstat")
     hiding = printing(printing(ocs, f"{DETAILS} -u *", frame.commands[DETAILS].stdout), DETAILS, "<unknown_jobs/>")
-    recorder = RecordingSource(Cell(hiding), GRID_ENGINE.redact)
-    assert verdict_on(GRID_ENGINE.collect(recorder, None, {}), id_).cause == "held"
+    recorder = RecordingSource(Cell(hiding), GRID_ENGINE.collector.redact)
+    assert verdict_on(GRID_ENGINE.collector.collect(recorder, None, {}), id_).cause == "held"
     assert "JB_env_list" not in recorder.frame.commands[f"{DETAILS} -u *"].stdout
     # A recording made without -u.
     assert verdict_on(collect(ocs), id_).cause == "held"

@@ -3,10 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from scheduler_insight.domain.board import Board, Changes
-from scheduler_insight.domain.limits import BadSetting
-from scheduler_insight.explain.whatif import Question, what_if
-from scheduler_insight.schedulers.gridengine import GRID_ENGINE
+from scheduler_insight.domain.cluster import Changes
+from scheduler_insight.explain.model import BadRequest, NewRequest
+from scheduler_insight.explain.whatif import what_if
+from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
 from tests.support.cells import CATALOGUE, collect, the_wait, verdicts
 
 
@@ -17,10 +17,10 @@ def scene(scenario, **settings):
 
 
 def ask(snapshot, options=None, settings=None, user="bob"):
-    policy = GRID_ENGINE.policy(snapshot)
-    assert policy.refusals(Board(snapshot), settings or {}) == []
-    request = None if options is None else policy.request_from("", {}, options)
-    return what_if(snapshot, policy, CATALOGUE, Question(Changes(settings=settings or {}), "", user, request))
+    simulator = GRID_ENGINE.wait_model(snapshot).simulator()
+    assert simulator.refusals(settings or {}) == []
+    new = None if options is None else simulator.application_from(NewRequest(user=user, options=options))
+    return what_if(simulator, CATALOGUE, Changes(settings=settings or {}), new)
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def cell():
     ],
 )
 def test_a_request_that_qsub_refuses_is_refused(cell, options, words):
-    with pytest.raises(BadSetting, match=words):
+    with pytest.raises(BadRequest, match=words):
         ask(cell, options)
 
 
@@ -112,12 +112,12 @@ def test_a_project_opens_to_a_user_who_is_put_on_its_list(cell):
     ],
 )
 def test_a_setting_that_qconf_refuses_or_that_changes_nothing_is_refused(cell, name, value, words):
-    (refusal,) = GRID_ENGINE.policy(cell).refusals(Board(cell), {name: value})
+    (refusal,) = GRID_ENGINE.wait_model(cell).simulator().refusals({name: value})
     assert words in refusal
 
 
 def test_the_listed_settings_change_nothing_at_their_present_values(cell):
-    listed = {setting.name: setting.value for setting in GRID_ENGINE.policy(cell).settings_to_try(Board(cell))}
+    listed = {setting.name: setting.value for setting in GRID_ENGINE.wait_model(cell).simulator().settings_to_try()}
     wanted = {"queue.long.q@node02.slots": "1", "host.node02.complex_values.slots": "", "scheduler.maxujobs": "0"}
     assert wanted.items() <= listed.items()
     assert not any(name.startswith("complex.") for name in listed)

@@ -33,7 +33,7 @@ BUSY = frames("quota-limit")[1]
 
 
 def reading(snapshot):
-    verdicts = explain(snapshot, MESOS.policy(snapshot), CATALOGUE)
+    verdicts = explain(MESOS.wait_model(snapshot), CATALOGUE)
     apps = {id_: (app.state, app.held, verdicts[id_].cause) for id_, app in snapshot.applications.items()}
     return apps, snapshot.nodes, snapshot.queues, snapshot.settings
 
@@ -154,7 +154,7 @@ def test_a_shell_passes_every_name_in_a_fix_on_as_text(recording, tmp_path):
         bodies = {path: r.body.replace(name, json.dumps(name + odd)[1:-1]) for path, r in frame.replies.items()}
         frame = replace(frame, replies={path: replace(r, body=bodies[path]) for path, r in frame.replies.items()})
     snapshot = replace(collect(frame), endpoint="http://master:5050/$(echo no)")
-    verdicts = explain(snapshot, MESOS.policy(snapshot), CATALOGUE).values()
+    verdicts = explain(MESOS.wait_model(snapshot), CATALOGUE).values()
     fixes = [fix for verdict in verdicts for fix in verdict.fixes if fix.command]
     assert fixes
     for fix in (*fixes, *(MESOS.drain(snapshot, node) for node in snapshot.nodes.values())):

@@ -70,7 +70,7 @@ def test_basic_auth_and_a_private_ca_cover_every_call(scheduler, tmp_path, monke
     assert (poll_now(cluster).ok, cluster.notices) == (True, [])
     posts = [(call.path, call.headers["Content-Type"]) for call in server.requests if call.command == "POST"]
     assert posts == [("/api/v1", JSON)]
-    assert len(server.requests) <= MESOS.call_budget
+    assert len(server.requests) <= MESOS.collector.call_budget
 
 
 @pytest.mark.parametrize("frame", [frames("secrets")[0], LEADER], ids=["secrets", "standby"])
@@ -91,7 +91,9 @@ def test_no_secret_reaches_the_database_a_log_or_a_recording(scheduler, command,
 def test_a_recording_keeps_all_that_explains_an_ending():
     frame = frames("task-endings")[1]
     whole = collect(frame)
-    frame.replies = {path: MESOS.redact.reply(path, reply) for path, reply in frame.replies.items() if path in SHAPES}
+    frame.replies = {
+        path: MESOS.collector.redact.reply(path, reply) for path, reply in frame.replies.items() if path in SHAPES
+    }
     assert collect(frame) == whole
     assert "container_status" not in json.dumps([reply.body for reply in frame.replies.values()])
 

@@ -11,8 +11,8 @@ from tests.support.recordings import RECORDINGS, poll_frame
 
 
 def reading_of(snapshot):
-    policy = MESOS.policy(snapshot)
-    return read(snapshot, None, explain(snapshot, policy, CATALOGUE), policy.counted)
+    model = MESOS.wait_model(snapshot)
+    return read(snapshot, None, explain(model, CATALOGUE), model.counted)
 
 
 def test_in_every_settled_frame_our_shares_are_the_masters_and_the_books_balance():

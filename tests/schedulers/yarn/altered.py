@@ -4,8 +4,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from scheduler_insight.domain.board import Board
-from scheduler_insight.explain.whatif import Question, what_if
+from scheduler_insight.explain.whatif import what_if
 from tests.support.clusters import PREFIX
 from tests.support.recordings import CATALOGUE, YARN, answering, body, collect, frames, snapshot_of, verdicts_of
 
@@ -33,11 +32,12 @@ def in_full(snapshot, settings):
 
 
 def refusals(snapshot, settings):
-    return YARN.policy(snapshot).refusals(Board(snapshot), in_full(snapshot, settings))
+    return YARN.wait_model(snapshot).simulator().refusals(in_full(snapshot, settings))
 
 
 def answer(snapshot, changes, *request):
-    return what_if(snapshot, YARN.policy(snapshot), CATALOGUE, Question(changes, *request))
+    simulator = YARN.wait_model(snapshot).simulator()
+    return what_if(simulator, CATALOGUE, changes, simulator.cluster.newcomer(*request) if request else None)
 
 
 def stopped(snapshot):

@@ -39,7 +39,7 @@ class Manager:
                 return super().get(endpoint, path.partition("&finishedTimeBegin=")[0], accept)
 
         frame = replace(answering(frame, "/apps", {"apps": None}), at=FRAME.at + timedelta(seconds=self.seconds))
-        self.snapshot = YARN.collect(Source(frame, YARN.stand_in), self.snapshot, {})
+        self.snapshot = YARN.collector.collect(Source(frame, YARN.collector.stand_in), self.snapshot, {})
         return {int(id_.rpartition("_")[2]) for id_ in self.snapshot.applications}
 
     def reports(self, path):

@@ -1,6 +1,6 @@
 import pytest
 
-from scheduler_insight.domain.limits import BadSetting
+from scheduler_insight.domain.settings import BadSetting
 from scheduler_insight.schedulers.yarn import names
 from tests.support.recordings import YARN, answering, body, collect, frames, snapshot_of, verdicts_of, with_app
 
@@ -53,7 +53,7 @@ def test_the_fair_schedulers_cap_text_is_dropped_once_the_numbers_have_room():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_capacity_file_gives_its_scheduler_settings_and_nothing_else(encoding):
-    assert YARN.read_settings(CAPACITY_XML.encode(encoding)) == {
+    assert YARN.hidden_settings.read(CAPACITY_XML.encode(encoding)) == {
         names.CALCULATOR: names.MEMORY_ONLY,
         "yarn.scheduler.capacity.root.queues": "a",
         "yarn.scheduler.capacity.user.bob.max-parallel-apps": "2",
@@ -61,7 +61,7 @@ def test_a_capacity_file_gives_its_scheduler_settings_and_nothing_else(encoding)
 
 
 def test_a_fair_file_gives_shares_and_user_caps():
-    assert YARN.read_settings(FAIR_XML.encode()) == {
+    assert YARN.hidden_settings.read(FAIR_XML.encode()) == {
         "queueMaxAMShareDefault": "0.5",
         "root.etl.maxAMShare": "0.2",
         "root.etl.night.maxAMShare": "-1",
@@ -80,4 +80,4 @@ def test_a_fair_file_gives_shares_and_user_caps():
 )
 def test_a_bad_file_is_refused_with_its_cause(content, says):
     with pytest.raises(BadSetting, match=says):
-        YARN.read_settings(content.encode())
+        YARN.hidden_settings.read(content.encode())

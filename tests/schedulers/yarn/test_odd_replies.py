@@ -82,7 +82,7 @@ def test_a_slow_poll_keeps_the_labels_that_it_skips():
             return super().now() + self.spent
 
     good = collect(BORROWED)
-    after = YARN.collect(Slow(later(BORROWED, 15), YARN.stand_in), good, {})
+    after = YARN.collector.collect(Slow(later(BORROWED, 15), YARN.collector.stand_in), good, {})
     assert after.shared_partitions == good.shared_partitions
     assert any("node labels" in notice and "The poll took more" in notice for notice in after.notices)
 
@@ -96,9 +96,12 @@ def test_an_application_waits_for_its_outcome_while_the_endings_cannot_be_read()
 
     snapshot = collect(HEALTHY)
     for _ in range(3):
-        snapshot = YARN.collect(WithoutEndings(ended, YARN.stand_in), snapshot, {})
+        snapshot = YARN.collector.collect(WithoutEndings(ended, YARN.collector.stand_in), snapshot, {})
         assert (numbered(snapshot, 1).state, "the ended applications" in snapshot.notices[0]) == ("running", True)
-    assert numbered(YARN.collect(ReplaySource(ended, YARN.stand_in), snapshot, {}), 1).state == "killed"
+    assert (
+        numbered(YARN.collector.collect(ReplaySource(ended, YARN.collector.stand_in), snapshot, {}), 1).state
+        == "killed"
+    )
 
 
 def test_an_earlier_attempt_that_could_not_be_read_is_asked_for_again():

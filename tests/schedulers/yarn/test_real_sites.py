@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from scheduler_insight.domain.board import Changes
+from scheduler_insight.domain.cluster import Changes
 from scheduler_insight.domain.snapshot import Node, Request
 from scheduler_insight.schedulers.yarn.drain import drain
 from scheduler_insight.schedulers.yarn.nodes import read_nodes

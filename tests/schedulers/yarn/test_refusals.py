@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from scheduler_insight.domain.board import Board, Changes
+from scheduler_insight.domain.cluster import Changes
 from scheduler_insight.domain.snapshot import Request
 from tests.support.clusters import cluster, gb, running, waiting
 from tests.support.recordings import YARN, verdicts_of
@@ -120,7 +120,7 @@ def test_a_cluster_that_mixes_modes_may_go_on_doing_so():
 @pytest.mark.parametrize("site", [nested, absolute, fair, templated])
 def test_every_listed_setting_can_be_tried(site):
     snapshot = site()
-    listed = YARN.policy(snapshot).settings_to_try(Board(snapshot))
+    listed = YARN.wait_model(snapshot).simulator().settings_to_try()
     assert len({setting.name for setting in listed}) == len(listed) > 10
     for setting in listed:
         found = refusals(snapshot, {setting.name: setting.value or "?"})

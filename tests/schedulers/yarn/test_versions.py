@@ -208,4 +208,4 @@ def test_replies_with_wrong_types_give_a_result_or_a_clear_error(mutations):
     except SourceError as error:
         assert str(error).endswith(".")
     else:
-        assert len(explain(snapshot, YARN.policy(snapshot), CATALOGUE)) == len(snapshot.applications)
+        assert len(explain(YARN.wait_model(snapshot), CATALOGUE)) == len(snapshot.applications)

@@ -7,11 +7,11 @@ from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.facts import CLUSTER_WIDE, SCOPE
 from scheduler_insight.domain.resources import MEMORY, RUNTIME
-from scheduler_insight.domain.seats import Bar
 from scheduler_insight.domain.snapshot import Fact, Node, Offer
 
 from ..reading.amounts import moment, number
 from .cell import QUEUE_LIMITS, Cell, Complex
+from .instances import Bar
 from .patterns import matches
 from .pools import Pools
 from .quotas import Consumer, evaluated

@@ -6,11 +6,11 @@ from typing import Literal
 
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.resources import JOBS, SLOTS
-from scheduler_insight.domain.seats import Draw, Pool, Scope
 from scheduler_insight.domain.snapshot import Fact, Node
 
 from ..reading.amounts import whole
 from .cell import QUEUE_LIMITS, Cell, Complex
+from .instances import Draw, Pool, Scope
 from .quotas import Consumer, QuotaRule, Quotas, evaluated
 from .wants import ARRAY, GROUP, PROJECT, TASK_CAP, Want
 

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from scheduler_insight.domain import wording
-from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.resources import JOBS, MEMORY, RUNTIME, SLOTS
-from scheduler_insight.domain.seat_policy import Cost, Remedy
-from scheduler_insight.domain.seats import BOOKED, Bar, Draw, Pool, Scope, Seat, Stop
+from scheduler_insight.explain.plans import Adjustment, Cost
 
 from ..reading.amounts import number, spell_number, whole
 from .bars import ACCESS, FORCED, OTHER, PE_LIST, PINNED
 from .cell import MEMORY_NAMES, Cell, Complex, parts_of
+from .cluster import SimulatedCell
+from .instances import BOOKED, Bar, Draw, Pool, Scope, Seat, Stop
 from .seating import UNEVEN
 from .states import lift_setting
 from .wants import (
@@ -52,7 +52,9 @@ PRIORITIES = (100, 500, 1024)
 
 
 class Remedies:
-    def __init__(self, board: Board, cell: Cell, caps: Mapping[str, float], want: Want, stops: Sequence[Stop]) -> None:
+    def __init__(
+        self, board: SimulatedCell, cell: Cell, caps: Mapping[str, float], want: Want, stops: Sequence[Stop]
+    ) -> None:
         """Remedies start from the board's settings, which in a what-if are not the cell's."""
         self._nodes = board.snapshot.nodes
         self._cell = cell.showing(board.changes.settings)
@@ -60,8 +62,8 @@ class Remedies:
         self._want = want
         self._stops = stops
 
-    def all(self) -> list[Remedy]:
-        found: dict[str, Remedy] = {}
+    def all(self) -> list[Adjustment]:
+        found: dict[str, Adjustment] = {}
         done = set()
         for what, seat in self._stops:
             # One remedy repairs many instances.
@@ -75,11 +77,11 @@ class Remedies:
 
     # Bars
 
-    def _for_bar(self, bar: Bar, seat: Seat | None) -> Iterator[Remedy]:
+    def _for_bar(self, bar: Bar, seat: Seat | None) -> Iterator[Adjustment]:
         want, cell = self._want, self._cell
         if bar.kind in RELEASES:
             words, cost = RELEASES[bar.kind]
-            yield _single(words, {bar.kind: ""}, cost, own=True)
+            yield _single(words, {bar.kind: ""}, cost, of_request=True)
         elif bar.kind in REPAIRS:
             yield self._repair(bar.kind)
         elif bar.kind == PINNED:
@@ -104,7 +106,7 @@ class Remedies:
         elif cell.known and bar.setting:
             yield from self._opening(bar)
 
-    def _opening(self, bar: Bar) -> Iterator[Remedy]:
+    def _opening(self, bar: Bar) -> Iterator[Adjustment]:
         want, cell, setting = self._want, self._cell, bar.setting
         listed, attribute = cell.listed(setting), setting.rpartition(".")[2]
         if bar.kind == "a" and cell.complex(attribute).relation in (">=", ">"):
@@ -120,11 +122,11 @@ class Remedies:
             yield _single(f"take {want[PROJECT]} out of {_title(setting)}", {setting: rest})
         elif attribute == "projects":
             for project in filter(self._may_use, listed):
-                yield _single(f"run it in the project {project}", {PROJECT: project}, Cost.REQUEST, own=True)
+                yield _single(f"run it in the project {project}", {PROJECT: project}, Cost.REQUEST, of_request=True)
         elif bar.kind == ACCESS:
             yield from self._list_changes(listed, joining=attribute == "user_lists")
 
-    def _list_changes(self, lists: list[str], *, joining: bool) -> Iterator[Remedy]:
+    def _list_changes(self, lists: list[str], *, joining: bool) -> Iterator[Adjustment]:
         user = self._want.user
         for acl in lists:
             entries = self._cell.listed(setting := f"acl.{acl}.entries")
@@ -141,33 +143,33 @@ class Remedies:
 
         return any(on("acl") or [True]) and not any(on("xacl"))
 
-    def _repair(self, letter: str) -> Remedy:
+    def _repair(self, letter: str) -> Adjustment:
         seats = [seat for what, seat in self._stops if seat and isinstance(what, Bar) and what.kind == letter]
         names = {lift_setting(letter, seat.id): seat.node if letter == "u" else seat.id for seat in seats}
         settings = list(names)[:MOST_REPAIRED]
         steps = [dict.fromkeys(settings[:count], "true") for count in range(1, len(settings) + 1)]
         words = REPAIRS[letter]
-        return Remedy("", words, "", steps, lambda step: words.format(wording.listing([names[name] for name in step])))
+        return Adjustment(words, steps, lambda step: words.format(wording.listing([names[name] for name in step])))
 
-    def _as_offered(self, resource: Complex, seat: Seat) -> Remedy:
+    def _as_offered(self, resource: Complex, seat: Seat) -> Adjustment:
         node = self._nodes[seat.node]
         offer = node.instances[seat.queue].offers.get(resource.name) or node.offers.get(resource.name)
         value = offer.value if offer and not resource.consumed else "1"
         if resource.kind == "BOOL":
             value = "true" if number(value) else "false"
         words = f"ask for {resource.name}={value}, if that suits it"
-        return _single(words, {RESOURCE + resource.name: value}, Cost.LAST_RESORT, own=True)
+        return _single(words, {RESOURCE + resource.name: value}, Cost.LAST_RESORT, of_request=True)
 
-    def _anywhere(self) -> Remedy:
+    def _anywhere(self) -> Adjustment:
         want = self._want
         queues = ",".join(dict.fromkeys(pattern.partition("@")[0] or "*" for pattern in want.listed(QUEUES)))
         terms = {QUEUES: queues} if queues != want[QUEUES] else {}
         terms |= {f"{RESOURCE}hostname": "*"} if "hostname" in want.requests else {}
-        return _single("let it run on any host", terms, Cost.REQUEST, own=True)
+        return _single("let it run on any host", terms, Cost.REQUEST, of_request=True)
 
     # Pools
 
-    def _for_pool(self, draw: Draw, seat: Seat | None) -> Iterator[Remedy]:
+    def _for_pool(self, draw: Draw, seat: Seat | None) -> Iterator[Adjustment]:
         pool, want, cell = draw.pool, self._want, self._cell
         if pool.when_short or not seat:
             return
@@ -175,7 +177,7 @@ class Remedies:
         if pool.setting == TASK_CAP:
             steps = [{TASK_CAP: str(int(pool.cap) + more)} for more in MULTIPLES]
             words = f"raise its -tc from {want[TASK_CAP]} to {{}}"
-            yield Remedy("", TASK_CAP, "", steps, lambda step: words.format(step[TASK_CAP]), own=True)
+            yield Adjustment(TASK_CAP, steps, lambda step: words.format(step[TASK_CAP]), of_request=True)
         elif cell.known and pool.setting and "$" not in cell.settings[pool.setting]:
             yield self._more(draw, resource, seat)
         if pool.unit == SLOTS and want[ENVIRONMENT]:
@@ -188,7 +190,7 @@ class Remedies:
             on_one_host = want.slots if draw.per == "unit" and pool.scope != Scope.CLUSTER else 1
             yield self._less(resource, self._smaller(resource, self._cap(pool) / on_one_host))
 
-    def _more(self, draw: Draw, resource: Complex, seat: Seat) -> Remedy:
+    def _more(self, draw: Draw, resource: Complex, seat: Seat) -> Adjustment:
         pool, cap = draw.pool, self._cap(draw.pool)
         most, cost = self._ceiling(pool, seat)
         grain = math.ceil(draw.amount / 1024) * 1024 if pool.unit == MEMORY else draw.amount
@@ -198,9 +200,7 @@ class Remedies:
         remedy = self._raise(pool.setting, [resource.spell(more) for more in raised if more > cap], cost)
         if cost == Cost.SETTING:
             return remedy
-        return Remedy(
-            "", remedy.title, "", remedy.steps, lambda step: f"{remedy.say(step)}, if there are that many", cost
-        )
+        return Adjustment(remedy.title, remedy.steps, lambda step: f"{remedy.say(step)}, if there are that many", cost)
 
     def _cap(self, pool: Pool) -> float:
         return self._caps.get(pool.setting, pool.cap)
@@ -223,12 +223,10 @@ class Remedies:
 
     # Shapes of remedies
 
-    def _raise(self, setting: str, values: Sequence[str], cost: Cost) -> Remedy:
+    def _raise(self, setting: str, values: Sequence[str], cost: Cost) -> Adjustment:
         title, current = _title(setting), self._cell.settings[setting]
         steps = [{setting: value} for value in values]
-        return Remedy(
-            "", setting, current, steps, lambda step: f"raise {title} from {current} to {step[setting]}", cost
-        )
+        return Adjustment(setting, steps, lambda step: f"raise {title} from {current} to {step[setting]}", cost)
 
     def _smaller(self, resource: Complex, on_offer: float) -> list[float]:
         most = min(resource.amount(self._want.requests.get(resource.name, resource.default)), on_offer)
@@ -237,7 +235,7 @@ class Remedies:
         grain = max(2 ** math.floor(math.log2(most / 16)), 1) if resource.unit == MEMORY else math.ceil(most / 64)
         return [grain * count for count in range(math.ceil(most * LEAST_PART / grain), int(most // grain) + 1)]
 
-    def _less(self, resource: Complex, amounts: Iterable[float]) -> Remedy:
+    def _less(self, resource: Complex, amounts: Iterable[float]) -> Adjustment:
         term, typed = RESOURCE + resource.name, self._want.requests.get(resource.name, "")
         asked = resource.amount(typed or resource.default) or math.inf
         steps = [{term: resource.spell(amount)} for amount in sorted(set(amounts), reverse=True) if 0 < amount < asked]
@@ -247,9 +245,9 @@ class Remedies:
         def say(step: Mapping[str, str]) -> str:
             return f"ask for {resource.name}={step[term]}{instead}"
 
-        return Remedy("", term, typed, steps, say, Cost.REQUEST, own=True)
+        return Adjustment(term, steps, say, Cost.REQUEST, of_request=True)
 
-    def _fewer_slots(self, on_offer: float) -> Remedy:
+    def _fewer_slots(self, on_offer: float) -> Adjustment:
         want = self._want
         each = whole(self._cell.settings.get(f"pe.{want[ENVIRONMENT]}.allocation_rule")) or 1
         least = max(math.ceil(min(want.slots, on_offer) * LEAST_PART), 1)
@@ -258,17 +256,19 @@ class Remedies:
         def say(step: Mapping[str, str]) -> str:
             return f"ask for {wording.counted(int(step[SLOT_RANGE]), 'slot')} instead of {want[SLOT_RANGE]}"
 
-        return Remedy("", SLOT_RANGE, "", [{SLOT_RANGE: str(count)} for count in counts], say, Cost.REQUEST, own=True)
+        return Adjustment(
+            SLOT_RANGE, [{SLOT_RANGE: str(count)} for count in counts], say, Cost.REQUEST, of_request=True
+        )
 
 
-def precedence(priority: int) -> Remedy:
+def precedence(priority: int) -> Adjustment:
     steps = [{PRIORITY: str(value)} for value in PRIORITIES if value >= priority]
     words = "put it ahead of those that wait before it with the priority {}"
-    return Remedy("", PRIORITY, "", steps, lambda step: words.format(step[PRIORITY]), Cost.REQUEST, own=True)
+    return Adjustment(PRIORITY, steps, lambda step: words.format(step[PRIORITY]), Cost.REQUEST, of_request=True)
 
 
-def _single(words: str, step: Mapping[str, str], cost: Cost = Cost.SETTING, *, own: bool = False) -> Remedy:
-    return Remedy("", words, "", [step] if step else [], lambda _: words, cost, own)
+def _single(words: str, step: Mapping[str, str], cost: Cost = Cost.SETTING, *, of_request: bool = False) -> Adjustment:
+    return Adjustment(words, [step] if step else [], lambda _: words, cost, of_request)
 
 
 def _title(setting: str) -> str:

@@ -7,12 +7,12 @@ from itertools import chain, islice
 from typing import Any, Literal
 
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.seats import Bar, Draw, Seat, Seating, take
 from scheduler_insight.domain.snapshot import Fact, Node
 
 from ..reading.amounts import number, whole
 from . import bars
 from .cell import Cell
+from .instances import Bar, Draw, Seat, Seating, take
 from .patterns import matches
 from .pools import Pools
 from .quotas import Consumer, Quotas, caps_hosts_for_all

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.seats import Bar
 from scheduler_insight.domain.snapshot import Fact, Node
 
 from ..reading.amounts import number
 from .cell import Cell
+from .instances import Bar
 
 MEANINGS = {
     "u": "unreachable",

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from scheduler_insight.domain import regex
-from scheduler_insight.domain.board import Account, Board
-from scheduler_insight.domain.limits import Setting
+from scheduler_insight.domain.cluster import Account
 from scheduler_insight.domain.resources import SLOTS
+from scheduler_insight.domain.settings import Setting
 
 from ..reading.amounts import number
 from ..reading.configuration import items
 from .bars import ACCESS_LISTS, PE_LIST
 from .cell import QUEUE_LIMITS, Cell, parts_of
+from .cluster import SimulatedCell
 from .pools import ARRAY_CAP, USER_CAP, host_slots
 from .typed import is_amount
 
@@ -54,7 +55,7 @@ ALLOCATION_RULE = Values("$pe_slots, $fill_up, $round_robin or a count", RULE.fu
 
 
 class Triable:
-    def __init__(self, cell: Cell, board: Board) -> None:
+    def __init__(self, cell: Cell, board: SimulatedCell) -> None:
         self._cell = cell
         self._board = board
 

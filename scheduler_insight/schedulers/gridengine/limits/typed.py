@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator, Mapping
 
 from scheduler_insight.domain import ranges, wording
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import BadSetting, Rejection
 from scheduler_insight.domain.resources import GPUS, MEMORY, SLOTS, Resources
+from scheduler_insight.domain.settings import BadSetting
 from scheduler_insight.domain.snapshot import Application, Node
+from scheduler_insight.explain.model import Rejection
 
 from ..reading.amounts import number, whole
 from .cell import TEXT_KINDS, Cell

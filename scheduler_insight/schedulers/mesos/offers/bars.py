@@ -28,7 +28,8 @@ class Reason:
     fault: Fault
     # Completes "It cannot get resources because ...".
     because: str
-    blocker: str
+    # The kind of blocker, and then which one it is.
+    key: tuple[str, ...]
     facts: Mapping[str, Fact] = field(default_factory=dict)
     holders: Mapping[str, Resources] = field(default_factory=dict)
     fixes: tuple[Fix, ...] = ()
@@ -62,7 +63,7 @@ def _limit(room: Room, lifted: list[Bar]) -> Reason:
         fault=Fault.CONFIGURATION,
         because=f"role {role} has a quota limit of {wording.amount(name, cap)}, "
         f"and has consumed {wording.amount(name, used)}.{below}",
-        blocker=f"limit|{role}|{name}",
+        key=("limit", role, name),
         facts={
             "queue": role,
             "setting": setting,
@@ -94,7 +95,7 @@ def _headroom(room: Room, lifted: list[Bar]) -> Reason:
         fault=Fault.CONFIGURATION,
         because=f"what is free, {wording.amount(name, free)}, is kept for quota guarantees: "
         f"{wording.listing([f'{other} is owed {wording.amount(name, amount)}' for other, amount in owed.items()])}.",
-        blocker=f"headroom|{role}|{name}",
+        key=("headroom", role, name),
         facts={"resource": own_name(name), "kept_for": role, f"kept_{name}": owed[role]},
         holders=_in_roles(room, lambda other: other in owed),
         fixes=(
@@ -121,7 +122,7 @@ def _offers(room: Room, lifted: list[Bar]) -> Reason:
         fault=Fault.USER,
         because=f"{who} {'has' if len(holders) == 1 else 'have'} neither accepted nor declined offers of "
         f"{wording.amounts(held, LEAST)} for over {wording.duration(SAT_ON_AFTER.total_seconds())}.",
-        blocker=f"offers|{name}|{','.join(sorted(holders))[:500]}",
+        key=("offers", name, ",".join(sorted(holders))[:500]),
         facts={"resource": own_name(name), **{f"offered_{each}": held.get(each, 0) for each in LEAST}},
         holders=holders,
         fixes=(
@@ -148,7 +149,7 @@ def _reserved(room: Room, lifted: list[Bar]) -> Reason:
         fault=Fault.CONFIGURATION,
         because=f"what is free on {_hosts(places)} is reserved: {wording.amounts(kept)} for {role}"
         f"{f', and more for {wording.listing(others)}' if others else ''}.",
-        blocker=f"reserved|{','.join(sorted(idle))[:500]}",
+        key=("reserved", ",".join(sorted(idle))[:500]),
         facts={"resource": own_name(name), "kept_for": role, **{f"kept_{each}": kept[each] for each in kept}},
         holders=_in_roles(room, lambda other: not idle.keys().isdisjoint(lineage(other))),
         fixes=(
@@ -178,7 +179,7 @@ def _ineligible(room: Room, lifted: list[Bar]) -> Reason:
         cause=Cause.PLACEMENT,
         fault=Fault.USER,
         because=f"there is enough room only on {hosts}, and {why}.",
-        blocker=f"{capability}|{full.blocker}",
+        key=(capability, *full.key),
         facts={"capability": capability},
         holders=full.holders if any(room.offerable(())) else {},
         fixes=tuple(map(Fix, advice)),
@@ -198,7 +199,7 @@ def _down(room: Room, places: list[Place]) -> Reason:
         cause=Cause.NODE_UNAVAILABLE,
         fault=Fault.CLUSTER,
         because=f"{opening}: {states}." if places else "no agent is registered with the master.",
-        blocker="agents",
+        key=("agents",),
         facts={"host": places[0].node.host} if places else {},
         fixes=(*advice, Fix("Start another agent.")),
     )
@@ -220,7 +221,7 @@ def _minimum(room: Room, lifted: list[Bar]) -> Reason:
         cause=Cause.NO_NODE_FITS,
         fault=Fault.CONFIGURATION,
         because=f"no agent has as much for it as the master's {setting}, {room.market.snapshot.settings[setting]}.",
-        blocker="minimum",
+        key=("minimum",),
         facts={"setting": setting},
         fixes=(Fix(f"Lower the masters' {setting}, or override it in the framework's offer_filters."),),
     )
@@ -247,7 +248,7 @@ def _full(room: Room) -> Reason:
         because=f"no agent has enough of both CPUs and memory, though {wording.amounts(free, LEAST)} are free{where}."
         if in_sum
         else f"tasks use {wording.amount(name, size - free.get(name, 0))} of the {wording.amount(name, size)}{where}.",
-        blocker=f"full|{name}|{'+'.join(sorted({room.lacks(place) for place in room.market.places}))}",
+        key=("full", name, "+".join(sorted({room.lacks(place) for place in room.market.places}))),
         facts={"largest_free_memory_mb": max(offer.get(MEMORY, 0) for _, offer in offers)}
         | ({} if in_sum else {"resource": own_name(name)}),
         holders=used if in_sum else _holding(name, used),

@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import HELD, Account, Board
+from scheduler_insight.domain.cluster import Account
 from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import number
 
 from . import queue_settings, shares
+from .cluster import HELD, YarnCluster
 
 DEFAULTS = {names.AM_PERCENT: 0.1, names.USER_FACTOR: 1, names.USER_PERCENT: 100}
 # Keeps a product such as 0.07 x 102400 from being rounded up past the step that it equals.
@@ -22,7 +23,7 @@ class Calculator:
         self.steps = steps
         self.counted = tuple(steps)
 
-    def size(self, board: Board, partition: str | None, amounts: Resources) -> list[float]:
+    def size(self, board: YarnCluster, partition: str | None, amounts: Resources) -> list[float]:
         """Amounts compare by their largest share of the partition, or of the whole cluster, then by the next."""
         if len(self.counted) == 1:
             whole = 1 if partition is None else board.total(partition).get(MEMORY) or 1
@@ -30,7 +31,7 @@ class Calculator:
         total = resources.total(board.totals.values()) if partition is None else board.total(partition)
         return sorted((amounts.get(name, 0) / (total.get(name) or 1) for name in self.counted), reverse=True)
 
-    def pick(self, choose: Any, board: Board, partition: str, *options: Resources) -> Resources:
+    def pick(self, choose: Any, board: YarnCluster, partition: str, *options: Resources) -> Resources:
         picked: Resources = choose(options, key=lambda amounts: self.size(board, partition, amounts))
         return picked
 
@@ -38,7 +39,7 @@ class Calculator:
         nudge = ROUNDING if direction is math.floor else -ROUNDING
         return {name: direction(amounts.get(name, 0) / step + nudge) * step for name, step in self.steps.items()}
 
-    def headroom(self, board: Board, path: str, partition: str) -> Resources:
+    def headroom(self, board: YarnCluster, path: str, partition: str) -> Resources:
         """What a queue may still take before it, an ancestor or the partition is full."""
         room: Resources | None = board.use_memo.get(key := ("headroom", path, partition))
         if room is None:
@@ -50,7 +51,7 @@ class Calculator:
             board.use_memo[key] = room
         return room
 
-    def exact_headroom(self, board: Board, path: str, partition: str) -> Resources:
+    def exact_headroom(self, board: YarnCluster, path: str, partition: str) -> Resources:
         """With the part of a step that no container can use. A blocked queue withholds that from its siblings too."""
         room: Resources | None = board.use_memo.get(key := ("exact headroom", path, partition))
         if room is None:
@@ -63,9 +64,9 @@ class Calculator:
         return room
 
 
-def queue_number(board: Board, path: str, name: str) -> float:
+def queue_number(board: YarnCluster, path: str, name: str) -> float:
     return number(queue_settings.value(board, path, name), DEFAULTS[name])
 
 
-def user_weight(board: Board, path: str, user: str) -> float:
+def user_weight(board: YarnCluster, path: str, user: str) -> float:
     return number(queue_settings.value(board, path, f"user-settings.{user}.weight"), 1)

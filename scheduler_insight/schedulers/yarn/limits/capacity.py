@@ -6,17 +6,20 @@ from functools import cached_property
 from typing import Any
 
 from scheduler_insight.domain import regex, resources
-from scheduler_insight.domain.board import Board
-from scheduler_insight.domain.limits import BadSetting, Kept, Knob, Limit, Move, Rejection, Setting
 from scheduler_insight.domain.resources import Resources
+from scheduler_insight.domain.settings import BadSetting, Setting
 from scheduler_insight.domain.snapshot import Application, Queue, Request, Snapshot
+from scheduler_insight.explain.model import Rejection
+from scheduler_insight.explain.plans import Adjustment
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import number
 
-from . import capacity_checks, capacity_forms, capacity_knobs, capacity_rejections, queue_settings
+from . import capacity_checks, capacity_fixes, capacity_forms, capacity_rejections, queue_settings
 from .calculator import Calculator
+from .cluster import YarnCluster
 from .common import YarnPolicy
 from .forms import WHOLE_NUMBER, check_resources, quoted
+from .limit import Kept, Limit, Move
 from .lines import fullness_from_root, kept_by_blocked_line, kept_by_reservations, place_in_line
 from .masters import master_shares
 from .maxima import maxima
@@ -39,7 +42,7 @@ class CapacityPolicy(YarnPolicy):
             self.counted = self.every_resource
         self._calc = Calculator({name: self.step(name) for name in self.counted})
 
-    def limits(self, board: Board, application: Application, request: Request) -> list[Limit]:
+    def limits(self, board: YarnCluster, application: Application, request: Request) -> list[Limit]:
         if application.queue not in self.snapshot.queues:
             return []
         found = list(self.running_caps(board, application))
@@ -55,19 +58,19 @@ class CapacityPolicy(YarnPolicy):
         nearly = [limit for limit in of_queues if limit not in reached]
         return [*found, *reached, user_limit(self._calc, board, application, request), *nearly]
 
-    def kept(self, board: Board, application: Application, request: Request) -> Kept | None:
+    def kept(self, board: YarnCluster, application: Application, request: Request) -> Kept | None:
         if application.queue not in self.snapshot.queues or application.id in board.reserved:
             return None
         return kept_by_reservations(self._calc, board, application, request) or kept_by_blocked_line(
             self._calc, board, application, request
         )
 
-    def knobs(self, board: Board, limit: Limit, application: Application) -> list[Knob]:
-        return capacity_knobs.knobs(board, limit, application, self._calc.steps) or super().knobs(
+    def adjustments(self, board: YarnCluster, limit: Limit, application: Application) -> list[Adjustment]:
+        return capacity_fixes.adjustments(board, limit, application, self._calc.steps) or super().adjustments(
             board, limit, application
         )
 
-    def rank(self, board: Board, application: Application) -> tuple[Any, ...]:
+    def rank(self, board: YarnCluster, application: Application) -> tuple[Any, ...]:
         """The queue that has used least of its guarantee goes first, at each level."""
         partition = board.pending[application.id][0].partition
         branch = fullness_from_root(self._calc, board, application.queue, partition)
@@ -80,13 +83,13 @@ class CapacityPolicy(YarnPolicy):
             return Move()
         return Move(shlex.join(["yarn", "rmadmin", "-replaceLabelsOnNode", f"{host}={partition}"]))
 
-    def rejection(self, board: Board, application: Application) -> Rejection | None:
+    def rejection(self, board: YarnCluster, application: Application) -> Rejection | None:
         return capacity_rejections.rejection(board, application)
 
-    def running_cap_key(self, board: Board, path: str) -> str:
+    def running_cap_key(self, board: YarnCluster, path: str) -> str:
         return queue_settings.key(board, path, names.PARALLEL_APPS)
 
-    def cluster_request_caps(self, board: Board) -> Resources:
+    def cluster_request_caps(self, board: YarnCluster) -> Resources:
         tried = {
             name: number(value) for name, key in names.MAXIMUM.items() if (value := board.changes.settings.get(key))
         }
@@ -102,7 +105,7 @@ class CapacityPolicy(YarnPolicy):
                 found[name] = most
         return found
 
-    def queue_request_caps(self, board: Board, path: str) -> list[tuple[Resources, str]]:
+    def queue_request_caps(self, board: YarnCluster, path: str) -> list[tuple[Resources, str]]:
         others = names.read_amounts(queue_settings.seen(board, path, names.QUEUE_MAXIMA) or "")
         caps = [(others, queue_settings.key(board, path, names.QUEUE_MAXIMA))]
         for resource, name in names.QUEUE_MAXIMUM.items():
@@ -113,14 +116,14 @@ class CapacityPolicy(YarnPolicy):
                 caps.append(({resource: number(value)}, queue_settings.key(board, path, name)))
         return caps
 
-    def own_settings(self, board: Board) -> Iterable[Setting]:
+    def own_settings(self, board: YarnCluster) -> Iterable[Setting]:
         of_users = (names.user_cap_key("capacity", user) for user in self.users)
         return [
             *capacity_forms.listing(board, self._partitions),
             *(Setting(name, board.setting(name) or "", WHOLE_NUMBER.words) for name in of_users),
         ]
 
-    def check_alone(self, changed: Board, name: str, value: str) -> None:
+    def check_alone(self, changed: YarnCluster, name: str, value: str) -> None:
         if capacity_forms.USER_CAP.fullmatch(name):
             return WHOLE_NUMBER.check(name, value)
         if not (target := capacity_forms.read_key(changed, self._children, name)):
@@ -140,7 +143,7 @@ class CapacityPolicy(YarnPolicy):
             raise BadSetting(f"{name} would change nothing while {path} may not use {partition}; add it to {labels}.")
         return None
 
-    def refusals_together(self, seen: Board, changed: Board) -> list[str]:
+    def refusals_together(self, seen: YarnCluster, changed: YarnCluster) -> list[str]:
         keys = (capacity_forms.read_key(changed, self._children, name) for name in changed.changes.settings)
         targets = [target for target in keys if target]
         return [
@@ -148,7 +151,7 @@ class CapacityPolicy(YarnPolicy):
             *self._wrong_request_caps(changed, targets),
         ]
 
-    def _wrong_request_caps(self, changed: Board, targets: list[capacity_forms.Target]) -> Iterator[str]:
+    def _wrong_request_caps(self, changed: YarnCluster, targets: list[capacity_forms.Target]) -> Iterator[str]:
         lowered = "YARN refuses to lower {} from {} when queues are refreshed; that takes a restart."
         cluster = self.cluster_request_caps(changed)
         for resource, name in names.QUEUE_MAXIMUM.items():

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from scheduler_insight.domain import resources, wording
-from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Queue
 from scheduler_insight.schedulers.yarn import names
@@ -13,6 +12,7 @@ from scheduler_insight.schedulers.yarn.payload import number
 from . import queue_settings, shares
 from .calculator import Calculator, queue_number
 from .capacity_forms import WEIGHT, Children, Target
+from .cluster import YarnCluster
 from .queue_settings import EVERY_PARTITION
 
 PERCENT, WEIGHTS, ABSOLUTE = "percentages", "weights", "absolute amounts"
@@ -24,8 +24,8 @@ Breach = tuple[Hashable, str]
 
 
 def refusals(
-    seen: Board,
-    changed: Board,
+    seen: YarnCluster,
+    changed: YarnCluster,
     calc: Calculator,
     children: Children,
     partitions: Sequence[str],
@@ -37,7 +37,7 @@ def refusals(
     return list(dict.fromkeys(sentence for breach, sentence in after.items() if breach not in before))
 
 
-def highest_user_weight(board: Board, path: str, also: Iterable[str] = ()) -> float:
+def highest_user_weight(board: YarnCluster, path: str, also: Iterable[str] = ()) -> float:
     """`also` has names of weight settings, for users who have nothing in the queue."""
     of_users = (f"user-settings.{user}.weight" for user in board.snapshot.queues[path].users)
     return max([1, *(number(queue_settings.value(board, path, name), 1) for name in (*of_users, *also))])
@@ -54,7 +54,7 @@ def _on(partition: str) -> str:
 
 
 class _Rules:
-    def __init__(self, board: Board, calc: Calculator, children: Children, partitions: Sequence[str]) -> None:
+    def __init__(self, board: YarnCluster, calc: Calculator, children: Children, partitions: Sequence[str]) -> None:
         self._board = board
         self._calc = calc
         self._queues = board.snapshot.queues

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from scheduler_insight.domain import regex
-from scheduler_insight.domain.board import Board
-from scheduler_insight.domain.limits import BadSetting, Setting
+from scheduler_insight.domain.settings import BadSetting, Setting
 from scheduler_insight.domain.snapshot import Queue
 from scheduler_insight.schedulers.yarn import names
 
 from . import queue_settings
+from .cluster import YarnCluster
 from .forms import ABOVE_ZERO, FRACTION, WHOLE_NUMBER, Form, quoted
 from .queue_settings import FLEXIBLE_TEMPLATE, LEGACY_TEMPLATE
 
@@ -50,7 +50,7 @@ class Target(NamedTuple):
     form: Form
 
 
-def read_key(board: Board, children: Children, key: str) -> Target | None:
+def read_key(board: YarnCluster, children: Children, key: str) -> Target | None:
     """None for a key that is no queue's. Raises `BadSetting` for one that names a queue and would do nothing there."""
     queues = board.snapshot.queues
     path, _, rest = key.removeprefix(names.CAPACITY).partition(".")
@@ -79,7 +79,7 @@ def read_key(board: Board, children: Children, key: str) -> Target | None:
     return Target(meant, name, partition, form)
 
 
-def listing(board: Board, partitions: Sequence[str]) -> Iterator[Setting]:
+def listing(board: YarnCluster, partitions: Sequence[str]) -> Iterator[Setting]:
     listed: set[str] = set()
     # A template's leaf that is idle shows no capacity, so the busy ones speak for the template.
     for queue in sorted(

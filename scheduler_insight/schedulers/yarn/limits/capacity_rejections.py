@@ -1,16 +1,16 @@
 """Why the Capacity Scheduler turns a request away, whatever its size."""
 
 from scheduler_insight.domain import wording
-from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import Rejection
 from scheduler_insight.domain.snapshot import Application
+from scheduler_insight.explain.model import Rejection
 from scheduler_insight.schedulers.yarn import names
 
 from . import queue_settings
+from .cluster import YarnCluster
 
 
-def rejection(board: Board, application: Application) -> Rejection | None:
+def rejection(board: YarnCluster, application: Application) -> Rejection | None:
     path, request = application.queue, application.requests[0]
     inside = [app for app in board.applications.values() if app.queue == path]
     own = sum(app.user == application.user for app in inside)
@@ -24,7 +24,7 @@ def rejection(board: Board, application: Application) -> Rejection | None:
     return None
 
 
-def _closed(board: Board, path: str, inside: int, own: int) -> Rejection | None:
+def _closed(board: YarnCluster, path: str, inside: int, own: int) -> Rejection | None:
     for queue in board.snapshot.lineage(path):
         if queue.state in ("STOPPED", "DRAINING"):
             next_step = f"Use another queue, or set {queue_settings.key(board, queue.path, 'state')} to RUNNING."

@@ -1,54 +1,64 @@
 """What YARN's schedulers have in common. On its own, this is the FIFO scheduler, which has no limits but the nodes."""
 
 import math
-import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import ONE_JOB, RUNNING, Account, Board, Changes, arrival
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import BadSetting, Gate, Kept, Knob, Limit, Move, Rejection, Setting
+from scheduler_insight.domain.cluster import Account, Changes, arrival
 from scheduler_insight.domain.resources import JOBS, MEMORY, VCORES, Resources
+from scheduler_insight.domain.settings import BadSetting, Setting
 from scheduler_insight.domain.snapshot import Application, Request, Snapshot
+from scheduler_insight.explain.model import Rejection
+from scheduler_insight.explain.plans import Adjustment, Step
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import OWN_NAMES, number
 
+from .cluster import ONE_JOB, RUNNING, YarnCluster
 from .forms import ABOVE_ZERO, quoted
+from .limit import Gate, Kept, Limit, Move
 
 DEFAULT_STEP = {MEMORY: 1024}
 
 
 class YarnPolicy:
+    # The resources that decide whether a request fits.
     counted: tuple[str, ...] = (MEMORY,)
+    # Whether a request that fits no node now gets a node held for it, at its queue's expense.
     charges_reservations = False
+    # Whether an application's later requests wait for its first.
     serves_in_order = True
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
 
-    def limits(self, board: Board, application: Application, request: Request) -> list[Limit]:
+    def limits(self, board: YarnCluster, application: Application, request: Request) -> list[Limit]:
+        """Those that the request has yet to pass, in the order that the scheduler tests them."""
         return []
 
-    def kept(self, board: Board, application: Application, request: Request) -> Kept | None:
+    def kept(self, board: YarnCluster, application: Application, request: Request) -> Kept | None:
+        """Why a request that passes every limit and fits a node is passed over all the same."""
         return None
 
-    def knobs(self, board: Board, limit: Limit, application: Application) -> list[Knob]:
+    def adjustments(self, board: YarnCluster, limit: Limit, application: Application) -> list[Adjustment]:
         if limit.cause != Cause.APP_COUNT_LIMIT:
             return []
         title = f"the cap on {limit.account.queue or limit.account.user}'s running applications"
         caps = more_applications(board, limit)
         return [ladder(limit.account.queue, title, limit.setting, board.setting(limit.setting), caps)]
 
-    def rank(self, board: Board, application: Application) -> tuple[Any, ...]:
+    def rank(self, board: YarnCluster, application: Application) -> tuple[Any, ...]:
+        """Lower is served first."""
         return arrival(application)
 
     def step(self, resource: str) -> float:
+        """Requests are rounded up to a multiple of this."""
         name = names.MINIMUM.get(resource, "")
         return max(number(self.snapshot.settings.get(name), DEFAULT_STEP.get(resource, 1)), 1)
 
-    def largest_request(self, board: Board, application: Application) -> Limit:
+    def largest_request(self, board: YarnCluster, application: Application) -> Limit:
         """The least of the cluster's setting, the queue's setting and the largest node."""
         options: list[tuple[Resources, str]] = [
             ({name: most}, names.MAXIMUM[name]) for name, most in self.cluster_request_caps(board).items()
@@ -88,10 +98,10 @@ class YarnPolicy:
             if name in snapshot.assumed
         )
 
-    def rejection(self, board: Board, application: Application) -> Rejection | None:
+    def rejection(self, board: YarnCluster, application: Application) -> Rejection | None:
         return None
 
-    def refusals(self, board: Board, settings: Mapping[str, str]) -> list[str]:
+    def refusals(self, board: YarnCluster, settings: Mapping[str, str]) -> list[str]:
         changed, found = board.changed(Changes(settings=settings)), []
         for name, value in settings.items():
             try:
@@ -100,7 +110,7 @@ class YarnPolicy:
                 found.append(str(error))
         return found or self.refusals_together(board, changed)
 
-    def settings_to_try(self, board: Board) -> list[Setting]:
+    def settings_to_try(self, board: YarnCluster) -> list[Setting]:
         caps = self.cluster_request_caps(board)
         of_cluster = (
             Setting(key, names.plain(caps[name]) if name in caps else "", ABOVE_ZERO.words)
@@ -114,20 +124,17 @@ class YarnPolicy:
     def move(self, host: str, partition: str) -> Move | None:
         return None
 
-    def logs_command(self, application: Application) -> str | None:
-        return shlex.join(["yarn", "logs", "-applicationId", application.id, "-am", "-1"])
-
-    def cluster_request_caps(self, board: Board) -> Resources:
+    def cluster_request_caps(self, board: YarnCluster) -> Resources:
         return {name: number(value) for name, key in names.MAXIMUM.items() if (value := board.setting(key))}
 
-    def queue_request_caps(self, board: Board, path: str) -> list[tuple[Resources, str]]:
+    def queue_request_caps(self, board: YarnCluster, path: str) -> list[tuple[Resources, str]]:
         return []
 
-    def own_settings(self, board: Board) -> Iterable[Setting]:
+    def own_settings(self, board: YarnCluster) -> Iterable[Setting]:
         """Those of queues and users."""
         return ()
 
-    def check_alone(self, changed: Board, name: str, value: str) -> None:
+    def check_alone(self, changed: YarnCluster, name: str, value: str) -> None:
         """Raises `BadSetting`. `changed` has all the settings that are tried."""
         if not (resource := next((r for r, key in names.MAXIMUM.items() if key == name), None)):
             raise BadSetting(f"{quoted(name)} is not a setting that can be tried here; see the list of those that can.")
@@ -135,11 +142,11 @@ class YarnPolicy:
         if int(value) < (least := number(changed.setting(names.MINIMUM[resource]), DEFAULT_STEP.get(resource, 1))):
             raise BadSetting(f"{name} may not be below {names.MINIMUM[resource]}, which is {names.plain(least)}.")
 
-    def refusals_together(self, seen: Board, changed: Board) -> list[str]:
+    def refusals_together(self, seen: YarnCluster, changed: YarnCluster) -> list[str]:
         """For settings that are each sound by itself."""
         return []
 
-    def running_cap_key(self, board: Board, path: str) -> str:
+    def running_cap_key(self, board: YarnCluster, path: str) -> str:
         return names.queue_cap_key(self.snapshot.flavour, path)
 
     @cached_property
@@ -152,7 +159,7 @@ class YarnPolicy:
         asked = {name for app in self.snapshot.applications.values() for r in app.requests for name in r.size}
         return (MEMORY, VCORES, *sorted((offered | asked) - {MEMORY, VCORES}))
 
-    def running_caps(self, board: Board, app: Application) -> Iterator[Limit]:
+    def running_caps(self, board: YarnCluster, app: Application) -> Iterator[Limit]:
         if app.id in board.admitted:
             return
         flavour = self.snapshot.flavour
@@ -176,7 +183,7 @@ class YarnPolicy:
 
 
 def measured(
-    board: Board,
+    board: YarnCluster,
     cause: Cause,
     account: Account,
     cap: Resources,
@@ -210,12 +217,23 @@ def measured(
     )
 
 
-def ladder(queue: str, title: str, setting: str, current: str | None, values: Iterable[float | str]) -> Knob:
+def ladder(queue: str, title: str, setting: str, current: str | None, values: Iterable[float | str]) -> Adjustment:
     steps: list[Mapping[str, str]] = [{setting: v if isinstance(v, str) else names.plain(v)} for v in values]
-    return Knob(queue, title, current or "unset", steps)
+    return raising(queue, title, current or "unset", steps)
 
 
-def more_applications(board: Board, limit: Limit) -> range:
+def raising(queue: str, title: str, current: str, steps: Sequence[Step]) -> Adjustment:
+    """The last value of a step is the one that the title names."""
+
+    def say(step: Step) -> str:
+        value = list(step.values())[-1]
+        # -1 stands for no limit.
+        return f"{'change' if '-1' in (current, value) else 'raise'} {title} from {current} to {value}"
+
+    return Adjustment(title, steps, say, queue=queue)
+
+
+def more_applications(board: YarnCluster, limit: Limit) -> range:
     cap = int(limit.cap[JOBS])
     return range(cap + 1, cap + 2 + len(board.pending))
 
@@ -225,7 +243,7 @@ def above(current: float, top: float, step: float) -> list[float]:
     return [n * step for n in range(math.floor(current / step + 1e-6) + 1, math.ceil(top / step - 1e-6) + 1)]
 
 
-def needed_more_of(board: Board, limit: Limit, app: Application) -> tuple[str, ...]:
+def needed_more_of(board: YarnCluster, limit: Limit, app: Application) -> tuple[str, ...]:
     """What is short now, and then what would be before the application has all that it asks for."""
     asks = (resources.scale(request.size, request.count) for request in board.pending.get(app.id, ()))
     wanted = resources.only(resources.total([limit.used, *asks]), limit.cap)

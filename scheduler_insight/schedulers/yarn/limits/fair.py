@@ -5,16 +5,19 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scheduler_insight.domain import regex, resources, wording
-from scheduler_insight.domain.board import HELD, MASTERS, RUNNING, Account, Board, arrival
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import BadSetting, Knob, Limit, Setting
+from scheduler_insight.domain.cluster import Account, arrival
 from scheduler_insight.domain.resources import JOBS, MEMORY, NOTHING, VCORES, Resources
+from scheduler_insight.domain.settings import BadSetting, Setting
 from scheduler_insight.domain.snapshot import Application, Request, Share, Snapshot
+from scheduler_insight.explain.plans import Adjustment
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import number
 
+from .cluster import HELD, MASTERS, RUNNING, YarnCluster
 from .common import DEFAULT_STEP, YarnPolicy, above, ladder, measured, needed_more_of, widening
 from .forms import FRACTION, WHOLE_NUMBER, Form, check_resources, quoted
+from .limit import Limit
 
 MEGABYTES, CORES = r"\d{1,15} ?mb", r"\d{1,9} ?vcores"
 AMOUNTS = Form(
@@ -35,13 +38,13 @@ class FairPolicy(YarnPolicy):
         super().__init__(snapshot)
         self.counted = self.every_resource
 
-    def limits(self, board: Board, application: Application, request: Request) -> list[Limit]:
+    def limits(self, board: YarnCluster, application: Application, request: Request) -> list[Limit]:
         if application.queue not in self.snapshot.queues:
             return []
         masters = self._master_share(board, application, request) if request.master else ()
         return [*self.running_caps(board, application), *masters, *self._maxima(board, application, request)]
 
-    def knobs(self, board: Board, limit: Limit, application: Application) -> list[Knob]:
+    def adjustments(self, board: YarnCluster, limit: Limit, application: Application) -> list[Adjustment]:
         path = limit.account.queue
         current = board.setting(limit.setting) or ""
         if limit.cause == Cause.AM_LIMIT:
@@ -55,9 +58,9 @@ class FairPolicy(YarnPolicy):
                 names.read_amounts(current), board.total(""), needed_more_of(board, limit, application), steps
             )
             return [ladder(path, f"{path}'s maxResources", limit.setting, current, map(names.fair_text, amounts))]
-        return super().knobs(board, limit, application)
+        return super().adjustments(board, limit, application)
 
-    def rank(self, board: Board, application: Application) -> tuple[Any, ...]:
+    def rank(self, board: YarnCluster, application: Application) -> tuple[Any, ...]:
         """Weights are hidden, so steady fair shares, which follow from them, stand in."""
         branch = tuple(
             (board.used(Account(HELD, path)).get(MEMORY, 0) / (self._share(path).guaranteed.get(MEMORY) or 1), path)
@@ -71,7 +74,7 @@ class FairPolicy(YarnPolicy):
         increment = self.snapshot.settings.get(names.INCREMENT.get(resource, ""))
         return max(number(increment, DEFAULT_STEP.get(resource, 1)), 1)
 
-    def queue_request_caps(self, board: Board, path: str) -> list[tuple[Resources, str]]:
+    def queue_request_caps(self, board: YarnCluster, path: str) -> list[tuple[Resources, str]]:
         """A queue without a value of its own reports its parent's, and none reports more than the cluster allows."""
         name, settings = f"{path}.{LARGEST}", self.snapshot.settings
         if tried := board.changes.settings.get(name):
@@ -83,7 +86,7 @@ class FairPolicy(YarnPolicy):
         reported = names.read_amounts(settings.get(name, ""))
         return [({resource: most for resource, most in reported.items() if most != of_cluster.get(resource)}, name)]
 
-    def own_settings(self, board: Board) -> Iterable[Setting]:
+    def own_settings(self, board: YarnCluster) -> Iterable[Setting]:
         forms = {names.user_cap_key("fair", user): WHOLE_NUMBER for user in self.users}
         for queue in self.snapshot.queues.values():
             forms |= {
@@ -91,7 +94,7 @@ class FairPolicy(YarnPolicy):
             }
         return (Setting(name, board.setting(name) or "", form.words) for name, form in forms.items())
 
-    def check_alone(self, changed: Board, name: str, value: str) -> None:
+    def check_alone(self, changed: YarnCluster, name: str, value: str) -> None:
         path, _, setting = name.rpartition(".")
         if path.startswith("user.") and setting == "maxRunningApps":
             return WHOLE_NUMBER.check(name, value)
@@ -105,7 +108,7 @@ class FairPolicy(YarnPolicy):
                 self._check_amounts(changed, path, setting, value)
         return None
 
-    def _check_amounts(self, changed: Board, path: str, setting: str, value: str) -> None:
+    def _check_amounts(self, changed: YarnCluster, path: str, setting: str, value: str) -> None:
         """The Fair Scheduler loads all of these without complaint, and then goes by other amounts."""
         name, amounts = f"{path}.{setting}", names.read_amounts(value)
         if "=" in value and not {"memory-mb", "vcores"} <= {
@@ -124,7 +127,7 @@ class FairPolicy(YarnPolicy):
         ):
             raise BadSetting(f"{name} may not be below the queue's minResources, which is {least}.")
 
-    def _maxima(self, board: Board, app: Application, request: Request) -> Iterator[Limit]:
+    def _maxima(self, board: YarnCluster, app: Application, request: Request) -> Iterator[Limit]:
         for path in board.lineage(app.queue):
             if cap := self._own_maximum(board, path):
                 account, setting = Account(HELD, path), f"{path}.maxResources"
@@ -132,7 +135,7 @@ class FairPolicy(YarnPolicy):
                     board, Cause.QUEUE_LIMIT, account, cap, request.size, title="Queue maximum", setting=setting
                 )
 
-    def _own_maximum(self, board: Board, path: str) -> Resources:
+    def _own_maximum(self, board: YarnCluster, path: str) -> Resources:
         """Only the resources in which the queue allows less than the cluster has."""
         if (key := ("maximum", path)) not in board.memo:
             name = f"{path}.maxResources"
@@ -142,7 +145,7 @@ class FairPolicy(YarnPolicy):
         found: Resources = board.memo[key]
         return found
 
-    def _master_share(self, board: Board, app: Application, request: Request) -> Iterator[Limit]:
+    def _master_share(self, board: YarnCluster, app: Application, request: Request) -> Iterator[Limit]:
         setting = f"{app.queue}.maxAMShare"
         if (share := number(board.setting(setting), -1)) < 0:
             return
@@ -166,7 +169,7 @@ class FairPolicy(YarnPolicy):
             setting=setting,
         )
 
-    def _fair_share(self, board: Board, app: Application) -> Resources:
+    def _fair_share(self, board: YarnCluster, app: Application) -> Resources:
         """Exact for a queue that is alone or unchanged, and otherwise the least that it can be."""
         lineage = board.lineage(app.queue)
         seen = self._share(app.queue)

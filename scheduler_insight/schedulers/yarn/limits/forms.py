@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from scheduler_insight.domain import regex, wording
-from scheduler_insight.domain.limits import BadSetting
+from scheduler_insight.domain.settings import BadSetting
 from scheduler_insight.domain.soundness import shortened
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import OWN_NAMES

@@ -5,19 +5,20 @@ from itertools import chain
 from typing import Any
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import HELD, Account, Board, arrival
-from scheduler_insight.domain.limits import Kept
+from scheduler_insight.domain.cluster import Account, arrival
 from scheduler_insight.domain.resources import MEMORY, NOTHING, Resources
 from scheduler_insight.domain.snapshot import Application, Request
 from scheduler_insight.schedulers.yarn.names import capacity_key
 
 from . import shares
 from .calculator import Calculator
+from .cluster import HELD, YarnCluster
+from .limit import Kept
 from .maxima import maxima
 from .users import user_limit
 
 
-def fullness(calc: Calculator, board: Board, path: str, partition: str) -> tuple[float, float, str]:
+def fullness(calc: Calculator, board: YarnCluster, path: str, partition: str) -> tuple[float, float, str]:
     held = board.used(Account(HELD, path, "", partition))
     # A grant replaces the amounts of one branch only, so the others keep their answers.
     found: tuple[float, float, str]
@@ -30,7 +31,7 @@ def fullness(calc: Calculator, board: Board, path: str, partition: str) -> tuple
     return found
 
 
-def fullness_from_root(calc: Calculator, board: Board, path: str, partition: str) -> tuple[Any, ...]:
+def fullness_from_root(calc: Calculator, board: YarnCluster, path: str, partition: str) -> tuple[Any, ...]:
     if (found := board.use_memo.get(key := ("fullness from root", path, partition))) is None:
         lineage = board.lineage(path)
         above = fullness_from_root(calc, board, lineage[1], partition) if lineage[1:] else ()
@@ -38,13 +39,13 @@ def fullness_from_root(calc: Calculator, board: Board, path: str, partition: str
     return found
 
 
-def place_in_line(board: Board, app: Application) -> tuple[Any, ...]:
+def place_in_line(board: YarnCluster, app: Application) -> tuple[Any, ...]:
     fair = board.setting(capacity_key(app.queue, "ordering-policy")) == "fair"
     held = app.holding.get(MEMORY, 0) + board.granted.get(app.id, NOTHING).get(MEMORY, 0) if fair else 0
     return held, arrival(app)
 
 
-def kept_by_reservations(calc: Calculator, board: Board, app: Application, request: Request) -> Kept | None:
+def kept_by_reservations(calc: Calculator, board: YarnCluster, app: Application, request: Request) -> Kept | None:
     """A reservation counts as use of the partition, whichever node it is on."""
     partition = request.partition
     owners = {id_: parts[partition] for id_, parts in board.reserved.items() if partition in parts}
@@ -54,7 +55,7 @@ def kept_by_reservations(calc: Calculator, board: Board, app: Application, reque
     return Kept(tuple(owners), resources.total(owners.values()), "holds a reservation on it")
 
 
-def kept_by_blocked_line(calc: Calculator, board: Board, app: Application, request: Request) -> Kept | None:
+def kept_by_blocked_line(calc: Calculator, board: YarnCluster, app: Application, request: Request) -> Kept | None:
     """A request too large for its queue's headroom stops those behind it, and keeps that room from siblings."""
     partition, asked = request.partition, resources.only(request.size, calc.counted)
     reason = "is ahead in line with a request that does not fit yet"
@@ -83,7 +84,7 @@ def kept_by_blocked_line(calc: Calculator, board: Board, app: Application, reque
     return None
 
 
-def _served_before(calc: Calculator, board: Board, parent: str, own: str, partition: str) -> list[str]:
+def _served_before(calc: Calculator, board: YarnCluster, parent: str, own: str, partition: str) -> list[str]:
     """The leaves with waiters under those children of the parent that are less full than its child `own`."""
     if (key := ("leaves by child", parent)) not in board.memo:
         board.memo[key] = {}
@@ -96,12 +97,12 @@ def _served_before(calc: Calculator, board: Board, parent: str, own: str, partit
     return sorted(chain.from_iterable(before))
 
 
-def _kept_for(calc: Calculator, heads: list[Application], board: Board, amount: Resources, reason: str) -> Kept:
+def _kept_for(calc: Calculator, heads: list[Application], board: YarnCluster, amount: Resources, reason: str) -> Kept:
     own_maxima = maxima(calc, board, heads[0], board.pending[heads[0].id][0])
     return Kept(tuple(head.id for head in heads), amount, reason, next((m for m in own_maxima if m.short), None))
 
 
-def _stuck_head(calc: Calculator, board: Board, leaf: str, partition: str) -> Application | None:
+def _stuck_head(calc: Calculator, board: YarnCluster, leaf: str, partition: str) -> Application | None:
     if leaf not in board.waiters:
         return None
     room = calc.exact_headroom(board, leaf, partition)
@@ -120,7 +121,7 @@ def _stuck_head(calc: Calculator, board: Board, leaf: str, partition: str) -> Ap
     return next((app for app in stuck if not user_limit(calc, board, app, board.pending[app.id][0]).short), None)
 
 
-def _largest_asked(calc: Calculator, board: Board, leaf: str) -> Resources:
+def _largest_asked(calc: Calculator, board: YarnCluster, leaf: str) -> Resources:
     """At least as large as any request in the leaf, for the life of the board: a grant only takes requests away."""
     if (found := board.memo.get(key := ("largest asked", leaf))) is None:
         sizes = [request.size for app in board.waiters[leaf] for request in board.pending.get(app.id, ())]

@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterator
 
 from scheduler_insight.domain import regex, resources
-from scheduler_insight.domain.board import HELD, MASTERS, Account, Board
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import Gate, Limit
+from scheduler_insight.domain.cluster import Account
 from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
 from scheduler_insight.domain.snapshot import Application, Request
 from scheduler_insight.schedulers.yarn import names
@@ -14,12 +13,14 @@ from scheduler_insight.schedulers.yarn.payload import number
 
 from . import queue_settings, shares
 from .calculator import Calculator, queue_number, user_weight
+from .cluster import HELD, MASTERS, YarnCluster
 from .common import measured
+from .limit import Gate, Limit
 
 TOLD_USER_CAP = regex.compile(r"User's AM resource limit exceeded.*of the queue = <memory:(\d{1,15}), vCores:(\d{1,9})")
 
 
-def master_shares(calc: Calculator, board: Board, app: Application, request: Request) -> Iterator[Limit]:
+def master_shares(calc: Calculator, board: YarnCluster, app: Application, request: Request) -> Iterator[Limit]:
     path, partition = app.queue, request.partition
     account = Account(MASTERS, path, "", partition)
     queue_cap = _master_cap(calc, board, path, partition)
@@ -50,7 +51,7 @@ def master_shares(calc: Calculator, board: Board, app: Application, request: Req
         )
 
 
-def _master_cap(calc: Calculator, board: Board, path: str, partition: str) -> Resources:
+def _master_cap(calc: Calculator, board: YarnCluster, path: str, partition: str) -> Resources:
     """The scheduler works this out anew only when queues are refreshed, nodes change or the queue's jobs do."""
     if (key := ("masters", path, partition)) not in board.memo:
         base = resources.only(shares.guarantee(board, path, partition), calc.counted)
@@ -68,7 +69,7 @@ def _master_cap(calc: Calculator, board: Board, path: str, partition: str) -> Re
 
 
 def _user_master_cap(
-    calc: Calculator, board: Board, app: Application, partition: str, queue_cap: Resources
+    calc: Calculator, board: YarnCluster, app: Application, partition: str, queue_cap: Resources
 ) -> Resources:
     path = app.queue
     told = TOLD_USER_CAP.search(app.diagnostics)
@@ -84,10 +85,10 @@ def _user_master_cap(
     return calc.pick(min, board, partition, calc.rounded(cap, math.ceil), queue_cap)
 
 
-def _am_percent(board: Board, path: str, partition: str) -> float:
+def _am_percent(board: YarnCluster, path: str, partition: str) -> float:
     own = queue_settings.value(board, path, names.AM_PERCENT, partition)
     return number(own) if own else queue_number(board, path, names.AM_PERCENT)
 
 
-def _recalculated(board: Board) -> bool:
+def _recalculated(board: YarnCluster) -> bool:
     return bool(board.changes.settings) or board.totals != board.seen_totals

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import HELD, Account, Board
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import Limit
+from scheduler_insight.domain.cluster import Account
 from scheduler_insight.domain.resources import NOTHING
 from scheduler_insight.domain.snapshot import Application, Request
 from scheduler_insight.schedulers.yarn import names
 
 from . import queue_settings, shares
 from .calculator import Calculator
+from .cluster import HELD, YarnCluster
 from .common import measured
+from .limit import Limit
 
 
-def maxima(calc: Calculator, board: Board, app: Application, request: Request) -> Iterator[Limit]:
+def maxima(calc: Calculator, board: YarnCluster, app: Application, request: Request) -> Iterator[Limit]:
     """From the top down, and only where a queue allows less than its parent does."""
     partition = request.partition
     *below_root, root = board.lineage(app.queue)

@@ -1,9 +1,10 @@
 """Which key sets something for a Capacity Scheduler queue, and the value that the queue ends up with."""
 
-from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.snapshot import Queue
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.names import capacity_key
+
+from .cluster import YarnCluster
 
 LEGACY_TEMPLATE = "leaf-queue-template"
 FLEXIBLE_TEMPLATE = "auto-queue-creation-v2.leaf-template"
@@ -20,26 +21,26 @@ def template_of(queue: Queue, name: str, partition: str = "") -> str:
     return FLEXIBLE_TEMPLATE if reset and not partition else ""
 
 
-def key(board: Board, path: str, name: str, partition: str = "") -> str:
+def key(board: YarnCluster, path: str, name: str, partition: str = "") -> str:
     queue = board.snapshot.queues.get(path)
     if queue and queue.creation and (template := template_of(queue, name, partition)):
         path = f"{queue.parent}.{template}"
     return capacity_key(path, name, partition)
 
 
-def seen(board: Board, path: str, name: str, partition: str = "") -> str | None:
+def seen(board: YarnCluster, path: str, name: str, partition: str = "") -> str | None:
     return board.snapshot.settings.get(capacity_key(path, name, partition))
 
 
-def changed(board: Board, path: str, name: str, partition: str = "") -> str | None:
+def changed(board: YarnCluster, path: str, name: str, partition: str = "") -> str | None:
     return board.changes.settings.get(key(board, path, name, partition)) if board.changes.settings else None
 
 
-def value(board: Board, path: str, name: str, partition: str = "") -> str | None:
+def value(board: YarnCluster, path: str, name: str, partition: str = "") -> str | None:
     return changed(board, path, name, partition) or seen(board, path, name, partition)
 
 
-def labels(board: Board, path: str) -> list[str] | None:
+def labels(board: YarnCluster, path: str) -> list[str] | None:
     """The partitions that the queue may use, or None if that is not reported. Its parent's are taken as inherited."""
     if not (parent := board.snapshot.queues[path].parent):
         return [EVERY_PARTITION]
@@ -49,6 +50,6 @@ def labels(board: Board, path: str) -> list[str] | None:
     return own.split(",") if own else None
 
 
-def is_barred(board: Board, path: str, partition: str) -> bool:
+def is_barred(board: YarnCluster, path: str, partition: str) -> bool:
     allowed = labels(board, path) if partition else None
     return allowed is not None and not {EVERY_PARTITION, partition} & set(allowed)

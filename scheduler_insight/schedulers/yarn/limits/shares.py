@@ -4,38 +4,38 @@ import math
 from collections.abc import Mapping
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.resources import NOTHING, Resources
 from scheduler_insight.domain.snapshot import Share
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import number
 
+from .cluster import YarnCluster
 from .queue_settings import changed, is_barred, value
 
 # YARN multiplies in 32-bit floats, so 70% of 10 GB comes out one megabyte short.
 FLOAT_SLACK = 1 - 2e-7
 
 
-def seen(board: Board, path: str, partition: str) -> Share:
+def seen(board: YarnCluster, path: str, partition: str) -> Share:
     return board.snapshot.queues[path].shares.get(partition) or Share()
 
 
-def guarantee(board: Board, path: str, partition: str) -> Resources:
+def guarantee(board: YarnCluster, path: str, partition: str) -> Resources:
     return _shares(board, path, partition)[0]
 
 
-def maximum(board: Board, path: str, partition: str) -> Resources:
+def maximum(board: YarnCluster, path: str, partition: str) -> Resources:
     return _shares(board, path, partition)[1]
 
 
-def _shares(board: Board, path: str, partition: str) -> tuple[Resources, Resources]:
+def _shares(board: YarnCluster, path: str, partition: str) -> tuple[Resources, Resources]:
     if (key := ("shares", path, partition)) not in board.memo:
         board.memo[key] = _worked_out(board, path, partition)
     found: tuple[Resources, Resources] = board.memo[key]
     return found
 
 
-def _worked_out(board: Board, path: str, partition: str) -> tuple[Resources, Resources]:
+def _worked_out(board: YarnCluster, path: str, partition: str) -> tuple[Resources, Resources]:
     reported, capacity = seen(board, path, partition), value(board, path, names.SHARE, partition) or ""
     new_capacity = changed(board, path, names.SHARE, partition)
     if not (parent := board.snapshot.queues[path].parent):
@@ -66,13 +66,13 @@ def _worked_out(board: Board, path: str, partition: str) -> tuple[Resources, Res
     return guaranteed, most
 
 
-def weight_percent(board: Board, path: str, partition: str) -> float:
+def weight_percent(board: YarnCluster, path: str, partition: str) -> float:
     weights = _capacities(board, board.snapshot.queues[path].parent, partition)
     total = sum(number(weight.removesuffix("w")) for weight in weights.values())
     return 100 * number(weights[path].removesuffix("w")) / (total or 1)
 
 
-def _capacities(board: Board, parent: str, partition: str) -> dict[str, str]:
+def _capacities(board: YarnCluster, parent: str, partition: str) -> dict[str, str]:
     if (key := ("capacities", parent, partition)) not in board.memo:
         children = (queue.path for queue in board.snapshot.queues.values() if queue.parent == parent)
         board.memo[key] = {path: value(board, path, names.SHARE, partition) or "" for path in children}

@@ -3,18 +3,19 @@
 import math
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import HELD, MASTERS, Account, Board
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import Limit
+from scheduler_insight.domain.cluster import Account
 from scheduler_insight.domain.resources import MEMORY, NOTHING
 from scheduler_insight.domain.snapshot import Application, Request
 from scheduler_insight.schedulers.yarn import names
 
 from . import queue_settings, shares
 from .calculator import ROUNDING, Calculator, queue_number, user_weight
+from .cluster import HELD, MASTERS, YarnCluster
+from .limit import Limit
 
 
-def user_limit(calc: Calculator, board: Board, app: Application, request: Request) -> Limit:
+def user_limit(calc: Calculator, board: YarnCluster, app: Application, request: Request) -> Limit:
     path, partition = app.queue, request.partition
     guaranteed = resources.only(shares.guarantee(board, path, partition), calc.counted)
     base = calc.pick(max, board, partition, guaranteed, calc.steps)
@@ -61,13 +62,13 @@ def user_limit(calc: Calculator, board: Board, app: Application, request: Reques
     )
 
 
-def _had_a_master(board: Board, path: str, user: str, partition: str) -> bool:
+def _had_a_master(board: YarnCluster, path: str, user: str, partition: str) -> bool:
     """A user turns active at the moment of asking, and only with an application in line. Activation does not."""
     seen = board.snapshot.queues[path].users.get(user, {}).get(partition)
     return bool(seen and seen.masters.get(MEMORY) and board.used(Account(MASTERS, path, user, partition)).get(MEMORY))
 
 
-def _goes_by_reservation(calc: Calculator, board: Board, app: Application, request: Request) -> bool:
+def _goes_by_reservation(calc: Calculator, board: YarnCluster, app: Application, request: Request) -> bool:
     """To trade a reservation for a container elsewhere, a user must be within the limit in every resource."""
     if app.id in board.reserved or not board.changes.settings:
         return app.id in board.reserved

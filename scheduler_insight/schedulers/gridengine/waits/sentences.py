@@ -1,46 +1,46 @@
 """One hindrance put into a sentence, facts and holders."""
 
-import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from scheduler_insight.domain import resources, wording
-from scheduler_insight.domain.board import Account
+from scheduler_insight.domain.blockers import Blocker, BlockerKey, digest
 from scheduler_insight.domain.causes import Cause, Fault
+from scheduler_insight.domain.cluster import Account
 from scheduler_insight.domain.facts import CLUSTER_WIDE, HOSTS, SCOPE
 from scheduler_insight.domain.resources import GPUS, JOBS, MEMORY, SLOTS, Resources
-from scheduler_insight.domain.seats import SLACK, Bar, Draw, Pool, Scope, Seat
 from scheduler_insight.domain.snapshot import Fact
 from scheduler_insight.domain.verdict import Gauge
 
-from .bookings import ahead_of, room_from
-from .finding import Finding
-from .hall import Hall, only
-from .hindrances import Hindrance
+from ..limits.instances import SLACK, Bar, Draw, Pool, Scope, Seat
+from .candidates import Hall, only
+from .obstacles import Hindrance
+from .reservations import ahead_of, room_from
 
 NAMED_IN_FACTS = (MEMORY, SLOTS, GPUS)
 MOST_GAUGES = 6
 MOST_HOSTS_NAMED = 64
 
 
-def describe_hindrance(found: Hindrance) -> Finding:
+def describe(found: Hindrance) -> Blocker:
     if found.cause == Cause.OUTRANKED:
-        finding = _booked(found)
+        described = _booked(found)
     elif found.bars:
-        finding = (
+        described = (
             _out_of_service(found) if found.cause == Cause.NODE_UNAVAILABLE and found.stops[0].seat else _barred(found)
         )
     elif found.draws[0].pool.cause:
-        finding = _capped(found)
+        described = _capped(found)
     else:
-        finding = _too_small(found) if found.cause == Cause.NEVER_FITS else _no_room(found)
+        described = _too_small(found) if found.cause == Cause.NEVER_FITS else _no_room(found)
     seating = found.hall.seating
-    facts = {**seating.facts, **finding.facts}
+    facts = {**seating.facts, **described.facts}
     if not seating.part:
-        return replace(finding, facts=facts)
+        return replace(described, facts=facts)
     of_the_whole = {name: fact for name, fact in facts.items() if not name.startswith("requested_")}
-    return replace(finding, summary=f"{seating.part} {finding.summary}", facts=of_the_whole)
+    return replace(described, summary=f"{seating.part} {described.summary}", facts=of_the_whole)
 
 
 def gauges(found: Hindrance, own: Mapping[str, tuple[Draw, ...]]) -> tuple[Gauge, ...]:
@@ -69,13 +69,10 @@ def _gauge(hall: Hall, draw: Draw) -> Gauge:
     )
 
 
-def _key(found: Hindrance, names: Iterable[str]) -> str:
+def _key(found: Hindrance, names: Iterable[str]) -> BlockerKey:
     """Readable where it is short. Those that wait on other pools must not share it."""
-    listed = sorted(set(names))
-    whole = "|".join(listed)
-    return (
-        f"{found.cause}|{whole if len(listed) < 3 else f'{listed[0]}|{hashlib.sha256(whole.encode()).hexdigest()[:8]}'}"
-    )
+    listed = tuple(sorted(set(names)))
+    return BlockerKey(found.cause, listed) if len(listed) < 3 else BlockerKey(found.cause, listed[:1], digest(listed))
 
 
 def _where(hall: Hall, seats: Sequence[Seat]) -> str:
@@ -137,7 +134,7 @@ def _holders(hall: Hall, pools: Iterable[Pool]) -> dict[str, Resources]:
     return found
 
 
-def _barred(found: Hindrance) -> Finding:
+def _barred(found: Hindrance) -> Blocker:
     hall = found.hall
     nearest = min(found.stops, key=lambda s: (len(s.seat.bars) if s.seat else 0, -getattr(s.what, "offered", 0))).what
     assert isinstance(nearest, Bar)
@@ -146,7 +143,7 @@ def _barred(found: Hindrance) -> Finding:
     holders = {
         id_: resources.total(app.holding for app in apps) for id_ in nearest.holders if (apps := hall.board.named(id_))
     }
-    return Finding(
+    return Blocker(
         f"{nearest.text.replace('{seats}', _where(hall, seats))}{lasting}.",
         Fault.CONTENTION if found.cause == Cause.NO_NODE_FITS else Fault.USER,
         _key(found, [f"{nearest.kind} {id_}" for id_ in nearest.holders] or [nearest.kind]),
@@ -155,7 +152,7 @@ def _barred(found: Hindrance) -> Finding:
     )
 
 
-def _out_of_service(found: Hindrance) -> Finding:
+def _out_of_service(found: Hindrance) -> Blocker:
     kinds: dict[str, list[tuple[Bar, Seat]]] = {}
     for what, seat in found.stops:
         if seat and isinstance(what, Bar):
@@ -172,10 +169,10 @@ def _out_of_service(found: Hindrance) -> Finding:
     else:
         lead = "Everything that could take it is out of service"
     facts = _place_facts(seats) | _reach_facts(found.hall, seats) | dict(groups[0][0][0].facts)
-    return Finding(f"{lead}: {reasons}.", Fault.CLUSTER, _key(found, (seat.id for seat in seats)), facts)
+    return Blocker(f"{lead}: {reasons}.", Fault.CLUSTER, _key(found, (seat.id for seat in seats)), facts)
 
 
-def _capped(found: Hindrance) -> Finding:
+def _capped(found: Hindrance) -> Blocker:
     hall, never = found.hall, found.cause == Cause.NEVER_FITS
     draw = max(found.draws, key=lambda draw: (hall.cap if never else hall.free)(draw.pool))
     pool, pools = draw.pool, [draw.pool for draw in found.draws]
@@ -187,7 +184,7 @@ def _capped(found: Hindrance) -> Finding:
     if never:
         summary = f"{allows}, and this one needs {_plain(pool, need)}, so waiting will not help."
         facts |= _amount_facts(pool, need, cap, limit=cap, maximum=cap)
-        return Finding(summary, Fault.CONFIGURATION, _key(found, [pool.key]), facts)
+        return Blocker(summary, Fault.CONFIGURATION, _key(found, [pool.key]), facts)
     if pool.unit == JOBS:
         summary = f"{allows}, and {wording.number(used)} {'is' if used == 1 else 'are'} running."
         facts |= {"limit_jobs": cap, "application_count": used}
@@ -197,10 +194,10 @@ def _capped(found: Hindrance) -> Finding:
     if found.cause == Cause.PLACEMENT:
         facts |= _reach_facts(hall, found.seats, cluster_wide=True)
     key = _key(found, (p.key for p in pools))
-    return Finding(summary, Fault.CONFIGURATION, key, facts, _holders(hall, pools), short=(pool.unit,))
+    return Blocker(summary, Fault.CONFIGURATION, key, facts, _holders(hall, pools), short=(pool.unit,))
 
 
-def _too_small(found: Hindrance) -> Finding:
+def _too_small(found: Hindrance) -> Blocker:
     hall, draw = found.hall, found.draws[0]
     pool, supply = draw.pool, hall.supply(found.seats, draw.pool.resource, hall.cap)
     need, on_a_node = hall.need(draw), hall.need_on_a_node(draw)
@@ -222,10 +219,10 @@ def _too_small(found: Hindrance) -> Finding:
         parts = f"{_amount(pool, need)} in parts of {_plain(pool, on_a_node)}"
         summary = f"It needs {parts}, each on a host of its own, and {where} has too few for that"
     facts = _place_facts(found.seats) | _amount_facts(pool, need, most, maximum=most)
-    return Finding(f"{summary}, so waiting will not help.", Fault.USER, _key(found, [pool.resource, where]), facts)
+    return Blocker(f"{summary}, so waiting will not help.", Fault.USER, _key(found, [pool.resource, where]), facts)
 
 
-def _no_room(found: Hindrance) -> Finding:
+def _no_room(found: Hindrance) -> Blocker:
     hall, draw = found.hall, found.draws[0]
     pool, supply = draw.pool, hall.supply(found.seats, draw.pool.resource, hall.free)
     need, where = hall.need(draw), _where(hall, found.seats)
@@ -258,10 +255,10 @@ def _no_room(found: Hindrance) -> Finding:
     facts = _place_facts([] if shared else found.seats) | ({"resource": pool.resource} if pool.when_short else amounts)
     facts |= _reach_facts(hall, found.seats, cluster_wide=bool(shared))
     key = _key(found, (p.key for p in pools))
-    return Finding(summary, Fault.CONTENTION, key, facts, _holders(hall, pools), short=(pool.unit,))
+    return Blocker(summary, Fault.CONTENTION, key, facts, _holders(hall, pools), short=(pool.unit,))
 
 
-def _booked(found: Hindrance) -> Finding:
+def _booked(found: Hindrance) -> Blocker:
     hall, first = found.hall, found.bars[0]
     others = f" and {wording.counted(len(found.bars) - 1, 'other')}" if len(found.bars) > 1 else ""
     if first.offered <= 0:
@@ -277,4 +274,4 @@ def _booked(found: Hindrance) -> Finding:
     holders = {id_: hall.board.pending[id_][0].size for bar in found.bars for id_ in bar.holders}
     # Two jobs can have one name and one user.
     key = _key(found, (" ".join((bar.text, *bar.holders)) for bar in found.bars))
-    return Finding(summary, Fault.CONTENTION, key, facts, holders)
+    return Blocker(summary, Fault.CONTENTION, key, facts, holders)

@@ -1,18 +1,18 @@
 """For the search for a fix: what to try next for a request that has no seat, the most promising first."""
 
-from scheduler_insight.domain.board import Account
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.seat_policy import Remedy
-from scheduler_insight.domain.seats import Bar, Draw, Scope, Seat, Stop, by_node
+from scheduler_insight.domain.cluster import Account
+from scheduler_insight.explain.plans import Adjustment
 
-from .bookings import ahead_of, room_from
-from .hall import LASTING_BARS, Hall
-from .hindrances import booked
+from ..limits.instances import Bar, Draw, Scope, Seat, Stop, by_node
+from .candidates import LASTING_BARS, Hall
+from .obstacles import booked
+from .reservations import ahead_of, room_from
 
 MOST_NODES = 8
 
 
-def remedies(hall: Hall) -> list[Remedy]:
+def adjustments(hall: Hall) -> list[Adjustment]:
     """A queue that is closed to the request is not opened to it while others would serve."""
     seats, policy = _nearest(hall, list(hall.seating.seats)), hall.policy
     allowed = set(hall.without(Cause.PLACEMENT, *LASTING_BARS))
@@ -21,7 +21,10 @@ def remedies(hall: Hall) -> list[Remedy]:
     found = policy.remedies(hall.board, hall.app, [*map(Stop, hall.gates), *_stops(hall, near), *_booked(hall)])
     others = [Stop(bar, seat) for seat in seats if fitting and seat not in allowed for bar in seat.bars]
     titles = {remedy.title for remedy in found}
-    return [*found, *(r for r in policy.remedies(hall.board, hall.app, others) if r.own and r.title not in titles)]
+    return [
+        *found,
+        *(r for r in policy.remedies(hall.board, hall.app, others) if r.of_request and r.title not in titles),
+    ]
 
 
 def holders(hall: Hall) -> list[str]:

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.resources import SLOTS
-from scheduler_insight.domain.seats import BOOKED, SLACK, Bar, Draw, Pool, Room, Scope, Seat, Stop
+from scheduler_insight.domain.resources import COMMON_RESOURCES, SLOTS
 from scheduler_insight.domain.verdict import FunnelStep
 
-from .bookings import ahead_of, room_from
-from .hall import LASTING_BARS, Hall, only
-from .room import COMMON_RESOURCES
+from ..limits.instances import BOOKED, SLACK, Bar, Draw, Pool, Room, Scope, Seat, Stop
+from .candidates import LASTING_BARS, Hall, only
+from .reservations import ahead_of, room_from
 
 # In the order that the scheduler tests them.
 CAPS = (Cause.APP_COUNT_LIMIT, Cause.USER_LIMIT, Cause.QUEUE_LIMIT, Cause.PLACEMENT)

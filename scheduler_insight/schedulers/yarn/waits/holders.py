@@ -1,45 +1,37 @@
-"""Whose ending is worth trying, when a trial has been stopped."""
+"""Whose ending is worth trying, when a simulation has not started the application."""
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import Account, Board
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import Kept, Limit, Policy
+from scheduler_insight.domain.cluster import Account
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Application
+from scheduler_insight.explain.budget import SearchBudget
 
-from . import leads
-from .hindrances import Hindrance
+from ..limits.cluster import YarnCluster
+from ..limits.common import YarnPolicy
+from ..limits.limit import Kept, Limit
+from .nodes import NoRoom, demand
 from .obstacles import Stopper
-from .room import NoRoom, demand
-from .trial import Effort
 
 MOST_NODES = 4
 
 
 class Holders:
-    def __init__(self, board: Board, policy: Policy, effort: Effort) -> None:
+    def __init__(self, board: YarnCluster, policy: YarnPolicy, budget: SearchBudget) -> None:
         """`board` is as it was before any trial."""
         self._board = board
         self._policy = policy
-        self._effort = effort
+        self._budget = budget
 
-    def worth_ending(self, board: Board, app: Application, stopper: Stopper | None) -> list[str]:
+    def worth_ending(self, board: YarnCluster, app: Application, stopper: Stopper) -> list[str]:
         """Those whose ending helps most come first."""
-        spared = {app.id, *board.changes.end}
         if isinstance(stopper, Kept):
-            found = list(stopper.applications)
-        elif isinstance(stopper, Limit):
-            found = self._of_limit(board, stopper)
-        elif isinstance(stopper, NoRoom):
-            found = self._of_best_nodes(board, app, stopper, spared)
-        elif isinstance(stopper, Hindrance):
-            self._effort.spend(4 * len(stopper.hall.seating.seats))
-            found = [id_ for id_ in leads.holders(stopper.hall) if board.named(id_)]
-        else:
-            found = []
-        return [id_ for id_ in dict.fromkeys(found) if id_ not in spared]
+            return list(stopper.applications)
+        if isinstance(stopper, Limit):
+            return self._of_limit(board, stopper)
+        return self._of_best_nodes(board, app, stopper, {app.id, *board.changes.end})
 
-    def _of_limit(self, board: Board, limit: Limit) -> list[str]:
+    def _of_limit(self, board: YarnCluster, limit: Limit) -> list[str]:
         """Its own; then those ahead in line who took what was freed; then other users, on whom a user's limit rests."""
 
         def largest_first(account: Account) -> list[str]:
@@ -58,11 +50,11 @@ class Holders:
         others = largest_first(limit.account._replace(user="")) if queue and user else []
         return [*largest_first(limit.account), *ahead, *others]
 
-    def _of_best_nodes(self, board: Board, waiter: Application, room: NoRoom, spared: set[str]) -> list[str]:
+    def _of_best_nodes(self, board: YarnCluster, waiter: Application, room: NoRoom, spared: set[str]) -> list[str]:
         if room.cause == Cause.OUTRANKED:
             return sorted({board.reserved_nodes[node.id] for node in room.eligible if node.id in board.reserved_nodes})
         size = demand(self._policy, board.pending[waiter.id][0])
-        self._effort.spend(len(board.applications) + len(room.eligible))
+        self._budget.spend(len(board.applications) + len(room.eligible))
         on_node: dict[str, dict[str, Resources]] = {node.id: {} for node in room.eligible}
         for app in board.applications.values():
             for node, amount in (app.placements or {}).items() if app.id not in spared else ():

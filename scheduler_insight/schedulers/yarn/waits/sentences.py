@@ -1,38 +1,34 @@
 """One obstacle put into a sentence, facts and holders."""
 
-import hashlib
-from collections.abc import Iterable
+from msgspec.structs import replace
 
 from scheduler_insight.domain import resources, wording
-from scheduler_insight.domain.board import Board
+from scheduler_insight.domain.blockers import Blocker, BlockerKey, digest, prefixed
 from scheduler_insight.domain.causes import Cause, Fault
-from scheduler_insight.domain.limits import Kept, Limit, Policy
-from scheduler_insight.domain.resources import JOBS, MEMORY, Resources
+from scheduler_insight.domain.resources import COMMON_RESOURCES, JOBS, MEMORY, Resources
 from scheduler_insight.domain.snapshot import Application, Fact, Node, Request
 from scheduler_insight.domain.verdict import Gauge
 
-from .finding import Finding
-from .hindrances import Hindrance
+from ..limits.cluster import YarnCluster
+from ..limits.common import YarnPolicy
+from ..limits.limit import Kept, Limit
+from .nodes import NoRoom, demand, holders_on
 from .obstacles import Obstacle
-from .room import COMMON_RESOURCES, NoRoom, demand, holders_on
-from .seat_findings import describe_hindrance
 
 
-def describe(board: Board, policy: Policy, app: Application, obstacle: Obstacle) -> Finding:
+def describe(board: YarnCluster, policy: YarnPolicy, app: Application, obstacle: Obstacle) -> Blocker:
     stopper, request = obstacle.stopper, obstacle.request
-    if isinstance(stopper, Hindrance):
-        return describe_hindrance(stopper)
     if isinstance(stopper, Kept):
         return _kept(board, stopper)
     if isinstance(stopper, NoRoom):
-        finding = _no_room(board, policy, app, stopper, request)
+        described = _no_room(board, policy, app, stopper, request)
     elif obstacle.cause == Cause.NEVER_FITS:
-        finding = _never_under(policy, stopper, request)
+        described = _never_under(policy, stopper, request)
     else:
-        finding = _limit(board, app, stopper, request)
+        described = _limit(board, app, stopper, request)
     if stopper.short and stopper.short[0] != JOBS:
-        finding.facts["resource"] = policy.own_name(stopper.short[0])
-    return finding
+        return replace(described, facts={**described.facts, "resource": policy.own_name(stopper.short[0])})
+    return described
 
 
 def gauge(limit: Limit) -> Gauge:
@@ -42,10 +38,6 @@ def gauge(limit: Limit) -> Gauge:
     name = limit.short[0] if limit.short else max(limit.cap, key=closeness)
     amounts = (limit.cap.get(name, 0), limit.used.get(name, 0), limit.asked.get(name, 0))
     return Gauge(limit.title, name, *amounts, bool(limit.short), limit.account.queue, limit.setting)
-
-
-def prefixed(prefix: str, amounts: Resources) -> dict[str, Fact]:
-    return {f"{prefix}_{name}": amount for name, amount in amounts.items()}
 
 
 def _limit_facts(limit: Limit) -> dict[str, Fact]:
@@ -71,7 +63,7 @@ def _allows(limit: Limit, cap: str) -> str:
     return " ".join(filter(None, [queue or "The cluster", "allows", user, cap, limit.purpose, where]))
 
 
-def _limit(board: Board, app: Application, limit: Limit, request: Request) -> Finding:
+def _limit(board: YarnCluster, app: Application, limit: Limit, request: Request) -> Blocker:
     cap, used, asked = (wording.amounts(amounts, limit.short) for amounts in (limit.cap, limit.used, limit.asked))
     holders = board.holders(limit.account)
     if limit.cause == Cause.APP_COUNT_LIMIT:
@@ -85,11 +77,11 @@ def _limit(board: Board, app: Application, limit: Limit, request: Request) -> Fi
         summary = f"{_allows(limit, cap)}; {used} {_verb(limit.used, limit.short)} in use{needs}."
     # Holders are kept once for each blocker, and those of a special resource are not those of memory.
     special = [name for name in limit.short[:1] if name not in (*COMMON_RESOURCES, JOBS)]
-    blocker = "|".join((limit.key, *special))
-    return Finding(summary, Fault.CONFIGURATION, blocker, _limit_facts(limit), holders, limit.short)
+    key = BlockerKey(limit.cause, (*limit.account, *special))
+    return Blocker(summary, Fault.CONFIGURATION, key, _limit_facts(limit), holders, limit.short)
 
 
-def _never_under(policy: Policy, limit: Limit, request: Request) -> Finding:
+def _never_under(policy: YarnPolicy, limit: Limit, request: Request) -> Blocker:
     """`limit` is as it would be on an empty cluster, where only the application's own master uses it."""
     cap = wording.amounts(limit.cap, limit.short) if resources.positive(limit.cap) else "nothing"
     room = resources.only(resources.subtract(limit.cap, limit.used), limit.short)
@@ -102,12 +94,15 @@ def _never_under(policy: Policy, limit: Limit, request: Request) -> Finding:
     facts = {
         name: fact for name, fact in _limit_facts(limit).items() if "used" not in name and name != "application_count"
     }
-    return Finding(
-        summary, Fault.CONFIGURATION, f"{Cause.NEVER_FITS}|{limit.key}", facts | prefixed("maximum", largest)
+    return Blocker(
+        summary,
+        Fault.CONFIGURATION,
+        BlockerKey(Cause.NEVER_FITS, (limit.cause, *limit.account)),
+        facts | prefixed("maximum", largest),
     )
 
 
-def _kept(board: Board, kept: Kept) -> Finding:
+def _kept(board: YarnCluster, kept: Kept) -> Blocker:
     first = board.applications[kept.applications[0]]
     others = f", like {wording.counted(len(kept.applications) - 1, 'other')}," if len(kept.applications) > 1 else ""
     summary = f"There is room, but {first.name or first.id} ({first.user}){others} {kept.reason}."
@@ -116,15 +111,11 @@ def _kept(board: Board, kept: Kept) -> Finding:
         for id_ in kept.applications
     }
     ids = sorted(kept.applications)
-    blocker = "|".join((Cause.OUTRANKED, *ids[:4], *([_digest(ids)] if ids[4:] else [])))
-    return Finding(summary, Fault.CONTENTION, blocker, prefixed("kept", resources.only(kept.amount, [MEMORY])), holders)
+    blocker = BlockerKey(Cause.OUTRANKED, (*ids[:4], *([digest(ids)] if ids[4:] else [])))
+    return Blocker(summary, Fault.CONTENTION, blocker, prefixed("kept", resources.only(kept.amount, [MEMORY])), holders)
 
 
-def _digest(names: Iterable[str]) -> str:
-    return hashlib.sha256("|".join(names).encode()).hexdigest()[:8]
-
-
-def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, request: Request) -> Finding:
+def _no_room(board: YarnCluster, policy: YarnPolicy, app: Application, room: NoRoom, request: Request) -> Blocker:
     if room.cause == Cause.OUTRANKED:
         owners = sorted(
             {board.reserved_nodes[node.id] for node in room.eligible if node.id in board.reserved_nodes} - {app.id}
@@ -133,13 +124,13 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
         return _kept(board, Kept(tuple(owners), amount, "holds a reservation on it"))
     where = wording.listing(request.places) if request.places else wording.partition_name(request.partition)
     size = demand(policy, request)
-    nodes = _digest(node.id for node in room.eligible) if room.eligible else "0"
-    blocker = "|".join((room.cause, request.partition, *room.short, *request.places[:4], nodes))
+    nodes = digest(node.id for node in room.eligible) if room.eligible else "0"
+    blocker = BlockerKey(room.cause, (request.partition, *room.short, *request.places[:4]), nodes)
     facts: dict[str, Fact] = (
         {"node": request.places[0]} if len(request.places) == 1 and request.places[0][0] != "/" else {}
     )
     if room.cause == Cause.NODE_UNAVAILABLE:
-        return Finding(_unavailable(board, room, request, where), Fault.CLUSTER, blocker, facts)
+        return Blocker(_unavailable(board, room, request, where), Fault.CLUSTER, blocker, facts)
     needs = wording.amounts(size, room.short)
     if room.cause == Cause.NEVER_FITS:
         return _too_large(room, size, where, blocker, facts)
@@ -157,7 +148,7 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
             ruled_out = wording.counted(len(request.barred), "node")
             rest = "the rest are full" if room.eligible else "no other would serve"
             summary = f"Its placement rule ({request.constraint}) rules out {ruled_out}, and {rest}."
-        return Finding(summary, Fault.USER, blocker, facts, holders, room.short)
+        return Blocker(summary, Fault.USER, blocker, facts, holders, room.short)
     if resources.lacking(resources.only(size, room.short), free):
         lacks = wording.listing([wording.resource_name(name) for name in room.short])
         wanted = f" and this one needs {needs}" if request.sized else ""
@@ -174,14 +165,14 @@ def _no_room(board: Board, policy: Policy, app: Application, room: NoRoom, reque
             f"No node has {needs} free: {wording.amounts(free)} {_verb(free, room.short)} stranded on {spread} "
             f"in {where}, at most {wording.amounts(most)} on one."
         )
-    return Finding(summary, Fault.CONTENTION, blocker, facts, holders, room.short)
+    return Blocker(summary, Fault.CONTENTION, blocker, facts, holders, room.short)
 
 
 def _up(room: NoRoom) -> int:
     return sum(node.up for node in room.candidates.in_place)
 
 
-def _unavailable(board: Board, room: NoRoom, request: Request, where: str) -> str:
+def _unavailable(board: YarnCluster, room: NoRoom, request: Request, where: str) -> str:
     def named(node: Node) -> str:
         state = "drained" if node.id in board.changes.drain else node.scheduler_state.lower()
         return f"{node.host} ({state}{'' if node.total else ', size not known'})"
@@ -200,9 +191,9 @@ def _unavailable(board: Board, room: NoRoom, request: Request, where: str) -> st
     return f"Every node that could take it is down: {down}."
 
 
-def _too_large(room: NoRoom, size: Resources, where: str, blocker: str, facts: dict[str, Fact]) -> Finding:
+def _too_large(room: NoRoom, size: Resources, where: str, blocker: BlockerKey, facts: dict[str, Fact]) -> Blocker:
     if not (nodes := room.candidates.in_place):
-        return Finding(
+        return Blocker(
             f"It may run only on {where}, and its partition has no such node in service.", Fault.USER, blocker, facts
         )
     # Of the nodes that have enough of all else, where there are such.
@@ -213,4 +204,4 @@ def _too_large(room: NoRoom, size: Resources, where: str, blocker: str, facts: d
         f"It asks for {wording.amounts(size, room.short)} in one container, and the largest node in {where} "
         f"has {wording.amounts(largest)}, so waiting will not help."
     )
-    return Finding(summary, Fault.USER, blocker, facts | prefixed("maximum", largest))
+    return Blocker(summary, Fault.USER, blocker, facts | prefixed("maximum", largest))

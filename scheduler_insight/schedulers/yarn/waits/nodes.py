@@ -1,17 +1,15 @@
 """Narrows the nodes for one request: up, allowed, large enough, free now."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import Policy
-from scheduler_insight.domain.resources import MEMORY, VCORES, Resources
+from scheduler_insight.domain.resources import COMMON_RESOURCES, Resources
 from scheduler_insight.domain.snapshot import Application, Node, Request
 from scheduler_insight.domain.verdict import FunnelStep
 
-COMMON_RESOURCES = {MEMORY, VCORES, "cpus", "slots"}
+from ..limits.cluster import YarnCluster
+from ..limits.common import YarnPolicy
 
 
 @dataclass(frozen=True)
@@ -33,17 +31,11 @@ class NoRoom:
     short: tuple[str, ...] = ()
 
 
-def request_shape(request: Request) -> tuple[Any, ...]:
-    """Requests of one shape can use the same nodes."""
-    where = request.partition, request.places, request.barred
-    return *request.size.items(), *request.terms.items(), *where, request.master, request.sized
-
-
-def demand(policy: Policy, request: Request) -> Resources:
+def demand(policy: YarnPolicy, request: Request) -> Resources:
     return resources.positive(resources.only(request.size, policy.counted))
 
 
-def candidates(board: Board, policy: Policy, request: Request) -> Candidates:
+def candidates(board: YarnCluster, policy: YarnPolicy, request: Request) -> Candidates:
     size = demand(policy, request)
     key = (tuple(size.items()), request.partition, request.places, request.master)
     if key not in board.node_memo:
@@ -58,7 +50,7 @@ def candidates(board: Board, policy: Policy, request: Request) -> Candidates:
     return found
 
 
-def find_node(board: Board, policy: Policy, app: Application, request: Request) -> str | NoRoom:
+def find_node(board: YarnCluster, policy: YarnPolicy, app: Application, request: Request) -> str | NoRoom:
     """A node that can take the request now, or why there is none."""
     size, found = demand(policy, request), candidates(board, policy, request)
     # Room only shrinks on one board, so nodes that were too full need no second look.
@@ -80,7 +72,7 @@ def find_node(board: Board, policy: Policy, app: Application, request: Request) 
     return no_room
 
 
-def _why_not(board: Board, request: Request, size: Resources, found: Candidates, *, promised: bool) -> NoRoom:
+def _why_not(board: YarnCluster, request: Request, size: Resources, found: Candidates, *, promised: bool) -> NoRoom:
     if not found.in_partition:
         return NoRoom(Cause.NODE_UNAVAILABLE, found, [])
     if not found.large:
@@ -100,7 +92,7 @@ def _why_not(board: Board, request: Request, size: Resources, found: Candidates,
     return NoRoom(Cause.CLUSTER_FULL if COMMON_RESOURCES & set(in_sum) else Cause.NO_NODE_FITS, found, eligible, short)
 
 
-def funnel(board: Board, policy: Policy, request: Request) -> tuple[FunnelStep, ...]:
+def funnel(board: YarnCluster, policy: YarnPolicy, request: Request) -> tuple[FunnelStep, ...]:
     size, found = demand(policy, request), candidates(board, policy, request)
     large = [node for node in found.large if node.up and node.id not in request.barred]
     return (
@@ -112,7 +104,7 @@ def funnel(board: Board, policy: Policy, request: Request) -> tuple[FunnelStep, 
     )
 
 
-def holders_on(board: Board, room: NoRoom, request: Request) -> dict[str, Resources]:
+def holders_on(board: YarnCluster, room: NoRoom, request: Request) -> dict[str, Resources]:
     """Who holds the short resource on the eligible nodes. Where containers were not read, the partition stands in."""
     eligible = {node.id for node in room.eligible}
     found = {}

@@ -13,9 +13,9 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from .causes import Cause
-from .resources import Resources
-from .snapshot import Facts
+from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.resources import Resources
+from scheduler_insight.domain.snapshot import Facts
 
 # Amounts of memory are fractions of a megabyte, and add up with rounding errors.
 SLACK = 1e-6

@@ -6,12 +6,14 @@ from copy import copy
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from scheduler_insight.domain.board import Account, Board
 from scheduler_insight.domain.causes import Cause
+from scheduler_insight.domain.cluster import Account
 from scheduler_insight.domain.resources import SLOTS
-from scheduler_insight.domain.seat_policy import SeatPolicy
-from scheduler_insight.domain.seats import SLACK, Bar, Draw, Pool, Room, Scope, Seat, Stop, by_node, fit, take
 from scheduler_insight.domain.snapshot import Application, Request
+
+from ..limits.cluster import SimulatedCell
+from ..limits.instances import SLACK, Bar, Draw, Pool, Room, Scope, Seat, Stop, by_node, fit, take
+from ..limits.policy import GridEnginePolicy
 
 T = TypeVar("T")
 
@@ -27,7 +29,7 @@ class Supply(NamedTuple):
 
 
 class Hall:
-    def __init__(self, board: Board, policy: SeatPolicy, app: Application, request: Request) -> None:
+    def __init__(self, board: SimulatedCell, policy: GridEnginePolicy, app: Application, request: Request) -> None:
         self.board = board
         self.policy = policy
         self.app = app

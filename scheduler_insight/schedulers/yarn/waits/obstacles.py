@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import Board, Changes
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import Kept, Limit, Policy
+from scheduler_insight.domain.cluster import Changes, request_shape
 from scheduler_insight.domain.resources import MEMORY
-from scheduler_insight.domain.seat_policy import SeatPolicy
 from scheduler_insight.domain.snapshot import Application, Request
 
-from .hall import Hall
-from .hindrances import Hindrance, booked, hindrances
-from .room import NoRoom, candidates, demand, find_node, request_shape
+from ..limits.cluster import YarnCluster
+from ..limits.common import YarnPolicy
+from ..limits.limit import Kept, Limit
+from .nodes import NoRoom, candidates, demand, find_node
 
-Stopper = Limit | NoRoom | Kept | Hindrance
+Stopper = Limit | NoRoom | Kept
 
 
 @dataclass(frozen=True)
@@ -25,18 +24,15 @@ class Obstacle:
     request: Request
 
 
-class Examiner:
-    def __init__(self, board: Board, policy: Policy) -> None:
+class ObstacleFinder:
+    def __init__(self, board: YarnCluster, policy: YarnPolicy) -> None:
         self.board = board
         self.policy = policy
-        self._emptied: dict[bool, Board] = {}
+        self._emptied: dict[bool, YarnCluster] = {}
         self._rooms: dict[tuple[Any, ...], str | NoRoom] = {}
 
-    def standing(self, app: Application, request: Request) -> list[Obstacle]:
+    def obstacles(self, app: Application, request: Request) -> list[Obstacle]:
         """What is the same for all applications of a shape. What waiting cannot cure comes first."""
-        if isinstance(self.policy, SeatPolicy):
-            found = hindrances(Hall(self.board, self.policy, app, request))
-            return [Obstacle(hindrance.cause, hindrance, request) for hindrance in found]
         if (key := (request_shape(request), app.id if app.id in self.board.reserved else None)) not in self._rooms:
             self._rooms[key] = find_node(self.board, self.policy, app, request)
         room = self._rooms[key]
@@ -51,14 +47,6 @@ class Examiner:
         if no_room and no_room[0].cause in (Cause.NEVER_FITS, Cause.NODE_UNAVAILABLE):
             return [*no_room, *lasting, *passing]
         return [*lasting, *passing, *no_room]
-
-    def passed_over(self, app: Application, request: Request) -> Obstacle | None:
-        """For a request that nothing else stops."""
-        if isinstance(self.policy, SeatPolicy):
-            hindrance = booked(Hall(self.board, self.policy, app, request))
-            return Obstacle(Cause.OUTRANKED, hindrance, request) if hindrance else None
-        kept = kept_from(self.board, self.policy, app, request)
-        return Obstacle(Cause.OUTRANKED, kept, request) if kept else None
 
     def _lasting(self, app: Application, request: Request, blocking: list[Limit]) -> list[Obstacle]:
         """Limits that would block on an empty cluster too."""
@@ -88,11 +76,11 @@ class Examiner:
         ]
 
 
-def kept_from(board: Board, policy: Policy, app: Application, request: Request) -> Kept | None:
+def kept_from(board: YarnCluster, policy: YarnPolicy, app: Application, request: Request) -> Kept | None:
     return policy.kept(board, app, request) or _unplaced_reservations(board, policy, app, request)
 
 
-def _unplaced_reservations(board: Board, policy: Policy, app: Application, request: Request) -> Kept | None:
+def _unplaced_reservations(board: YarnCluster, policy: YarnPolicy, app: Application, request: Request) -> Kept | None:
     """Reservations whose nodes are not known, where they could be on every node that has room."""
     size = demand(policy, request)
     located = set(board.reserved_nodes.values())

@@ -8,12 +8,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from scheduler_insight.domain import resources
-from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.resources import JOBS, Resources
-from scheduler_insight.domain.seat_policy import SeatPolicy
-from scheduler_insight.domain.seats import Pool, Room, Seated, fit
 
-from .hall import Hall
+from ..limits.cluster import SimulatedCell
+from ..limits.instances import Pool, Room, Seated, fit
+from ..limits.policy import GridEnginePolicy
+from .candidates import Hall
 
 
 class Booked(NamedTuple):
@@ -65,7 +65,7 @@ def room_from(hall: Hall, start: float, bookings: Sequence[Booked]) -> Room:
     return room
 
 
-def _bookings(board: Board, policy: SeatPolicy) -> list[Booked]:
+def _bookings(board: SimulatedCell, policy: GridEnginePolicy) -> list[Booked]:
     if (key := ("bookings", len(board.seated))) not in board.memo:
         bookings = [
             Booked(_seconds(board, b.starts), _seconds(board, b.ends), b.draws, b.title)
@@ -98,7 +98,7 @@ def _earliest(hall: Hall, before: Sequence[Booked]) -> Booked | None:
     return None
 
 
-def _tenures(board: Board) -> list[tuple[float, Mapping[str, Resources]]]:
+def _tenures(board: SimulatedCell) -> list[tuple[float, Mapping[str, Resources]]]:
     ended = {app.id for id_ in board.changes.end for app in board.named(id_)}
     running = (app for app in board.applications.values() if app.draws and app.id not in ended)
     # One that is overdue still holds its room now.
@@ -106,7 +106,7 @@ def _tenures(board: Board) -> list[tuple[float, Mapping[str, Resources]]]:
     return [*listed, *((seated.duration_s, seated.draws) for seated in board.seated)]
 
 
-def _released(board: Board, at: float) -> Mapping[str, Resources]:
+def _released(board: SimulatedCell, at: float) -> Mapping[str, Resources]:
     if (key := ("released", at, len(board.seated))) not in board.memo:
         released: dict[str, Resources] = {}
         for end, draws in _tenures(board) if at else ():
@@ -117,5 +117,5 @@ def _released(board: Board, at: float) -> Mapping[str, Resources]:
     return found
 
 
-def _seconds(board: Board, moment: datetime | None) -> float:
+def _seconds(board: SimulatedCell, moment: datetime | None) -> float:
     return (moment - board.snapshot.at).total_seconds() if moment else math.inf

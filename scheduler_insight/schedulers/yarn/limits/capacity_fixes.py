@@ -4,45 +4,52 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from scheduler_insight.domain.board import Board
 from scheduler_insight.domain.causes import Cause
-from scheduler_insight.domain.limits import Knob, Limit
 from scheduler_insight.domain.resources import MEMORY, VCORES
 from scheduler_insight.domain.snapshot import Application
+from scheduler_insight.explain.plans import Adjustment
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import number
 
 from . import queue_settings, shares
 from .capacity_checks import highest_user_weight
-from .common import above, ladder, more_applications, needed_more_of, widening
+from .cluster import YarnCluster
+from .common import above, ladder, more_applications, needed_more_of, raising, widening
+from .limit import Limit
 from .queue_settings import key, value
 
 MOST_USER_FACTOR = 100
 
 
-def knobs(board: Board, limit: Limit, app: Application, steps: Mapping[str, float]) -> list[Knob]:
+def adjustments(board: YarnCluster, limit: Limit, app: Application, steps: Mapping[str, float]) -> list[Adjustment]:
     path, partition = limit.account.queue, limit.account.partition
     if limit.cause == Cause.QUEUE_LIMIT:
         return [_maximum(board, limit, app, steps)]
     if limit.cause == Cause.USER_LIMIT:
         factor, percent = _of_users(board, path)
-        if factor.current == "-1":
+        if number(value(board, path, names.USER_FACTOR), 1) == -1:
             return [percent]
         return [factor, percent] if limit.setting.endswith(names.USER_FACTOR) else [percent, factor]
     if limit.cause == Cause.AM_LIMIT:
         current = number(value(board, path, names.AM_PERCENT, partition) or value(board, path, names.AM_PERCENT), 0.1)
-        share = _knob(board, path, "AM share", names.AM_PERCENT, above(current, 1, 0.01), partition)
+        share = _adjustment(board, path, "AM share", names.AM_PERCENT, above(current, 1, 0.01), partition)
         return [*_of_users(board, path), share] if limit.account.user else [share]
     if (
         limit.cause == Cause.APP_COUNT_LIMIT
         and path
         and queue_settings.template_of(board.snapshot.queues[path], names.PARALLEL_APPS)
     ):
-        return [_knob(board, path, "cap on running applications", names.PARALLEL_APPS, more_applications(board, limit))]
+        return [
+            _adjustment(
+                board, path, "cap on running applications", names.PARALLEL_APPS, more_applications(board, limit)
+            )
+        ]
     return []
 
 
-def _knob(board: Board, path: str, what: str, name: str, values: Iterable[float | str], partition: str = "") -> Knob:
+def _adjustment(
+    board: YarnCluster, path: str, what: str, name: str, values: Iterable[float | str], partition: str = ""
+) -> Adjustment:
     queue, title = board.snapshot.queues[path], f"{path}'s {what}"
     if template := queue_settings.template_of(queue, name, partition):
         title = f"the {what} of {path} and its siblings, in {queue.parent}'s {template},"
@@ -50,7 +57,7 @@ def _knob(board: Board, path: str, what: str, name: str, values: Iterable[float 
     return ladder(queue.parent if template else path, title, setting, current, values)
 
 
-def _of_users(board: Board, path: str) -> list[Knob]:
+def _of_users(board: YarnCluster, path: str) -> list[Adjustment]:
     factor, percent = (
         number(value(board, path, names.USER_FACTOR), 1),
         number(value(board, path, names.USER_PERCENT), 100),
@@ -59,12 +66,12 @@ def _of_users(board: Board, path: str) -> list[Knob]:
     factors = above(1 if factor == -1 else factor, MOST_USER_FACTOR, 0.1)
     percents = above(percent, 100 // highest_user_weight(board, path), 1)
     return [
-        _knob(board, path, names.USER_FACTOR, names.USER_FACTOR, factors),
-        _knob(board, path, names.USER_PERCENT, names.USER_PERCENT, percents),
+        _adjustment(board, path, names.USER_FACTOR, names.USER_FACTOR, factors),
+        _adjustment(board, path, names.USER_PERCENT, names.USER_PERCENT, percents),
     ]
 
 
-def _maximum(board: Board, limit: Limit, app: Application, steps: Mapping[str, float]) -> Knob:
+def _maximum(board: YarnCluster, limit: Limit, app: Application, steps: Mapping[str, float]) -> Adjustment:
     path, partition = limit.account.queue, limit.account.partition
     if not shares.maximum(board, board.lineage(path)[-1], partition):
         return _open_partition(board, path, partition)
@@ -78,28 +85,28 @@ def _maximum(board: Board, limit: Limit, app: Application, steps: Mapping[str, f
         if not current:
             # It is the form of the capacity that makes YARN read the maximum as amounts.
             first[key(board, path, names.SHARE, partition)] = names.absolute_text({MEMORY: 0, VCORES: 0})
-    knob = _knob(
+    adjustment = _adjustment(
         board, path, "maximum capacity" + f" on {partition}" * bool(partition), names.MAXIMUM_SHARE, values, partition
     )
-    return replace(knob, steps=[{**first, **step} for step in knob.steps])
+    return replace(adjustment, steps=[{**first, **step} for step in adjustment.steps])
 
 
-def _open_partition(board: Board, leaf: str, partition: str) -> Knob:
+def _open_partition(board: YarnCluster, leaf: str, partition: str) -> Adjustment:
     """No queue has a capacity on the partition. Siblings' capacities must add up to 100, so one branch gets all."""
     settings = _access(board, leaf, partition)
     for path in reversed(board.lineage(leaf)):
         usual = _capacity(board, path) if "." in path else ""
         everything = names.absolute_text({MEMORY: 0, **board.total(partition)}) if usual.startswith("[") else "100"
         settings[key(board, path, names.SHARE, partition)] = "1w" if usual.endswith("w") else everything
-    knob = _knob(board, leaf, f"capacity on {partition}", names.SHARE, (), partition)
-    return Knob("", knob.title, "0", [settings] if partition else [])
+    adjustment = _adjustment(board, leaf, f"capacity on {partition}", names.SHARE, (), partition)
+    return raising("", adjustment.title, "0", [settings] if partition else [])
 
 
-def _capacity(board: Board, path: str) -> str:
+def _capacity(board: YarnCluster, path: str) -> str:
     return value(board, path, names.SHARE) or ""
 
 
-def _access(board: Board, path: str, partition: str) -> dict[str, str]:
+def _access(board: YarnCluster, path: str, partition: str) -> dict[str, str]:
     """A queue may use only partitions that its parent may."""
     found = {}
     for level in reversed(board.lineage(path)[:-1]) if partition else ():

@@ -1,26 +1,33 @@
 """Verdicts on live jobs that a state letter decides: in error, on a lost host, suspended, being sent or deleted."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from scheduler_insight.domain import wording
+from scheduler_insight.domain.blockers import BlockerKey
 from scheduler_insight.domain.causes import Basis, Cause, Fault, State
+from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.rules import Match
-from scheduler_insight.domain.seat_policy import Trouble
 from scheduler_insight.domain.snapshot import Application, Snapshot
-from scheduler_insight.domain.soundness import shortened
 from scheduler_insight.domain.verdict import Fix, Verdict
 
+from ..limits import jsv
+from ..limits.cell import Cell
+from ..limits.commands import submitting_again
 from ..reading.configuration import items
-from . import jsv
-from .cell import Cell
-from .commands import submitting_again
 
 NOT_ALTERABLE = (
     "The server JSV lets nobody change that in this job. Mend the cause and clear the error, or submit it again."
 )
+
+
+class Trouble(Struct, frozen=True):
+    verdict: Verdict
+    holders: Mapping[str, Resources] = field(default_factory=dict)
 
 
 def trouble(snapshot: Snapshot, cell: Cell, app: Application, match: Match | None) -> Trouble | None:
@@ -114,5 +121,7 @@ def _suspended_with_queue(snapshot: Snapshot, cell: Cell, app: Application) -> T
     queues = wording.listing(sorted({snapshot.applications[id_].queue for id_ in superior}))
     summary = f"It is suspended while {queues} is in use on its host, because {app.queue} is subordinate to it."
     fix = Fix("Wait for those jobs to end, or delete them.", command=shlex.join(["qdel", *sorted(superior)]))
-    blocker = shortened("|".join((Cause.PREEMPTED, app.queue, *sorted(hosts))))
-    return Trouble(replace(verdict, summary=summary, fixes=(fix,), blocker=blocker), superior)
+    blocker = BlockerKey(Cause.PREEMPTED, (app.queue, *sorted(hosts)))
+    return Trouble(
+        replace(verdict, summary=summary, fixes=(fix,), blocker=blocker.id, blocker_group=blocker.group()), superior
+    )
