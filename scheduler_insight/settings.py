@@ -56,7 +56,7 @@ if PUBLIC.scheme == "https":
     SECURE_HSTS_SECONDS = HSTS_S
 # They ask for HSTS on every subdomain and for preloading, which is for the domain's owner to decide.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
-CSRF_FAILURE_VIEW = "scheduler_insight.web.site.refusals.stale_form"
+CSRF_FAILURE_VIEW = "scheduler_insight.web.refusals.stale_form"
 
 DATABASES: dict[str, Any] = {
     "default": environment.database() or {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "insight.sqlite3"}
@@ -84,10 +84,10 @@ INSTALLED_APPS = [
     "scheduler_insight.clusters",
     "scheduler_insight.jobs",
     "scheduler_insight.catalogue",
-    "scheduler_insight.ledger",
+    "scheduler_insight.shares",
     "scheduler_insight.problems",
     "scheduler_insight.alerts",
-    "scheduler_insight.polling",
+    "scheduler_insight.worker",
     "scheduler_insight.web",
     "scheduler_insight.api",
     "scheduler_insight.cli",
@@ -179,7 +179,7 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
 AXES_SENSITIVE_PARAMETERS: list[str] = []
 AXES_WHITELIST_CALLABLE = "scheduler_insight.accounts.lockout.is_exempt"
-AXES_LOCKOUT_CALLABLE = "scheduler_insight.web.site.refusals.locked_out"
+AXES_LOCKOUT_CALLABLE = "scheduler_insight.web.refusals.locked_out"
 
 LOGIN_DOMAINS = [domain.lower().removeprefix("@") for domain in environment.words("LOGIN_DOMAINS")]
 DEFAULT_ROLE = environment.choice("DEFAULT_ROLE", "user", "viewer", "none")

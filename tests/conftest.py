@@ -16,6 +16,8 @@ from .support.processes import Installation
 from .support.server import RecordedServer
 from .support.services import Postgres, Redis, new_database
 
+pytest_plugins = ["tests.support.oncall"]
+
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

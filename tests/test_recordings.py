@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from scheduler_insight.jobs.queries import find_job
-from scheduler_insight.polling.recordings import open_replay
+from scheduler_insight.worker.recordings import open_replay
 from tests.support.jobs import present
 
 from .support.recordings import RECORDINGS
@@ -22,6 +22,7 @@ def test_the_recordings_are_there():
 def test_state_cause_facts_holders_and_words_are_as_staged(db, truth):
     expected = json.loads(truth.read_text())["expect"]
     replay = open_replay(truth.with_name("frames.jsonl.xz"), "lab")
+    assert all(0 <= case["frame"] < replay.frames for case in expected)
     for number, poll in enumerate(replay.polls()):
         assert poll.trouble != "internal"
         for case in (case for case in expected if case["frame"] == number):

@@ -4,7 +4,7 @@ from django.conf import settings
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 
-from .sight import sight_of
+from .roles import permissions_of
 
 
 class SignedIn(IsAuthenticated):
@@ -14,7 +14,7 @@ class SignedIn(IsAuthenticated):
 
 def may_edit(user: Any) -> bool:
     """Operators and admins."""
-    return sight_of(user).may_operate
+    return permissions_of(user).may_operate
 
 
 def may_try_edits(user: Any) -> bool:

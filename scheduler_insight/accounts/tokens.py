@@ -14,7 +14,7 @@ from scheduler_insight.domain import regex
 
 from .models import Token
 
-MOST_TOKENS = 50
+MAX_TOKENS = 50
 SECRET_BYTES = 24
 SECRET = regex.compile(f"[0-9a-f]{{{2 * SECRET_BYTES}}}")
 
@@ -23,8 +23,8 @@ def create_token(user: User, name: str = "", lifetime: timedelta | None = None, 
     """Raises `ValidationError`."""
     if not user.is_active:
         raise ValidationError(f"{user} is disabled; enable the account first.")
-    if user.tokens.count() >= MOST_TOKENS:
-        raise ValidationError(f"An account may have {MOST_TOKENS} tokens; revoke one first.")
+    if user.tokens.count() >= MAX_TOKENS:
+        raise ValidationError(f"An account may have {MAX_TOKENS} tokens; revoke one first.")
     secret = secrets.token_hex(SECRET_BYTES)
     token = Token(user=user, name=name, digest=_digest(secret), form_id=form_id)
     token.expires_at = None if lifetime is None else timezone.now() + lifetime

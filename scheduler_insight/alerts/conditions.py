@@ -11,9 +11,9 @@ from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.state import state_at
 from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain import wording
-from scheduler_insight.problems.console import Sighting, sightings, with_pictures
+from scheduler_insight.problems.console import ProblemView, sightings, with_pictures
+from scheduler_insight.problems.description import ranked
 from scheduler_insight.problems.models import Failure, Kind, Thresholds
-from scheduler_insight.problems.picture import ranked
 from scheduler_insight.problems.record.disk import MAKE_ROOM
 from scheduler_insight.storage.rows import batches
 
@@ -27,7 +27,7 @@ FAILURES_WITHIN = timedelta(hours=1)
 EASED_BELOW = 0.5
 
 
-class Words(NamedTuple):
+class AlertText(NamedTuple):
     title: str
     text: str
     path: str
@@ -38,15 +38,15 @@ class Condition(NamedTuple):
     key: str
     # A condition that is not grave opens no alert, but keeps one open.
     grave: bool
-    about: Sighting | Words
+    about: ProblemView | AlertText
 
     @property
-    def words(self) -> Words:
-        return self.about if isinstance(self.about, Words) else _of_problem(self.about)
+    def words(self) -> AlertText:
+        return self.about if isinstance(self.about, AlertText) else _of_problem(self.about)
 
     @property
     def path(self) -> str:
-        return self.about.path if isinstance(self.about, Words) else _path_of_problem(self.about)
+        return self.about.path if isinstance(self.about, AlertText) else _path_of_problem(self.about)
 
 
 def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
@@ -58,7 +58,9 @@ def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
         if kind == Kind.NODE:
             yield Condition(Topic.SUSPECT_NODE, key, unheeded, found)
         elif kind == Kind.DISK:
-            said = Words(found.picture.title, f"{found.picture.summary}\nNext: {MAKE_ROOM}", _path_of_problem(found))
+            said = AlertText(
+                found.description.title, f"{found.description.summary}\nNext: {MAKE_ROOM}", _path_of_problem(found)
+            )
             yield Condition(Topic.PROBLEM, key, unheeded, said)
         elif kind == Kind.WAIT:
             yield Condition(Topic.PROBLEM, key, unheeded and found.lost_s >= thresholds.alert_lost_s, found)
@@ -70,7 +72,7 @@ def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
     for row in cluster.discrepancies.filter(ended_at=None):
         text = f"{_one_line(row.summary)}\nSince {spoken(row.started_at)}."
         yield Condition(
-            Topic.DISCREPANCY, row.key, True, Words(row.title, text, path_of("discrepancies", cluster.name))
+            Topic.DISCREPANCY, row.key, True, AlertText(row.title, text, path_of("discrepancies", cluster.name))
         )
     if words := _staleness(cluster, now):
         yield Condition(Topic.STALE, "", True, words)
@@ -93,7 +95,7 @@ def path_of(page: str, *args: object) -> str:
     return reverse(page, args=args).removeprefix(get_script_prefix())
 
 
-def _staleness(cluster: Cluster, now: datetime) -> Words | None:
+def _staleness(cluster: Cluster, now: datetime) -> AlertText | None:
     if cluster.recording or cluster.paused:
         return None
     since = cluster.read_at or cluster.polls.order_by("at").values_list("at", flat=True).first() or cluster.next_poll_at
@@ -105,36 +107,38 @@ def _staleness(cluster: Cluster, now: datetime) -> Words | None:
         return None
     last = f"It was last read at {spoken(cluster.read_at)}." if cluster.read_at else "It has never been read."
     why = cluster.error or "Nothing polls it: check that serve, or the worker and beat, are running."
-    return Words("The collector is stale", f"{last}\n{why}", path_of("health", cluster.name))
+    return AlertText("The collector is stale", f"{last}\n{why}", path_of("health", cluster.name))
 
 
-def _of_problem(found: Sighting) -> Words:
+def _of_problem(found: ProblemView) -> AlertText:
     with_pictures([found])
-    picture, count = found.picture, found.reading.count
+    description, count = found.description, found.reading.count
     noun, state = ("run", "failed") if found.counts_failures else ("application", "waiting")
     start = f"{'before ' * found.problem.start_unseen}{spoken(found.started_at)}"
     since = f", back since {spoken(found.back_since)} (first seen {start})" if found.back_since else f" since {start}"
     lines = [
-        f"{picture.example.name or picture.example.id}: {picture.summary}" if picture.example else picture.summary,
+        f"{description.example.name or description.example.id}: {description.summary}"
+        if description.example
+        else description.summary,
         f"{wording.counted(count, noun)} {state}{since}; {wording.duration(found.lost_s)} lost.",
     ]
-    if compared := picture.comparison:
+    if compared := description.comparison:
         lines.append(f"Other nodes failed {compared.peers_failed:,} of their latest {compared.peers_runs:,}.")
-    if picture.users:
-        lines.append(f"Affects {wording.listing(list(ranked(picture.users)))}.")
-    if picture.held_by:
-        lines.append(f"Held by {wording.listing(picture.held_by)}.")
-    if picture.fix:
+    if description.users:
+        lines.append(f"Affects {wording.listing(list(ranked(description.users)))}.")
+    if description.held_by:
+        lines.append(f"Held by {wording.listing(description.held_by)}.")
+    if description.fix:
         # A message is reworded for its service, so the command is left to the page.
-        lines.append(f"Next: {picture.fix.summary}")
+        lines.append(f"Next: {description.fix.summary}")
     if found.advice:
         lines.append(f"At this site: {found.advice}")
     if found.runbook:
         lines.append(f"Runbook: {found.runbook}")
-    return Words(picture.title, "\n".join(map(_one_line, lines)), _path_of_problem(found))
+    return AlertText(description.title, "\n".join(map(_one_line, lines)), _path_of_problem(found))
 
 
-def _path_of_problem(found: Sighting) -> str:
+def _path_of_problem(found: ProblemView) -> str:
     return path_of("problem", found.cluster.name, found.problem.pk)
 
 

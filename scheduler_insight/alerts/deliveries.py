@@ -17,13 +17,13 @@ from .queries import silences_at
 log = logging.getLogger(__name__)
 
 FIRST_RETRY, LONGEST_RETRY = timedelta(seconds=30), timedelta(minutes=30)
-MOST_ATTEMPTS = 12
+MAX_ATTEMPTS = 12
 # A sender that dies leaves its claim for this long.
 CLAIM = timedelta(minutes=2)
 # Senders' clocks may differ by this much. A time further ahead was stored before the clock was set back.
 CLOCK_SLACK = timedelta(minutes=1)
 ROUND_S = 15
-MOST_IN_A_ROUND = 200
+MAX_IN_A_ROUND = 200
 PENDING, OPENED, CLOSED = Delivery.Status.PENDING, Delivery.Event.OPENED, Delivery.Event.CLOSED
 
 
@@ -36,11 +36,11 @@ def deliver_due(now: datetime) -> None:
         .exclude(pk__in=_hold_back_silenced(now))
     )
     deadline, failing = time.monotonic() + ROUND_S, set[int]()
-    for delivery in due.select_related("destination", "alert__cluster").order_by("attempts", "pk")[:MOST_IN_A_ROUND]:
+    for delivery in due.select_related("destination", "alert__cluster").order_by("attempts", "pk")[:MAX_IN_A_ROUND]:
         if time.monotonic() > deadline:
             return
         if delivery.destination_id not in failing and _claim(delivery, now):
-            _attempt(delivery, now, retries=delivery.attempts < MOST_ATTEMPTS)
+            _attempt(delivery, now, retries=delivery.attempts < MAX_ATTEMPTS)
             failing |= {delivery.destination_id} if delivery.undelivered else set()
 
 

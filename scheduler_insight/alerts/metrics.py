@@ -10,10 +10,10 @@ from prometheus_client.registry import Collector
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain.causes import LIVE_STATES
-from scheduler_insight.ledger.balances import USER
-from scheduler_insight.ledger.periods import book_of
 from scheduler_insight.problems.console import sightings
-from scheduler_insight.problems.models import Kind, Watch
+from scheduler_insight.problems.models import Kind, TrackerState
+from scheduler_insight.shares.balances import USER
+from scheduler_insight.shares.periods import book_of
 
 from .models import Alert, Destination, Topic
 from .queries import undelivered
@@ -80,7 +80,9 @@ def _load(cluster: Cluster) -> Iterator[Sample]:
         yield "applications", (state.value,), cluster.totals["states"].get(state, 0)
     for word in ("up", "down"):
         yield "nodes", (word,), cluster.totals[f"nodes_{word}"]
-    for cause, queue, count in Watch.objects.filter(cluster=cluster).values_list("waiting", flat=True).first() or ():
+    for cause, queue, count in (
+        TrackerState.objects.filter(cluster=cluster).values_list("waiting", flat=True).first() or ()
+    ):
         yield "waiting_applications", (cause, queue), count
     standings = book.open_standings.standings if (book := book_of(cluster)) else []
     # A role with children and tasks of its own has two standings, and the sum of its subtree is the one that counts.

@@ -4,7 +4,7 @@ from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import REFUSALS, sight_of
+from scheduler_insight.accounts.roles import REFUSALS, permissions_of
 
 
 def needs(role: Role, *, to_write: Role | None = None) -> type[BasePermission]:
@@ -15,6 +15,6 @@ def needs(role: Role, *, to_write: Role | None = None) -> type[BasePermission]:
             writes = request.method not in SAFE_METHODS
             least = to_write if writes and to_write else role
             self.message = REFUSALS[least]
-            return sight_of(request.user).may_open(least, writes=writes)
+            return permissions_of(request.user).may_open(least, writes=writes)
 
     return Needs

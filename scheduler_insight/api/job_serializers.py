@@ -12,7 +12,7 @@ from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.jobs.masking import masked
 from scheduler_insight.jobs.verdicts import DatedVerdict
 from scheduler_insight.jobs.view import JobView, readings_of, runs_of
-from scheduler_insight.polling.questions import full_verdict
+from scheduler_insight.queries.verdicts import full_verdict
 
 from .schema import reference
 from .serializers import own_of

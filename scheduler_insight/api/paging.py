@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.dateparse import parse_datetime
 from rest_framework.exceptions import NotFound
-from rest_framework.pagination import CursorPagination
+from rest_framework.pagination import CursorPagination, LimitOffsetPagination
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
@@ -45,6 +45,13 @@ class Paging(CursorPagination):
         return {"type": "object", "required": ["next", "results"], "properties": {"next": following, "results": schema}}
 
 
+class Ranking(LimitOffsetPagination):
+    """A ranking moves with each poll, so it has no cursor that would hold."""
+
+    default_limit = Paging.page_size
+    max_limit = Paging.max_page_size
+
+
 class DatedPaging(Paging):
     """For rows that are indexed by their time."""
 
@@ -57,7 +64,7 @@ class DatedPaging(Paging):
             return False
 
 
-class MarkedPaging(Paging):
+class PositionPaging(Paging):
     """For rows that no single queryset holds."""
 
     following: str | None = None
@@ -76,7 +83,7 @@ class MarkedPaging(Paging):
         return self.following and replace_query_param(self.base_url or "", self.cursor_query_param, self.following)
 
 
-class PlacePaging(MarkedPaging):
+class PlacePaging(PositionPaging):
     def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:
         cursor, size = self.begin(request)
         below = self.key_from(cursor) if cursor else math.inf
@@ -85,7 +92,7 @@ class PlacePaging(MarkedPaging):
         return rows[:size]
 
 
-class ApplicationPaging(MarkedPaging):
+class ApplicationPaging(PositionPaging):
     """Live applications, newest first, and then ended ones by their end. A page may be short and still have a next."""
 
     def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:
@@ -104,7 +111,7 @@ class ApplicationPaging(MarkedPaging):
         return views_of(state, [*live, *ended])
 
 
-class SeriesPaging(MarkedPaging):
+class SeriesPaging(PositionPaging):
     """For `Entries`."""
 
     def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:
@@ -116,7 +123,7 @@ class SeriesPaging(MarkedPaging):
         return found[:size]
 
 
-class SpanPaging(MarkedPaging):
+class SpanPaging(PositionPaging):
     """For a job's spans, several of which can start at one moment. The cursor counts those that came before."""
 
     def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:

@@ -3,7 +3,7 @@ from typing import Any
 
 from rest_framework.renderers import JSONRenderer
 
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.jobs.mask import Mask
 
 
@@ -17,6 +17,6 @@ class MaskingRenderer(JSONRenderer):
         # An error holds only our own words, and what the reader sent.
         if context.get("response") and context["response"].status_code < 300:
             states = getattr(context["view"], "shown_states", ())
-            data = Mask(states, sight_of(context["request"].user).own).apply(data)
+            data = Mask(states, permissions_of(context["request"].user).own).apply(data)
         rendered: bytes = super().render(data, accepted_media_type, renderer_context)
         return rendered

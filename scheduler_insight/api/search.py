@@ -6,10 +6,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.clusters.state import all_states
-from scheduler_insight.jobs.search import LONGEST_TEXT, MOST_OF_A_KIND, search, tidied
-from scheduler_insight.polling.questions import for_reader
+from scheduler_insight.jobs.search import LONGEST_TEXT, MAX_OF_A_KIND, search, tidied
+from scheduler_insight.queries.verdicts import for_reader
 
 from .job_serializers import ApplicationSerializer
 from .rewind import AT, asked_at
@@ -24,7 +24,7 @@ class SearchText(serializers.Serializer[Any]):
 
 class HitsSerializer(serializers.Serializer[Any]):
     cluster = serializers.CharField(source="state.cluster.name")
-    applications = ApplicationSerializer(many=True, help_text=f"At most {MOST_OF_A_KIND}, as of the other kinds.")
+    applications = ApplicationSerializer(many=True, help_text=f"At most {MAX_OF_A_KIND}, as of the other kinds.")
     users = serializers.ListField(child=serializers.CharField())
     queues = QueueSerializer(many=True)
     nodes = NodeSerializer(many=True)
@@ -43,12 +43,12 @@ class Search(APIView):
     @extend_schema(parameters=[SearchText, AT], responses=SearchSerializer)
     def get(self, request: Request) -> Response:
         """Jobs, users, queues and nodes, for each cluster."""
-        asked, sight = SearchText(data=request.query_params), sight_of(request.user)
+        asked, permissions = SearchText(data=request.query_params), permissions_of(request.user)
         asked.is_valid(raise_exception=True)
         states, unobserved = all_states(asked_at(request))
         self.shown_states = states
-        found = search([(one, sight.own(one.cluster.name)) for one in states], tidied(asked.validated_data["q"]))
+        found = search([(one, permissions.own(one.cluster.name)) for one in states], tidied(asked.validated_data["q"]))
         for hits in found:
-            for_reader(hits.state, hits.applications, sight.own(hits.state.cluster.name), holders=True)
+            for_reader(hits.state, hits.applications, permissions.own(hits.state.cluster.name), holders=True)
         whole = {"next": None, "results": found, "unobserved": [state.cluster.name for state in unobserved]}
         return Response(SearchSerializer(whole, context={"request": request}).data)

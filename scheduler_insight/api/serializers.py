@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.clusters.models import Cluster, Node, Poll, Queue, SettingsVersion, StateSpan
 from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.jobs.masking import Own, sees
@@ -11,7 +11,7 @@ from scheduler_insight.jobs.masking import Own, sees
 def own_of(serializer: serializers.Field[Any, Any, Any, Any], cluster: Cluster) -> Own:
     """Commands serialize without a request, and see all."""
     request = serializer.context.get("request")
-    return sight_of(request.user).own(cluster.name) if request else None
+    return permissions_of(request.user).own(cluster.name) if request else None
 
 
 class ClusterSerializer(serializers.Serializer[ClusterState]):

@@ -12,14 +12,14 @@ from scheduler_insight.jobs.usage import GROUPS, day_of, usage_by
 
 from .views import InCluster
 
-MOST_DAYS = 36_500
+MAX_DAYS = 36_500
 
 
 class UsageQuestion(serializers.Serializer[Any]):
     by = serializers.ChoiceField(GROUPS, default=GROUPS[0])
     days = serializers.IntegerField(
         min_value=1,
-        max_value=MOST_DAYS,
+        max_value=MAX_DAYS,
         required=False,
         help_text="From the start of the day, in UTC, so many days ago. Default: all.",
     )

@@ -9,11 +9,11 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import REFUSALS
+from scheduler_insight.accounts.roles import REFUSALS
 from scheduler_insight.domain.verdict import Gauge
 from scheduler_insight.jobs.masking import sees
 from scheduler_insight.jobs.people import activity_of, holdings_of, knows_user
-from scheduler_insight.polling.questions import scene_of
+from scheduler_insight.queries.verdicts import loaded_snapshot
 
 from .schema import reference
 from .views import InCluster
@@ -43,12 +43,12 @@ class ClusterUser(InCluster, APIView):
             raise PermissionDenied(REFUSALS[Role.VIEWER])
         if self.own is None and not knows_user(state, None, id):
             raise NotFound("No poll has seen a job of this user.")
-        scene = scene_of(state)
+        loaded = loaded_snapshot(state)
         found = {
             "id": id,
             **activity_of(state, id)._asdict(),
             "holds": {queue.path: held for queue, held in holdings_of(state, id)},
-            "limits": scene.limits(id) if scene else [],
-            "limits_at": scene and scene.snapshot.at,
+            "limits": loaded.limits(id) if loaded else [],
+            "limits_at": loaded and loaded.snapshot.at,
         }
         return Response(ClusterUserSerializer(found).data)

@@ -7,7 +7,7 @@ from rest_framework import generics
 from rest_framework.exceptions import NotFound
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.clusters import filters, queries
 from scheduler_insight.clusters.models import Cluster, Node, Poll, Queue, SettingsVersion, StateSpan
 from scheduler_insight.clusters.state import ClusterState, state_at
@@ -18,7 +18,7 @@ from scheduler_insight.jobs.mask import Mask
 from scheduler_insight.jobs.masking import Own
 from scheduler_insight.jobs.models import AllocationAttempt, Job
 from scheduler_insight.jobs.queries import find_job
-from scheduler_insight.polling.questions import for_reader
+from scheduler_insight.queries.verdicts import for_reader
 
 from . import job_serializers, serializers
 from .guards import needs
@@ -41,7 +41,7 @@ class InCluster:
             raise NotFound("There is no such cluster.")
         state, query = as_asked(self.request, cluster, gaps_too=self.gaps_too), self.request.query_params
         named = self.kwargs.get("id") if self.of == "queue" else query.get("tenant")
-        if Mask([state], sight_of(self.request.user).own).hidden_queue(named):
+        if Mask([state], permissions_of(self.request.user).own).hidden_queue(named):
             raise NotFound(f"No poll {'had' if state.at else 'has'} seen this queue.")
         return state
 
@@ -55,7 +55,7 @@ class InCluster:
 
     @cached_property
     def own(self) -> Own:
-        return sight_of(self.request.user).own(self.cluster.name)
+        return permissions_of(self.request.user).own(self.cluster.name)
 
     @cached_property
     def subject(self) -> Any:

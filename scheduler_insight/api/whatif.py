@@ -14,8 +14,8 @@ from scheduler_insight.accounts.models import Role
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
 from scheduler_insight.explain.model import NewRequest
 from scheduler_insight.explain.whatif import Answer
-from scheduler_insight.polling import whatif
 
+from . import whatif
 from .guards import needs
 from .rewind import AT
 from .schema import reference
@@ -38,13 +38,13 @@ class WhatIfRequestSerializer(StrictSerializer):
     user = serializers.CharField(max_length=200, allow_blank=True, default="")
     memory_mb = serializers.IntegerField(
         min_value=1,
-        max_value=whatif.MOST_MEMORY_MB,
+        max_value=whatif.MAX_MEMORY_MB,
         required=False,
         help_text="YARN needs it. On Grid Engine, for one slot.",
     )
-    vcores = serializers.IntegerField(min_value=1, max_value=whatif.MOST_CORES, default=1)
-    gpus = serializers.IntegerField(min_value=0, max_value=whatif.MOST_CORES, default=0)
-    containers = serializers.IntegerField(min_value=1, max_value=whatif.MOST_CONTAINERS, default=1)
+    vcores = serializers.IntegerField(min_value=1, max_value=whatif.MAX_CORES, default=1)
+    gpus = serializers.IntegerField(min_value=0, max_value=whatif.MAX_CORES, default=0)
+    containers = serializers.IntegerField(min_value=1, max_value=whatif.MAX_CONTAINERS, default=1)
     partition = serializers.CharField(max_length=255, allow_blank=True, default="")
     master = serializers.BooleanField(
         default=False, help_text="A new application's master, rather than more containers."
@@ -58,7 +58,7 @@ class WhatIfSerializer(StrictSerializer):
     request = WhatIfRequestSerializer(required=False)
     settings = serializers.DictField(child=serializers.CharField(max_length=1000), default=dict)
     drain = serializers.ListField(
-        child=serializers.CharField(max_length=300), default=list, max_length=whatif.MOST_DRAINED
+        child=serializers.CharField(max_length=300), default=list, max_length=whatif.MAX_DRAINED
     )
 
 

@@ -12,8 +12,8 @@ from scheduler_insight.domain.snapshot import Level
 from scheduler_insight.schedulers.base import Scheduler
 
 LEVELS = get_args(Level)
-MOST_CHARACTERS = 4000
-MOST_ITEMS = 50
+MAX_CHARACTERS = 4000
+MAX_ITEMS = 50
 UNSTORABLE = regex.compile(r"[\x00\x{d800}-\x{dfff}]")
 # Django takes no host without a dot, and a site's wiki may have none.
 BARE_HOST = regex.compile(r"^(https?://[\pL\pN_-]+)([:/]|$)")
@@ -43,10 +43,10 @@ def _too_much(rule: Rule) -> Iterator[tuple[str, str]]:
     for name in rule.__struct_fields__:
         value = getattr(rule, name)
         items = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, tuple) else [value]
-        if len(items) > MOST_ITEMS:
-            yield name, f"Give at most {MOST_ITEMS}."
-        elif any(len(str(item)) > MOST_CHARACTERS for item in items):
-            yield name, f"Write at most {MOST_CHARACTERS:,} characters."
+        if len(items) > MAX_ITEMS:
+            yield name, f"Give at most {MAX_ITEMS}."
+        elif any(len(str(item)) > MAX_CHARACTERS for item in items):
+            yield name, f"Write at most {MAX_CHARACTERS:,} characters."
         elif any(UNSTORABLE.search(str(item)) for item in items):
             yield name, "It holds a character that is not text."
 

@@ -1,12 +1,12 @@
 """The scheduler's messages that no rule matches, folded into templates."""
 
 import hashlib
+import operator
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from drain3.drain import Drain
 from msgspec import Struct
 
 from scheduler_insight.clusters.models import Cluster
@@ -25,11 +25,11 @@ from . import layers
 from .layers import Edits
 
 # Of each kind, for each cluster.
-MOST_MESSAGES = 2000
-MOST_WORDS = 40
-MOST_LINKS = 3
+MAX_MESSAGES = 2000
+MAX_WORDS = 40
+MAX_LINKS = 3
 ANY = "<*>"
-# The share of words that two messages must have in common. Drain's own 0.4 folds unlike errors together.
+# The share of words that two messages must have in common.
 LIKENESS = 0.7
 DIGITS = frozenset("0123456789")
 KEY_WORD = regex.compile(r"[a-z]{3,20}")
@@ -88,12 +88,12 @@ def inbox(edits: Edits) -> Inbox:
 def _messages(cluster: Cluster) -> Iterator[Message]:
     """A run that ended as its application did counts once."""
     state = state_at(cluster)
-    jobs = load(cluster, ended_jobs(state).order_by("-since", "-pk")[:MOST_MESSAGES])
+    jobs = load(cluster, ended_jobs(state).order_by("-since", "-pk")[:MAX_MESSAGES])
     details = [job.detail for job in jobs]
     said = [(d.app.id, moment(d.since), d.app.statement) for d in details if d.app.statement and d.app.diagnostics]
     said += [(d.app.id, moment(d.since), run.statement) for d in details for run in d.app.runs if run.statement]
     attempts = AllocationAttempt.objects.filter(reason__cluster=cluster).exclude(reason__outcome="allocated")
-    for attempt in attempt_views(state, attempts.order_by("-pk").values(*COLUMNS)[:MOST_MESSAGES]):
+    for attempt in attempt_views(state, attempts.order_by("-pk").values(*COLUMNS)[:MAX_MESSAGES]):
         statement = Statement(families=("wait", "attempt"), text=attempt.text)
         said.append((attempt.application or "", attempt.last_at, statement))
     if snapshot := latest_snapshot(cluster):
@@ -103,21 +103,16 @@ def _messages(cluster: Cluster) -> Iterator[Message]:
             if app.live
             for statement in (app.statement, *(run.statement for run in app.runs))
             if statement
-        ][:MOST_MESSAGES]
+        ][:MAX_MESSAGES]
     # An application's text is its last run's, with a closing sentence after it.
     distinct = {(id_, tuple(statement.text.split())[:8]): (id_, at, statement) for id_, at, statement in reversed(said)}
     return (Message(cluster, *item) for item in distinct.values() if item[2].text.strip())
 
 
 def _folded(kind: str, family: str, messages: list[Message]) -> Iterator[Unmatched]:
-    drain = Drain(sim_th=LIKENESS, param_str=ANY)
-    groups: defaultdict[int, list[Message]] = defaultdict(list)
-    for message in messages:
-        words = (word if DIGITS.isdisjoint(word) else ANY for word in message.statement.text.split()[:MOST_WORDS])
-        groups[drain.add_log_message(" ".join(words))[0].cluster_id].append(message)
-    for found in drain.clusters:
-        group = sorted(groups[found.cluster_id], key=lambda message: message.at, reverse=True)
-        template, example = found.get_template(), " ".join(group[0].statement.text.split())
+    for words, members in _templates(messages):
+        group = sorted(members, key=lambda message: message.at, reverse=True)
+        template, example = " ".join(words), " ".join(group[0].statement.text.split())
         id_ = hashlib.sha256(f"{kind} {family} {template}".encode()).hexdigest()[:12]
         named = dict.fromkeys(Seen(m.cluster.name, m.application) for m in group if m.application)
         draft = {
@@ -125,15 +120,30 @@ def _folded(kind: str, family: str, messages: list[Message]) -> Iterator[Unmatch
             "scheduler": kind,
             "family": family,
             "cause": Cause.OTHER.value,
-            "pattern": _pattern(found.log_template_tokens, group),
+            "pattern": _pattern(words, group),
             "examples": [example],
         }
-        yield Unmatched(id_, kind, template, len(group), group[0].at, example, list(named)[:MOST_LINKS], draft)
+        yield Unmatched(id_, kind, template, len(group), group[0].at, example, list(named)[:MAX_LINKS], draft)
 
 
-def _pattern(words: tuple[str, ...], group: list[Message]) -> str:
+def _templates(messages: list[Message]) -> list[tuple[list[str], list[Message]]]:
+    """Messages fold together if they have as many words, the same first one, and most of the others in common."""
+    found: defaultdict[tuple[int, str], list[tuple[list[str], list[Message]]]] = defaultdict(list)
+    for message in messages:
+        words = [word if DIGITS.isdisjoint(word) else ANY for word in message.statement.text.split()[:MAX_WORDS]]
+        for template, members in (known := found[len(words), words[0]]):
+            if sum(map(operator.eq, template, words)) >= LIKENESS * len(words):
+                template[:] = [ours if ours == theirs else ANY for ours, theirs in zip(template, words, strict=True)]
+                members.append(message)
+                break
+        else:
+            known.append((words, [message]))
+    return [template for known in found.values() for template in known]
+
+
+def _pattern(words: list[str], group: list[Message]) -> str:
     fixed = [place for place, word in enumerate(words) if word != ANY]
-    kept = words[fixed[0] : fixed[-1] + 1] if fixed else group[0].statement.text.split()[:MOST_WORDS]
+    kept = words[fixed[0] : fixed[-1] + 1] if fixed else group[0].statement.text.split()[:MAX_WORDS]
     plainly_spaced = not any(ODD_SPACE.search(message.statement.text) for message in group)
     parts = (r"\S+" if word == ANY else SPECIAL.sub(lambda sign: "\\" + sign[0], word) for word in kept)
     return (" " if plainly_spaced else r"\s+").join(parts)

@@ -3,7 +3,7 @@
 from django.core.exceptions import ValidationError
 from msgspec.structs import replace
 
-from scheduler_insight.explain.pasted import MOST_BYTES, TOO_LONG, Explanation, explain_paste
+from scheduler_insight.explain.pasted import MAX_BYTES, TOO_LONG, Explanation, explain_paste
 from scheduler_insight.schedulers import SCHEDULERS
 
 from . import layers
@@ -13,7 +13,7 @@ from .layers import EVERYWHERE, Edits
 
 def explain_text(text: str, edits: Edits, cluster: str = EVERYWHERE) -> Explanation:
     """Raises `ValidationError` if it is too long."""
-    if len(text.encode(errors="replace")) > MOST_BYTES:
+    if len(text.encode(errors="replace")) > MAX_BYTES:
         raise ValidationError(TOO_LONG, "too_long")
     readers = {kind: (one.texts.read_paste, layers.catalogue(kind, edits, cluster)) for kind, one in SCHEDULERS.items()}
     found = explain_paste(text, readers)

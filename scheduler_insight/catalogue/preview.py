@@ -24,26 +24,26 @@ from .checks import MATCHES_ALL, has_condition, problems
 from .layers import Edits
 from .store import Difference
 
-MOST_ENDINGS = 5000
-MOST_SHOWN = 20
+MAX_ENDINGS = 5000
+MAX_SHOWN = 20
 
 
-class Told(Struct, frozen=True):
+class VerdictBrief(Struct, frozen=True):
     cause: Cause
     rule: str | None
     summary: str
 
     @classmethod
-    def of(cls, verdict: Verdict) -> "Told":
+    def of(cls, verdict: Verdict) -> "VerdictBrief":
         return cls(verdict.cause, verdict.rule, verdict.summary)
 
 
-class Shift(Struct, frozen=True):
+class VerdictChange(Struct, frozen=True):
     cluster: str
     id: str
     name: str
-    before: Told
-    after: Told
+    before: VerdictBrief
+    after: VerdictBrief
 
 
 class Preview(Struct, frozen=True):
@@ -52,7 +52,7 @@ class Preview(Struct, frozen=True):
     examined: int
     changed: int
     # The first few that would change, newest first.
-    verdicts: list[Shift]
+    verdicts: list[VerdictChange]
     # Older endings than those examined exist, and will be read again too.
     partial: bool
 
@@ -65,13 +65,13 @@ class Outcome(Struct, frozen=True):
 
 def preview(old: Edits, new: Edits, warnings: Iterable[str] = ()) -> Preview:
     examined, partial = 0, False
-    shifts: list[Shift] = []
+    shifts: list[VerdictChange] = []
     for cluster in Cluster.objects.all():
         before, after = (layers.catalogue(cluster.kind, edits, cluster.name) for edits in (old, new))
         if before.version == after.version:
             continue
-        pairs = list(islice(_endings(cluster, after), MOST_ENDINGS))
-        partial |= len(pairs) == MOST_ENDINGS
+        pairs = list(islice(_endings(cluster, after), MAX_ENDINGS))
+        partial |= len(pairs) == MAX_ENDINGS
         pairs += _live(cluster, before, after)
         examined += len(pairs)
         shifts += [pair for pair in pairs if pair.before != pair.after]
@@ -82,16 +82,22 @@ def preview(old: Edits, new: Edits, warnings: Iterable[str] = ()) -> Preview:
         *(warning for step in steps for warning in _shadowed(step.key, step.cluster, new, catalogues)),
         *_unsuited({step.key for step in steps}, new),
     ]
-    return Preview([*map(store.difference, steps)], warnings, examined, len(shifts), shifts[:MOST_SHOWN], partial)
+    return Preview([*map(store.difference, steps)], warnings, examined, len(shifts), shifts[:MAX_SHOWN], partial)
 
 
-def _endings(cluster: Cluster, catalogue: Catalogue) -> Iterator[Shift]:
-    for job in load(cluster, ended_jobs(state_at(cluster)).order_by("-since", "-pk")[:MOST_ENDINGS]):
+def _endings(cluster: Cluster, catalogue: Catalogue) -> Iterator[VerdictChange]:
+    for job in load(cluster, ended_jobs(state_at(cluster)).order_by("-since", "-pk")[:MAX_ENDINGS]):
         app = job.detail.app
-        yield Shift(cluster.name, app.id, app.name, Told.of(job.detail.ending), Told.of(explain_ending(app, catalogue)))
+        yield VerdictChange(
+            cluster.name,
+            app.id,
+            app.name,
+            VerdictBrief.of(job.detail.ending),
+            VerdictBrief.of(explain_ending(app, catalogue)),
+        )
 
 
-def _live(cluster: Cluster, before: Catalogue, after: Catalogue) -> Iterator[Shift]:
+def _live(cluster: Cluster, before: Catalogue, after: Catalogue) -> Iterator[VerdictChange]:
     """These change at the next poll, which a recording does not have."""
     if cluster.recording or not (snapshot := latest_snapshot(cluster)):
         return
@@ -99,7 +105,9 @@ def _live(cluster: Cluster, before: Catalogue, after: Catalogue) -> Iterator[Shi
     old, new = (explain(model, catalogue, with_fixes=False) for catalogue in (before, after))
     for app in snapshot.applications.values():
         if app.live:
-            yield Shift(cluster.name, app.id, app.name, Told.of(old[app.id]), Told.of(new[app.id]))
+            yield VerdictChange(
+                cluster.name, app.id, app.name, VerdictBrief.of(old[app.id]), VerdictBrief.of(new[app.id])
+            )
 
 
 def _unsuited(keys: set[str], edits: Edits) -> Iterator[str]:

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from scheduler_insight.domain.wording import counted
 
 from . import layers, proposals
-from .checks import MOST_CHARACTERS, MOST_ITEMS
+from .checks import MAX_CHARACTERS, MAX_ITEMS
 from .layers import EVERYWHERE, Edits
 
 FORMAT = 1
-MOST_BYTES = 1 << 20
-MOST_RULES = 1000
+MAX_BYTES = 1 << 20
+MAX_RULES = 1000
 SHAPE = f'A catalogue has "format: {FORMAT}" and a list under "rules:", as an export does.'
 YAML_1_1_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 
@@ -117,7 +117,7 @@ def _rules_for_here(
 
 
 def _rule_nodes(file: bytes) -> list[yaml.Node]:
-    if len(file) > MOST_BYTES:
+    if len(file) > MAX_BYTES:
         raise ValidationError("The file is larger than 1 MB; split it.")
     try:
         # Nodes know their lines, and leave every value as text, so that a pattern such as 0755 or no stays as written.
@@ -138,16 +138,16 @@ def _rule_nodes(file: bytes) -> list[yaml.Node]:
     rules: list[yaml.Node] = top["rules"].value or []
     if rules and not isinstance(top["rules"], yaml.SequenceNode):
         raise _error(top["rules"], SHAPE)
-    if len(rules) > MOST_RULES:
-        raise _error(rules[MOST_RULES], f"a file may hold {MOST_RULES:,} rules; split it.")
+    if len(rules) > MAX_RULES:
+        raise _error(rules[MAX_RULES], f"a file may hold {MAX_RULES:,} rules; split it.")
     return rules
 
 
 def _pairs(node: yaml.Node) -> dict[str, yaml.Node]:
     if not isinstance(node, yaml.MappingNode):
         raise _error(node, 'expected names with values, such as "key: site.scratch-full".')
-    if len(node.value) > 2 * MOST_ITEMS:
-        raise _error(node, f"give at most {MOST_ITEMS} names here.")
+    if len(node.value) > 2 * MAX_ITEMS:
+        raise _error(node, f"give at most {MAX_ITEMS} names here.")
     pairs = {}
     for name, value in node.value:
         if _text(name) in pairs:
@@ -159,7 +159,7 @@ def _pairs(node: yaml.Node) -> dict[str, yaml.Node]:
 def _value(name: str, node: yaml.Node) -> Any:
     """Aliases can repeat a huge value in every rule, so only enough of one is taken for it to be refused."""
     if isinstance(node, yaml.SequenceNode):
-        return [_text(item) for item in node.value[: MOST_ITEMS + 1]]
+        return [_text(item) for item in node.value[: MAX_ITEMS + 1]]
     if isinstance(node, yaml.MappingNode) and name == "facts":
         return {fact: _text(value) for fact, value in _pairs(node).items()}
     text = _text(node)
@@ -175,7 +175,7 @@ def _value(name: str, node: yaml.Node) -> Any:
 def _text(node: yaml.Node) -> str:
     if not isinstance(node, yaml.ScalarNode):
         raise _error(node, "expected a text; quote one that holds a colon or starts with a bracket.")
-    text: str = "" if node.tag.endswith(":null") else node.value[: MOST_CHARACTERS + 2]
+    text: str = "" if node.tag.endswith(":null") else node.value[: MAX_CHARACTERS + 2]
     return text.removesuffix("\n") if node.style in ("|", ">") else text
 
 

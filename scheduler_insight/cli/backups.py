@@ -20,8 +20,8 @@ from django.db import DatabaseError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
-from scheduler_insight.polling import outages
 from scheduler_insight.sources.nesting import bounded_line
+from scheduler_insight.storage import outages
 from scheduler_insight.storage.transactions import one_moment
 
 from .database import NoRoomToUpgrade, apply_migrations, migration_lock

@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.home import NO_ROOM
-from scheduler_insight.polling import outages
 from scheduler_insight.sources.recording import RecordingError
+from scheduler_insight.storage import outages
 
 T = TypeVar("T")
 CONTROL = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)], "?")

@@ -5,35 +5,16 @@ import os
 import signal
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 from importlib.metadata import version
 
 USAGE = """\
 usage: scheduler-insight COMMAND [--help]
 
-  demo      serve recorded clusters, with no set-up and no login
-  serve     serve the pages and the API, and poll
-  cluster   add, list, edit or remove clusters
-  poll      poll one cluster now
-  why       say why an application waits, or why it ended
-  explain   give a verdict on pasted scheduler output
-  rules     export or import the catalogue's local edits
-  record    save what the collector reads, as a recording
-  replay    load a recording as a cluster
-  import-accounting
-            load Grid Engine's accounting history
-  usage     sum the accounting records, by user or project
-  user      add, list, edit, unlock or remove users
-  token     create, list or revoke API tokens
-  doctor    check the installation and each cluster, and say how to mend them
-  backup    save the whole database to a file
-  restore   load a backup into an empty database
-  prune     delete old detail, keeping the shares
-  worker    run a Celery worker
-  beat      run Celery's scheduler
+{}
 
-Django's own commands work too; "scheduler-insight help --commands" lists them.
-"""
+Django's own commands work too; "scheduler-insight help --commands" lists them."""
 NO_DRIVER = "PostgreSQL needs an extra; in the clone, run: pip install '.[postgres]'"
 NEED_NO_DATABASE = {
     "check",
@@ -52,8 +33,8 @@ RUN_ON_ANY_MOUNT = {"check", "collectstatic", "doctor", "help", "spectacular"}
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments in ([], ["help"], ["--help"], ["-h"]):
-        return print(USAGE, end="")
+    if arguments in ([], ["--help"], ["-h"]):
+        arguments = ["help"]
     if arguments == ["--version"]:
         return print(version("scheduler-insight"))
     # A job's name may hold letters that the terminal's encoding lacks.
@@ -95,6 +76,8 @@ def _run(arguments: list[str]) -> None:
     from .base import failed_write
     from .mounts import network_mount_refusal
 
+    if arguments == ["help"]:
+        return print(USAGE.format("\n".join(_command_lines())))
     if not {"-h", "--help"} & set(arguments):
         if arguments[0] not in RUN_ON_ANY_MOUNT and (refusal := network_mount_refusal()):
             sys.exit(refusal)
@@ -111,6 +94,14 @@ def _run(arguments: list[str]) -> None:
         _drop_unwritten_output()
 
 
+def _command_lines() -> Iterator[str]:
+    from django.core.management import get_commands, load_command_class
+
+    for name in sorted(name for name, app in get_commands().items() if app == __package__):
+        purpose = load_command_class(__package__, name).help.partition(". ")[0].removesuffix(".")
+        yield f"  {name.replace('_', '-'):<19}{purpose}"
+
+
 def _migrates_first(arguments: list[str]) -> bool:
     from django.core.management import get_commands
 
@@ -125,7 +116,7 @@ def _migrate() -> None:
     from django.db import Error
 
     from scheduler_insight.home import cannot_use
-    from scheduler_insight.polling import outages
+    from scheduler_insight.storage import outages
 
     from .database import NoRoomToUpgrade, migrate
 

@@ -8,12 +8,12 @@ from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
 from waitress.server import create_server
 
-from scheduler_insight.polling.outages import without_outage_tracebacks
+from scheduler_insight.storage.outages import without_outage_tracebacks
 
 THREADS = 8
-MOST_HEADER_BYTES = 64 << 10
+MAX_HEADER_BYTES = 64 << 10
 # An open page keeps its connection. This stays below the usual limit of 1,024 open files.
-MOST_CONNECTIONS = 800
+MAX_CONNECTIONS = 800
 IDLE_S = 60
 DATABASE_CONNECTION_S = 300
 # A thread waits this long for its turn after each row that it reads, while another computes. Python's own is 5 ms.
@@ -36,8 +36,8 @@ def listen(host: str, port: int, threads: int = THREADS) -> tuple[Any, str]:
             port=port,
             threads=threads,
             max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
-            max_request_header_size=MOST_HEADER_BYTES,
-            connection_limit=MOST_CONNECTIONS,
+            max_request_header_size=MAX_HEADER_BYTES,
+            connection_limit=MAX_CONNECTIONS,
             channel_timeout=IDLE_S,
             asyncore_use_poll=True,
             # So a proxy may pass the prefix on or strip it.

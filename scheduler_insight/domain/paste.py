@@ -15,7 +15,7 @@ from .regex import Match, Pattern, Span
 from .snapshot import Facts, Statement
 
 # Of each scheduler.
-MOST_JOBS = 1000
+MAX_JOBS = 1000
 
 
 @dataclass(frozen=True)
@@ -93,11 +93,11 @@ class Passage:
     def by_job(self, *mentions: Iterable[tuple[int, str]]) -> Iterator[tuple[str, "Passage"]]:
         """From ascending offsets at which a job is named. Each line goes with the job that was named last.
 
-        Gives one more than `MOST_JOBS` if there are more.
+        Gives one more than `MAX_JOBS` if there are more.
         """
         jobs: dict[str, array[int]] = {}
         for job, start, end in self._cuts(merge(*mentions)):
-            if job in jobs or len(jobs) <= MOST_JOBS:
+            if job in jobs or len(jobs) <= MAX_JOBS:
                 jobs.setdefault(job, array("I")).extend((start, end))
         for job, bounds in jobs.items():
             yield job, self if len(jobs) == 1 else Passage.joined(map(self.part, bounds[::2], bounds[1::2]))
@@ -137,7 +137,7 @@ class Section:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sighting:
+class PastedJob:
     """What a paste says of one job."""
 
     # The scheduler's words about it, without the job's own.

@@ -24,7 +24,7 @@ NAME_FACTS = {
 }
 CONDITION = regex.compile(r"(\w+) *(<=|>=|!=|=|<|>) *([\w.+/-]+)")
 SHORT_TEXT = 200
-MOST_REMEMBERED = 4096
+MAX_REMEMBERED = 4096
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -86,7 +86,7 @@ class Catalogue:
         given = statement.facts
         key = (statement.families, statement.text, statement.exit_code, given.get(self._most_tested), *given)
         if (hopeful := self._hopeful.get(key)) is None:
-            if len(self._hopeful) > MOST_REMEMBERED:
+            if len(self._hopeful) > MAX_REMEMBERED:
                 self._hopeful.clear()
             hopeful = self._hopeful[key] = list(self._not_ruled_out(statement))
         for rule, found in hopeful:

@@ -1,6 +1,6 @@
 """What one poll saw, in the same shape for every scheduler.
 
-Snapshots are stored, so a new field needs a default and no field may change its meaning.
+Snapshots are stored, so a new field needs a default and no field may change its meaning or its stored `name`.
 """
 
 from collections.abc import Iterator, Mapping
@@ -151,8 +151,8 @@ class Application(Record, frozen=True, kw_only=True):
     part_of: str = ""
     # By queue, for one that can hold in several.
     held_in: Mapping[str, Resources] = field(default_factory=dict)
-    # What it takes from each pool; see `domain.seats`.
-    draws: Mapping[str, Resources] = field(default_factory=dict)
+    # What it takes from each pool, such as a host's memory or a quota.
+    consumptions: Mapping[str, Resources] = field(default_factory=dict, name="draws")
     # When the scheduler counts on it having ended. None for never.
     due: datetime | None = None
     # The scheduler's own figure for its place in the line. Higher goes first.
@@ -255,10 +255,10 @@ class Booking(Record, frozen=True, kw_only=True):
     # None for never.
     starts: datetime | None = None
     ends: datetime | None = None
-    draws: Mapping[str, Resources] = field(default_factory=dict)
+    consumptions: Mapping[str, Resources] = field(default_factory=dict, name="draws")
 
 
-class Receipt(Record, frozen=True, kw_only=True, array_like=True):
+class AccountingRecord(Record, frozen=True, kw_only=True, array_like=True):
     """The scheduler's accounting record of one run, or of one part of a parallel run. New fields go last."""
 
     # The same wherever and however often the record is read.
@@ -329,12 +329,12 @@ class Snapshot(Record, frozen=True, kw_only=True):
     # What could not be read, and what to do about it.
     notices: tuple[str, ...] = ()
     # Use of each pool that the scheduler counts and no listed application accounts for.
-    drawn: Mapping[str, Resources] = field(default_factory=dict)
+    consumed: Mapping[str, Resources] = field(default_factory=dict, name="drawn")
     # What belongs to the whole cluster and to no node, such as licences.
     cluster_wide: Resources = field(default_factory=dict)
     bookings: tuple[Booking, ...] = ()
     # Accounting records that are new since the poll before.
-    receipts: tuple[Receipt, ...] = ()
+    records: tuple[AccountingRecord, ...] = field(default=(), name="receipts")
     sharing: Sharing | None = None
     # By part: the last good answer of each call that a poll can do without.
     answers: Mapping[str, Answer] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from .causes import Basis, Cause, Fault
 from .resources import Resources
 from .snapshot import Facts
 
-MOST_HOLDERS = 100
+MAX_HOLDERS = 100
 
 
 class Holder(Struct, frozen=True):

@@ -11,7 +11,7 @@ from scheduler_insight.domain import resources
 from scheduler_insight.domain.resources import Resources
 
 # A tenant without weight gets only what the others leave.
-LEAST_WEIGHT = 1e-12
+MIN_WEIGHT = 1e-12
 # As many as a float has bits.
 HALVINGS = 53
 # A tenant's own demand, or with True the whole subtree under its name.
@@ -73,7 +73,7 @@ class _Tree:
                 members[above][member] += cap
         self._levels: dict[str | None, list[tuple[Member, float, float]]] = {}
         for above, below in members.items():
-            weight = {m: 1.0 if m[0] == above else max(weights.get(m[0], 1), LEAST_WEIGHT) for m in below}
+            weight = {m: 1.0 if m[0] == above else max(weights.get(m[0], 1), MIN_WEIGHT) for m in below}
             # From the last to be satisfied, each with its part of the weight that is then still unsatisfied.
             level, unsatisfied = [], 0.0
             for _, member in sorted(((below[m] / weight[m], m) for m in below), reverse=True):

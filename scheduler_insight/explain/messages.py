@@ -17,7 +17,7 @@ AGREES = {
     Cause.NEVER_FITS: {Cause.QUEUE_LIMIT, Cause.AM_LIMIT, Cause.PLACEMENT},
 }
 SAYS_NOTHING = (Cause.NONE, Cause.AWAITING_RESOURCES)
-MOST_EVIDENCE = 4
+MAX_EVIDENCE = 4
 
 
 @dataclass(frozen=True)
@@ -73,4 +73,4 @@ def as_evidence(messages: Iterable[SchedulerMessage], found: Iterable[Cause]) ->
         for one in messages
         if one.source == "diagnostics" or one.cause or not one.match
     ]
-    return tuple(evidence[:MOST_EVIDENCE])
+    return tuple(evidence[:MAX_EVIDENCE])

@@ -15,7 +15,7 @@ from scheduler_insight.domain.resources import MEMORY, SLOTS, Resources
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.settings import Setting
 from scheduler_insight.domain.snapshot import Application
-from scheduler_insight.domain.verdict import MOST_HOLDERS, FunnelStep, Gauge, Holder, Verdict
+from scheduler_insight.domain.verdict import MAX_HOLDERS, FunnelStep, Gauge, Holder, Verdict
 
 from .budget import SearchBudget
 from .fixes import FixSearch
@@ -75,7 +75,7 @@ class WaitModel(ABC):
         def rank(id_: str) -> tuple[Any, ...]:
             return [-held[id_].get(name, 0) for name in (*short, SLOTS, MEMORY)], len(id_), id_
 
-        apps = map(self.cluster.standing_for, heapq.nsmallest(MOST_HOLDERS, held, key=rank))
+        apps = map(self.cluster.standing_for, heapq.nsmallest(MAX_HOLDERS, held, key=rank))
         return tuple(
             Holder(app.id, app.user, app.name, resources.positive(held[app.id]), app.started or app.submitted)
             for app in apps

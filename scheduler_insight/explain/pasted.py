@@ -8,8 +8,8 @@ from msgspec.structs import asdict, replace
 
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Basis, Cause, State
-from scheduler_insight.domain.paste import MOST_JOBS as MOST_JOBS
-from scheduler_insight.domain.paste import Passage, Sighting
+from scheduler_insight.domain.paste import MAX_JOBS as MAX_JOBS
+from scheduler_insight.domain.paste import Passage, PastedJob
 from scheduler_insight.domain.regex import Span
 from scheduler_insight.domain.rules import Catalogue, Match
 from scheduler_insight.domain.verdict import Evidence, Further, Verdict
@@ -19,11 +19,11 @@ from .endings import WITHOUT_A_RULE, retry_helps
 from .messages import SAYS_NOTHING
 from .reported import from_match
 
-Reader = Callable[[Passage], Iterable[Sighting]]
+Reader = Callable[[Passage], Iterable[PastedJob]]
 
-MOST_BYTES = 5 << 20
+MAX_BYTES = 5 << 20
 TOO_LONG = "The text is larger than 5 MB. Paste only the part around the error."
-MOST_QUOTED = 1000
+MAX_QUOTED = 1000
 # Where nothing else names the scheduler, a shorter match counts only if it is quoted, or about all of its line.
 TELLING_LENGTH = 25
 # Several messages of these families can hold at once. In the others, a later match only wraps the first.
@@ -90,13 +90,13 @@ def _explain_all(passage: Passage, readers: Mapping[str, tuple[Reader, Catalogue
     jobs: list[Explained] = []
     truncated = False
     for kind, (read, catalogue) in readers.items():
-        sightings = list(islice(read(passage), MOST_JOBS + 1))
-        jobs += filter(None, (_explain(kind, sighting, catalogue) for sighting in sightings[:MOST_JOBS]))
-        truncated |= len(sightings) > MOST_JOBS
+        sightings = list(islice(read(passage), MAX_JOBS + 1))
+        jobs += filter(None, (_explain(kind, sighting, catalogue) for sighting in sightings[:MAX_JOBS]))
+        truncated |= len(sightings) > MAX_JOBS
     return jobs, truncated
 
 
-def _explain(kind: str, seen: Sighting, catalogue: Catalogue) -> Explained | None:
+def _explain(kind: str, seen: PastedJob, catalogue: Catalogue) -> Explained | None:
     matches = (match for match in catalogue.matches(seen.statement) if seen.certain or _telling(match, seen.passage))
     spans = list(seen.spans)
     known = {"queue": seen.queue} if seen.queue else {}
@@ -114,7 +114,7 @@ def _explain(kind: str, seen: Sighting, catalogue: Catalogue) -> Explained | Non
     else:
         return None
     quoted = (seen.passage.flat[slice(*span)] for span in sorted({seen.passage.whole_lines(span) for span in spans}))
-    evidence = tuple(Evidence("paste", " ".join(text.split(maxsplit=MOST_QUOTED))[:MOST_QUOTED]) for text in quoted)
+    evidence = tuple(Evidence("paste", " ".join(text.split(maxsplit=MAX_QUOTED))[:MAX_QUOTED]) for text in quoted)
     return Explained(
         scheduler=kind,
         id=seen.id,

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from scheduler_insight.clusters.models import Cluster, SettingsVersion
 from scheduler_insight.domain.rules import Catalogue, Rule
-from scheduler_insight.domain.snapshot import Receipt, Run
+from scheduler_insight.domain.snapshot import AccountingRecord, Run
 from scheduler_insight.explain.endings import explain_ending, explain_run
 from scheduler_insight.schedulers.base import History
 from scheduler_insight.storage.rows import digest_of
@@ -29,7 +29,7 @@ class Rebuilder:
         self.rule = msgspec.convert(classification.rule, Rule | None)
         self._catalogue = Catalogue([self.rule] if self.rule else [])
 
-    def detail_of(self, record: Receipt) -> Detail:
+    def detail_of(self, record: AccountingRecord) -> Detail:
         [app] = self._history([record])
         first, *later = self._lineage
         verdict = explain_ending(app, first._catalogue)

@@ -12,7 +12,7 @@ from scheduler_insight.clusters.usage import Usage
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.rules import Catalogue
-from scheduler_insight.domain.snapshot import Application, Facts, Receipt, Record, Run
+from scheduler_insight.domain.snapshot import AccountingRecord, Application, Facts, Record, Run
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.endings import explain_run
 from scheduler_insight.storage.intervals import moment
@@ -63,7 +63,7 @@ class ExitState(Struct, frozen=True, array_like=True, gc=False):
         return cls(verdict.cause.value, verdict.rule or "", verdict.summary)
 
 
-class Reading(Struct, frozen=True, array_like=True, gc=False):
+class LaterReading(Struct, frozen=True, array_like=True, gc=False):
     """An ending as a later catalogue read it. The first reading stays in its span."""
 
     at: datetime
@@ -92,8 +92,8 @@ class Detail(Record, frozen=True, kw_only=True):
     usage: tuple[Usage, ...] = ()
     # When it was first seen, if it has changed so often that older spans or usage have gone to the series below.
     spilled_since: float | None = None
-    readings: tuple[Reading, ...] = ()
-    records: tuple[Receipt, ...] = ()
+    readings: tuple[LaterReading, ...] = ()
+    records: tuple[AccountingRecord, ...] = ()
 
     @property
     def since(self) -> float:
@@ -155,5 +155,5 @@ def exits_of(app: Application, verdict: Verdict | None, catalogue: Catalogue) ->
 def with_ending(detail: Detail, verdict: Verdict, at: datetime, catalogue_version: str) -> Detail:
     """With its ending as another catalogue reads it. A change of cause, rule or summary adds a reading."""
     old, new = ExitState.of(detail.ending), ExitState.of(verdict)
-    reading = () if new == old else (Reading(at, catalogue_version, new.cause, new.rule, new.summary),)
+    reading = () if new == old else (LaterReading(at, catalogue_version, new.cause, new.rule, new.summary),)
     return replace(detail, verdict=stored_form(verdict, detail.app), readings=(*detail.readings, *reading))

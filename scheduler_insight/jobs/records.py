@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from scheduler_insight.domain.snapshot import Receipt
+from scheduler_insight.domain.snapshot import AccountingRecord
 from scheduler_insight.storage.intervals import moment
 
 IN_THE_ROW = (
@@ -17,13 +17,13 @@ IN_THE_LINE = ("key", "failed", "exit_code", "slots", "cpu_s", "peak_memory_mb",
 _rest_of = attrgetter(*IN_THE_LINE)
 
 
-def line_of(record: Receipt) -> bytes:
+def line_of(record: AccountingRecord) -> bytes:
     return msgspec.json.encode((record.ended is not None, *_rest_of(record)))
 
 
-def record_of(row: tuple[Any, ...], line: bytes) -> Receipt:
+def record_of(row: tuple[Any, ...], line: bytes) -> AccountingRecord:
     (*texts, at, submitted, started, wallclock_s), (dated, *rest) = row, msgspec.json.decode(line)
-    return Receipt(
+    return AccountingRecord(
         **dict(zip(("application", "name", "user", "project", "queue", "node"), texts, strict=True)),
         at=moment(at),
         submitted=None if submitted is None else moment(submitted),

@@ -24,8 +24,8 @@ from .summaries import summaries_of
 from .view import JobView, views_of
 
 LONGEST_TEXT = 1000
-MOST_OF_A_KIND = 20
-MOST_PROJECTS = 200
+MAX_OF_A_KIND = 20
+MAX_PROJECTS = 200
 ADDRESS = regex.compile(r"(?:https?://)?([^:/ ]+):\d+(?:/.*)?")
 
 
@@ -61,7 +61,7 @@ def search(states: list[tuple[ClusterState, Own]], text: str) -> list[Hits]:
             _add_applications(hits, own, text)
         _add_places(hits, own, text)
         named = (user for user in users_of(hits.state) if text.casefold() in user.casefold() and sees(own, user))
-        hits.users = sorted(sorted(named, key=len)[:MOST_OF_A_KIND])
+        hits.users = sorted(sorted(named, key=len)[:MAX_OF_A_KIND])
     return found
 
 
@@ -69,7 +69,7 @@ def _identified(state: ClusterState, own: Own, text: str) -> JobView | None:
     if found := find_job(state, text, own):
         return found
     cluster = state.cluster
-    current = islice((job.scheduler_id for job in live_jobs(state) if not job.array), MOST_PROJECTS)
+    current = islice((job.scheduler_id for job in live_jobs(state) if not job.array), MAX_PROJECTS)
     meant = among(Job, cluster, "scheduler_id", cluster.scheduler.texts.ids_meant(text, current))
     ids = set(meant.filter(of_users(cluster, own)).values_list("scheduler_id", flat=True))
     return find_job(state, ids.pop(), own) if len(ids) == 1 else None
@@ -78,14 +78,14 @@ def _identified(state: ClusterState, own: Own, text: str) -> JobView | None:
 def _add_applications(hits: Hits, own: Own, text: str) -> None:
     state, cluster = hits.state, hits.state.cluster
     (test, condition), theirs = mentioning(cluster, text), of_users(cluster, own)
-    jobs, older = latest_ended(state, theirs & condition, theirs, MOST_OF_A_KIND)
-    if older and len(jobs) < MOST_OF_A_KIND:
+    jobs, older = latest_ended(state, theirs & condition, theirs, MAX_OF_A_KIND)
+    if older and len(jobs) < MAX_OF_A_KIND:
         hits.searched_back_to = older.at
-        jobs += summaries_of(ended_jobs(state, Q(name=text)).filter(theirs).order_by("-pk")[:MOST_OF_A_KIND])
+        jobs += summaries_of(ended_jobs(state, Q(name=text)).filter(theirs).order_by("-pk")[:MAX_OF_A_KIND])
     jobs += [job for job in live_jobs(state).jobs if test(job) and sees(own, job.user)]
     distinct = {job.key: job for job in jobs}.values()
     ranked = sorted(distinct, key=lambda job: (text in (job.name, job.scheduler_id), job.since, job.key), reverse=True)
-    hits.applications = views_of(state, ranked[:MOST_OF_A_KIND])
+    hits.applications = views_of(state, ranked[:MAX_OF_A_KIND])
 
 
 def _add_places(hits: Hits, own: Own, text: str) -> None:
@@ -104,4 +104,4 @@ def _add_places(hits: Hits, own: Own, text: str) -> None:
 
 def _shortest(named: list[tuple[int, str]]) -> list[int]:
     """Of names that hold the text, the shortest are the nearest to it."""
-    return [key for key, _ in sorted(named, key=lambda pair: (len(pair[1]), pair[1]))[:MOST_OF_A_KIND]]
+    return [key for key, _ in sorted(named, key=lambda pair: (len(pair[1]), pair[1]))[:MAX_OF_A_KIND]]

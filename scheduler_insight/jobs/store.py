@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from scheduler_insight.clusters.models import Cluster, Name
 from scheduler_insight.clusters.models.names import stored_names
 from scheduler_insight.domain.causes import State
-from scheduler_insight.domain.snapshot import Receipt
+from scheduler_insight.domain.snapshot import AccountingRecord
 from scheduler_insight.storage import rows
 from scheduler_insight.storage.compression import compress, decompress
 
@@ -47,7 +47,7 @@ class StoredJob:
         return self.rebuilder.detail_of(self.records[0]) if self.rebuilder else _decode_detail(self.line)
 
     @property
-    def records(self) -> tuple[Receipt, ...]:
+    def records(self) -> tuple[AccountingRecord, ...]:
         return (record_of(self.row, self.line),) if self.rebuilder else self.detail.records
 
     @property

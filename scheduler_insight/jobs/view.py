@@ -18,7 +18,7 @@ from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.storage.intervals import moment
 
 from . import store
-from .details import OLDER_SPANS, OLDER_USAGE, Detail, Reading, VerdictSpan
+from .details import OLDER_SPANS, OLDER_USAGE, Detail, LaterReading, VerdictSpan
 from .live import LiveJobs, amounts_at, live_jobs, span_at
 from .masking import Own, masked_summary
 from .store import StoredJob
@@ -223,6 +223,6 @@ def usage_of(state: ClusterState, job: JobView, count: int, below: Position = NE
     return found[:count]
 
 
-def readings_of(state: ClusterState, job: JobView) -> Sequence[Reading]:
+def readings_of(state: ClusterState, job: JobView) -> Sequence[LaterReading]:
     """How later catalogues read its ending, the newest first. There are none at a past moment."""
     return () if state.at else job.stored.readings[::-1]

@@ -18,14 +18,14 @@ from scheduler_insight.clusters.state import FOREVER, ClusterState
 from scheduler_insight.domain.verdict import Fix, Verdict
 from scheduler_insight.storage.rows import batches
 
+from .description import ProblemDescription
 from .drain import drain_now
-from .models import Acknowledgement, Failure, Kind, Problem, Reading, Thresholds
-from .picture import Picture
+from .models import Acknowledgement, Failure, Kind, Problem, ProblemState, Thresholds
 from .queries import failures_of, in_force, open_since, readings_at
 from .suspicion import MAY_BE_THE_NODE
 
 # Fewer failures than this are listed with the signatures, and are no problem of the cluster's.
-LEAST_STORM = 3
+MIN_STORM = 3
 TREND_THRESHOLDS = 3
 SHORTEST_TREND, LONGEST_TREND = timedelta(minutes=1), timedelta(hours=1)
 STEADY_WITHIN = 0.2
@@ -41,12 +41,12 @@ class Trend(StrEnum):
 
 
 @dataclass
-class Sighting:
+class ProblemView:
     """One problem at one moment."""
 
     state: ClusterState
     problem: Problem
-    reading: Reading
+    reading: ProblemState
     trend: Trend
     # Those that stand, the oldest first.
     acknowledgements: Sequence[Acknowledgement]
@@ -72,8 +72,8 @@ class Sighting:
         return self.reading.back_since
 
     @property
-    def picture(self) -> Picture:
-        return self.reading.picture
+    def description(self) -> ProblemDescription:
+        return self.reading.description
 
     @property
     def is_open(self) -> bool:
@@ -90,7 +90,7 @@ class Sighting:
 
     @property
     def matters(self) -> bool:
-        return self.problem.kind != Kind.FAILURE or self.reading.count >= LEAST_STORM
+        return self.problem.kind != Kind.FAILURE or self.reading.count >= MIN_STORM
 
     @property
     def lost_s(self) -> int:
@@ -103,29 +103,29 @@ class Sighting:
     @property
     def common_node(self) -> str | None:
         """The node that a storm's failures share, if they are of a kind that a node can cause."""
-        if self.problem.kind != Kind.FAILURE or self.picture.cause not in MAY_BE_THE_NODE:
+        if self.problem.kind != Kind.FAILURE or self.description.cause not in MAY_BE_THE_NODE:
             return None
-        return next((shared.value for shared in self.picture.shared if shared.aspect == "node"), None)
+        return next((shared.value for shared in self.description.shared if shared.aspect == "node"), None)
 
     @cached_property
     def drain(self) -> Fix | None:
         """For the node in common. That of a suspect node is the fix already."""
-        node = self.common_node if self.is_open and not self.picture.suspect else None
+        node = self.common_node if self.is_open and not self.description.suspect else None
         return drain_now(self.state, node) if node else None
 
 
-def sightings(state: ClusterState, *, closed_within: timedelta | None = None) -> list[Sighting]:
+def sightings(state: ClusterState, *, closed_within: timedelta | None = None) -> list[ProblemView]:
     """Those that are open, and those that closed within that time. Pictures are left unread; see `with_pictures`."""
     since = state.now - closed_within if closed_within else state.upto
     found = _sightings(state, open_since(state.cluster, since).filter(opened_at__lte=state.upto))
     return by_rank(each for each in found if closed_within or each.is_open)
 
 
-def sighting(state: ClusterState, pk: int) -> Sighting | None:
+def sighting(state: ClusterState, pk: int) -> ProblemView | None:
     return next(iter(with_pictures(_sightings(state, Problem.objects.filter(cluster=state.cluster, pk=pk)))), None)
 
 
-def by_rank(found: Iterable[Sighting]) -> list[Sighting]:
+def by_rank(found: Iterable[ProblemView]) -> list[ProblemView]:
     """One that somebody has taken on stands behind those that nobody has."""
     return sorted(
         found,
@@ -140,16 +140,16 @@ def by_rank(found: Iterable[Sighting]) -> list[Sighting]:
     )
 
 
-def with_pictures(found: Sequence[Sighting]) -> Sequence[Sighting]:
+def with_pictures(found: Sequence[ProblemView]) -> Sequence[ProblemView]:
     """Reads the pictures of the few that are shown in one query, and adds the site's advice."""
     readings = {each.reading.pk: each.reading for each in found}
     for batch in batches(readings):
-        for pk, details in Reading.objects.filter(pk__in=batch).values_list("pk", "details"):
+        for pk, details in ProblemState.objects.filter(pk__in=batch).values_list("pk", "details"):
             readings[pk].details = details
-    ruled = [each for each in found if each.picture.rule]
+    ruled = [each for each in found if each.description.rule]
     edits = {at: edits_at(at) for at in {each.state.at for each in ruled}}
     for each in ruled:
-        verdict = Verdict(cause=each.picture.cause, summary=each.picture.summary, rule=each.picture.rule)
+        verdict = Verdict(cause=each.description.cause, summary=each.description.summary, rule=each.description.rule)
         advised = with_advice(verdict, each.cluster.name, edits[each.state.at])
         each.advice, each.runbook = advised.advice, advised.runbook
     return found
@@ -159,7 +159,7 @@ def trend_span(state: ClusterState) -> timedelta:
     return min(max(TREND_THRESHOLDS * Thresholds.of(state.cluster, state.at).wait, SHORTEST_TREND), LONGEST_TREND)
 
 
-def _sightings(state: ClusterState, problems: QuerySet[Problem]) -> list[Sighting]:
+def _sightings(state: ClusterState, problems: QuerySet[Problem]) -> list[ProblemView]:
     if not state.read_at:
         return []
     span = trend_span(state)
@@ -177,7 +177,7 @@ def _sightings(state: ClusterState, problems: QuerySet[Problem]) -> list[Sightin
     found = []
     for reading in counted:
         reading.problem.cluster = state.cluster
-        found.append(Sighting(state, reading.problem, reading, _trend(reading), by_problem[reading.problem_id]))
+        found.append(ProblemView(state, reading.problem, reading, _trend(reading), by_problem[reading.problem_id]))
     return found
 
 

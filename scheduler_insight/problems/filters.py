@@ -12,11 +12,11 @@ from scheduler_insight.clusters.filters import TimeFilter
 from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain.causes import Cause
 
-from .console import Sighting, by_rank, sightings
+from .console import ProblemView, by_rank, sightings
 from .models import Change, Kind
 
 OPEN, CLOSED, ALL = "open", "closed", "all"
-MOST_DAYS = 31
+MAX_DAYS = 31
 UNKNOWN_CHOICE = "“%(value)s” is not one of {}."
 
 
@@ -30,9 +30,9 @@ class ProblemQuestion(forms.Form):
     state = forms.ChoiceField(**choice((OPEN, CLOSED, ALL)))
     kind = forms.MultipleChoiceField(**choice(Kind.values))
     cause = forms.MultipleChoiceField(**choice(cause.value for cause in Cause))
-    days = forms.IntegerField(min_value=1, max_value=MOST_DAYS, required=False)
+    days = forms.IntegerField(min_value=1, max_value=MAX_DAYS, required=False)
 
-    def answer(self, states: Iterable[ClusterState], which: str = OPEN) -> list[Sighting]:
+    def answer(self, states: Iterable[ClusterState], which: str = OPEN) -> list[ProblemView]:
         asked = self.cleaned_data
         which = asked["state"] or which
         within = None if which == OPEN else timedelta(days=asked["days"] or 1)
@@ -45,7 +45,7 @@ class ProblemQuestion(forms.Form):
             and (not asked["cause"] or found.reading.cause in asked["cause"])
         )
 
-    def signatures(self, state: ClusterState) -> list[Sighting]:
+    def signatures(self, state: ClusterState) -> list[ProblemView]:
         every = self.answer([state], ALL)
         failures = (found for found in every if found.problem.kind == Kind.FAILURE and found.reading.count)
         return sorted(failures, key=lambda found: (not found.is_open, -found.reading.count))

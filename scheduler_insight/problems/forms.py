@@ -6,7 +6,7 @@ from scheduler_insight.conflicts import MergingForm
 from .models import LONGEST_THRESHOLD_S, Thresholds
 
 LONGEST_NOTE = 2000
-MOST_FAILURES = 1_000_000
+MAX_FAILURES = 1_000_000
 LARGEST_ID = 2**63 - 1
 
 
@@ -22,7 +22,7 @@ class ThresholdsForm(MergingForm, forms.ModelForm[Thresholds]):
         min_value=0, max_value=365 * 86400, label="Alert once this much time is lost (seconds)"
     )
     alert_failures = forms.IntegerField(
-        min_value=1, max_value=MOST_FAILURES, label="Or once this many runs fail alike in an hour"
+        min_value=1, max_value=MAX_FAILURES, label="Or once this many runs fail alike in an hour"
     )
 
     class Meta:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable, Sequence
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.verdict import Holder
 
-from .picture import MOST_LISTED, Holding
+from .description import MAX_LISTED, Holding
 
 
 def holdings(holders: Sequence[Holder]) -> tuple[Holding, ...]:
-    return _folded(holders, lambda holder: (holder.user, holder.name or holder.id))[:MOST_LISTED]
+    return _folded(holders, lambda holder: (holder.user, holder.name or holder.id))[:MAX_LISTED]
 
 
 def held_by(holders: Sequence[Holder]) -> tuple[str, ...]:

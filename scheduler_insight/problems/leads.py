@@ -3,14 +3,14 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from .console import Sighting
+from .console import ProblemView
 from .models import Change
 
 JUST_BEFORE = timedelta(minutes=30)
-MOST_READ = 300
+MAX_READ = 300
 
 
-class Lead(NamedTuple):
+class RelatedChange(NamedTuple):
     change: Change
     # It touches a setting, queue or node that the problem turns on.
     related: bool
@@ -18,21 +18,21 @@ class Lead(NamedTuple):
     before_s: int
 
 
-def leads(found: Sighting) -> list[Lead]:
+def leads(found: ProblemView) -> list[RelatedChange]:
     """The related ones first, and then the latest."""
-    start, picture = found.started_at, found.picture
+    start, description = found.started_at, found.description
     # The first poll after the start may see a change that came before it.
     last = found.cluster.polls.filter(ok=True, at__gte=start).order_by("at").values_list("at", flat=True).first()
     changes = Change.objects.filter(
         cluster=found.cluster, at__gte=start - JUST_BEFORE, at__lte=min(last or start, found.state.upto)
     )
     every = (
-        Lead(
+        RelatedChange(
             change,
-            any(_names(change.subject, subject) for subject in picture.subjects),
+            any(_names(change.subject, subject) for subject in description.subjects),
             max(round((start - change.at).total_seconds()), 0),
         )
-        for change in changes.order_by("-at", "pk")[:MOST_READ]
+        for change in changes.order_by("-at", "pk")[:MAX_READ]
     )
     return sorted(every, key=lambda lead: not lead.related)
 

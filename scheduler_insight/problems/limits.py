@@ -12,9 +12,9 @@ from scheduler_insight.domain.causes import Cause, Fault, State
 from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Fix, Verdict
 
+from .description import MAX_LISTED, Group, Job, ProblemDescription, tally
 from .holdings import held_by, holdings
 from .models import Kind
-from .picture import MOST_LISTED, Group, Job, Picture, tally
 
 # Only a person can end these.
 FOR_GOOD = (
@@ -69,13 +69,13 @@ def best_fix(verdict: Verdict, waiters: int) -> Fix | None:
     return fix or next(iter(verdict.fixes), Fix(verdict.next_step) if verdict.next_step else None)
 
 
-def picture_of(waiters: Sequence[Waiter]) -> Picture:
-    oldest = heapq.nsmallest(MOST_LISTED, waiters, key=lambda waiter: (waiter.since, waiter.app.id))
+def description_of(waiters: Sequence[Waiter]) -> ProblemDescription:
+    oldest = heapq.nsmallest(MAX_LISTED, waiters, key=lambda waiter: (waiter.since, waiter.app.id))
     example = next((waiter for waiter in oldest if waiter.verdict.fixes), oldest[0])
     verdict = example.verdict
     users, queues = tally(w.app.user for w in waiters), tally(w.app.queue for w in waiters)
     groups = Counter((w.verdict.cause, w.verdict.blocker, "" if w.verdict.blocker else w.app.queue) for w in waiters)
-    return Picture(
+    return ProblemDescription(
         cause=verdict.cause,
         title=_title(verdict, list(users), list(queues)),
         summary=verdict.summary,
@@ -88,9 +88,9 @@ def picture_of(waiters: Sequence[Waiter]) -> Picture:
         jobs=tuple(map(_job, oldest)),
         groups=tuple(
             Group(cause=cause, blocker=blocker, queue=queue, count=count)
-            for (cause, blocker, queue), count in sorted(groups.items(), key=lambda g: (-g[1], g[0]))[:MOST_LISTED]
+            for (cause, blocker, queue), count in sorted(groups.items(), key=lambda g: (-g[1], g[0]))[:MAX_LISTED]
         ),
-        holders=verdict.holders[:MOST_LISTED],
+        holders=verdict.holders[:MAX_LISTED],
         holder_count=verdict.holder_count,
         holdings=holdings(verdict.holders),
         held_by=held_by(verdict.holders),

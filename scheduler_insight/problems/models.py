@@ -8,7 +8,7 @@ from django.urls import reverse
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.storage.compression import CompressedJSONField
 
-from .picture import Picture
+from .description import ProblemDescription
 
 LONGEST_THRESHOLD_S = 30 * 86400
 
@@ -48,7 +48,7 @@ class Thresholds(models.Model):
         return timedelta(seconds=self.wait_s)
 
 
-class Watch(models.Model):
+class TrackerState(models.Model):
     """What one poll leaves for the next. Times in its JSON are seconds since 1970."""
 
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="watch")
@@ -61,18 +61,21 @@ class Watch(models.Model):
     sightings = models.JSONField(default=dict)
     # Rows of cause, queue and count, with the waits that are no problem.
     waiting = models.JSONField(default=list)
-    # A `suspicion.Memory`.
+    # A `suspicion.NodeHistory`.
     peers = models.JSONField(default=dict)
     # The catalogue by which stored failures are grouped. Problems with an id below `regroup_below` still wait for it.
     catalogue_version = models.CharField(max_length=16, default="")
     regroup_below = models.BigIntegerField(default=0)
 
+    class Meta:
+        db_table = "problems_watch"
+
     def __str__(self) -> str:
-        return f"watch on {self.cluster}"
+        return f"problems of {self.cluster}"
 
 
-class NodeTrail(models.Model):
-    """The latest `suspicion.Vote`s on a node that has failed something lately."""
+class NodeOutcomes(models.Model):
+    """The latest `suspicion.RunResult`s on a node that has failed something lately."""
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+", db_index=False)
     node = models.TextField()
@@ -80,14 +83,15 @@ class NodeTrail(models.Model):
     at = models.DateTimeField()
 
     class Meta:
+        db_table = "problems_nodetrail"
         constraints = (models.UniqueConstraint(fields=("cluster", "node"), name="trail_node"),)
 
     def __str__(self) -> str:
-        return f"trail of {self.node}"
+        return f"outcomes on {self.node}"
 
 
 class Problem(models.Model):
-    """One episode. What it was like at each moment is in its readings."""
+    """One episode. What it was like at each moment is a `ProblemState`."""
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="problems", db_index=False)
     kind = models.CharField(max_length=16, choices=Kind)
@@ -110,8 +114,8 @@ class Problem(models.Model):
         return reverse("problem", args=[self.cluster.name, self.pk])
 
 
-class Reading(models.Model):
-    """A problem from this poll until its next reading."""
+class ProblemState(models.Model):
+    """A problem from this poll until its next state."""
 
     problem = models.ForeignKey(Problem, models.CASCADE, related_name="readings", db_index=False)
     at = models.DateTimeField()
@@ -122,10 +126,10 @@ class Reading(models.Model):
     # Seconds that are lost with each second that passes.
     rate = models.BigIntegerField()
     cause = models.CharField(max_length=32)
-    # A `picture.Picture`.
+    # A `description.ProblemDescription`.
     details = CompressedJSONField()
     digest = models.CharField(max_length=16)
-    # Readings are thinned as snapshots are.
+    # These are thinned as snapshots are.
     expires_at = models.DateTimeField(null=True)
     # When it last returned after having closed.
     back_since = models.DateTimeField(null=True)
@@ -133,6 +137,7 @@ class Reading(models.Model):
     started_at = models.DateTimeField(null=True)
 
     class Meta:
+        db_table = "problems_reading"
         indexes = (
             models.Index(fields=("problem", "at")),
             models.Index(fields=("expires_at",), condition=models.Q(expires_at__isnull=False), name="reading_expiry"),
@@ -142,8 +147,8 @@ class Reading(models.Model):
         return f"reading at {self.at}"
 
     @cached_property
-    def picture(self) -> Picture:
-        return msgspec.convert(self.details, Picture)
+    def description(self) -> ProblemDescription:
+        return msgspec.convert(self.details, ProblemDescription)
 
     def lost_by(self, moment: datetime) -> float:
         return self.lost_s + self.rate * max((moment - self.at).total_seconds(), 0)

@@ -6,7 +6,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from scheduler_insight.clusters.models import Cluster
 
-from .models import Failure, Kind, Problem, Reading
+from .models import Failure, Kind, Problem, ProblemState
 from .suspicion import MAY_BE_THE_NODE
 
 
@@ -17,12 +17,12 @@ def open_since(cluster: Cluster, moment: datetime) -> QuerySet[Problem]:
 
 
 def in_force(moment: datetime, field: str = "pk", problem: str = "pk") -> Subquery:
-    readings = Reading.objects.filter(problem=OuterRef(problem), at__lte=moment).order_by("-at", "-pk")
+    readings = ProblemState.objects.filter(problem=OuterRef(problem), at__lte=moment).order_by("-at", "-pk")
     return Subquery(readings.values(field)[:1])
 
 
-def readings_at(problems: QuerySet[Problem], moment: datetime) -> QuerySet[Reading]:
-    return Reading.objects.filter(pk__in=problems.annotate(reading=in_force(moment)).values("reading"))
+def readings_at(problems: QuerySet[Problem], moment: datetime) -> QuerySet[ProblemState]:
+    return ProblemState.objects.filter(pk__in=problems.annotate(reading=in_force(moment)).values("reading"))
 
 
 def failures_of(problem: Problem, at: datetime | None = None) -> QuerySet[Failure]:

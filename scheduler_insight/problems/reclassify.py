@@ -21,24 +21,24 @@ from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.storage.rows import BATCH, batches
 
-from .models import Failure, Kind, NodeTrail, Problem, Reading, Watch
-from .picture import Picture
+from .description import ProblemDescription
+from .models import Failure, Kind, NodeOutcomes, Problem, ProblemState, TrackerState
 from .queries import failures_of
-from .record.desk import digest
 from .record.endings import Failed
-from .record.nodes import suspect_picture
-from .record.storms import QUIET, in_common, storm_picture
+from .record.nodes import suspect_description
+from .record.storms import QUIET, in_common, storm_description
+from .record.tracker import digest
 from .reread import reread
-from .suspicion import LEAST_USERS, MAY_BE_THE_NODE, Memory, Outcome, Vote
+from .suspicion import MAY_BE_THE_NODE, MIN_USERS, NodeHistory, Outcome, RunResult
 
 ABOVE_EVERY_ID = 2**62
 INSTANT = timedelta(microseconds=1)
-Voted = TypeVar("Voted", Outcome, Vote)
+Voted = TypeVar("Voted", Outcome, RunResult)
 
 
 def clusters_to_regroup() -> list[str]:
     edits = stored_edits()
-    watches = Watch.objects.values_list("cluster__name", "cluster__kind", "catalogue_version", "regroup_below")
+    watches = TrackerState.objects.values_list("cluster__name", "cluster__kind", "catalogue_version", "regroup_below")
     return [
         name
         for name, kind, version, below in watches
@@ -48,7 +48,7 @@ def clusters_to_regroup() -> list[str]:
 
 def regroup_next(name: str) -> bool:
     """One problem. Says whether there is more to do. Any number of callers may work on a cluster."""
-    if not (watch := Watch.objects.select_related("cluster").filter(cluster__name=name).first()):
+    if not (watch := TrackerState.objects.select_related("cluster").filter(cluster__name=name).first()):
         return False
     cluster, progress = watch.cluster, (watch.catalogue_version, watch.regroup_below)
     catalogue = layers.catalogue(cluster.kind, stored_edits(), name)
@@ -59,7 +59,7 @@ def regroup_next(name: str) -> bool:
     failures = list(reread(cluster, list(failures_of(problem)), catalogue)) if problem else []
     with transaction.atomic():
         list(Cluster.objects.select_for_update().filter(pk=cluster.pk).values_list("pk"))
-        watch = Watch.objects.filter(cluster=cluster).first()
+        watch = TrackerState.objects.filter(cluster=cluster).first()
         if not watch or (watch.catalogue_version, watch.regroup_below) != progress:
             return bool(watch)
         if problem and failures and (current := cluster.problems.filter(pk=problem.pk).first()):
@@ -72,7 +72,7 @@ def regroup_next(name: str) -> bool:
 class Regrouping:
     """The changes that follow from reading one storm's failures again. The caller holds the cluster's lock."""
 
-    def __init__(self, watch: Watch, catalogue: Catalogue) -> None:
+    def __init__(self, watch: TrackerState, catalogue: Catalogue) -> None:
         self.watch, self.cluster, self.catalogue = watch, watch.cluster, catalogue
         self.at = watch.at + INSTANT
         # By problem: the runs, and their lost time, that it has gained or given up.
@@ -152,9 +152,9 @@ class Regrouping:
         lost_s = max((old.lost_s if old else 0) + self.lost_s[problem.pk], 0)
         latest = next(reread(self.cluster, list(failures.order_by("-at", "-pk")[:1]), self.catalogue), None)
         if latest:
-            picture = _still_blaming_the_node(storm_picture(problem, latest), old)
+            description = _still_blaming_the_node(storm_description(problem, latest), old)
         elif old:
-            picture = replace(old.picture, **in_common(failures), merged_into=self.merged_into.get(problem.pk))
+            description = replace(old.description, **in_common(failures), merged_into=self.merged_into.get(problem.pk))
         else:
             return
         if problem.pk in self.merged_into:
@@ -167,7 +167,7 @@ class Regrouping:
                 problem.readings.filter(started_at=None).update(started_at=problem.started_at)
                 problem.started_at = span["first"]
         problem.save()
-        self._add_reading(problem, old, picture, count, lost_s)
+        self._add_reading(problem, old, description, count, lost_s)
 
     def _redraw_suspects(self, changed: Sequence[Failed]) -> None:
         """A node is cleared if the failures that it was flagged for turn out to be the jobs' own."""
@@ -175,18 +175,18 @@ class Regrouping:
         suspects = self.cluster.problems.filter(kind=Kind.NODE, started_at__lte=max(times))
         for problem in suspects.exclude(closed_at__lt=min(times)):
             old = _latest_reading(problem) if problem.key in nodes else None
-            if not old or not (compared := old.picture.comparison):
+            if not old or not (compared := old.description.comparison):
                 continue
-            host, succeeded = old.picture.subjects[-1], compared.runs - compared.failed
-            picture = suspect_picture(problem, host, succeeded, compared, old.picture.fix)
-            if picture and picture.comparison and picture.comparison.users >= LEAST_USERS:
+            host, succeeded = old.description.subjects[-1], compared.runs - compared.failed
+            description = suspect_description(problem, host, succeeded, compared, old.description.fix)
+            if description and description.comparison and description.comparison.users >= MIN_USERS:
                 lost_s = sum(failures_of(problem).values_list("lost_s", flat=True))
-                self._add_reading(problem, old, picture, picture.comparison.failed, lost_s)
+                self._add_reading(problem, old, description, description.comparison.failed, lost_s)
             elif not problem.closed_at:
                 problem.closed_at = self.at
                 problem.save(update_fields=["closed_at"])
-                NodeTrail.objects.filter(cluster=self.cluster, node=problem.key).delete()
-                self._add_reading(problem, old, old.picture, old.count, old.lost_s)
+                NodeOutcomes.objects.filter(cluster=self.cluster, node=problem.key).delete()
+                self._add_reading(problem, old, old.description, old.count, old.lost_s)
 
     def _correct_votes(self, changed: Sequence[Failed]) -> None:
         """Otherwise a common failure would look rare under its new signature, and count against a sound node."""
@@ -199,18 +199,20 @@ class Regrouping:
             signature = signatures.get((node, each.user, each.at), each.signature) if each.signature else ""
             return [] if signature is None else [replace(each, signature=signature)]
 
-        memory = msgspec.convert(self.watch.peers, Memory)
+        memory = msgspec.convert(self.watch.peers, NodeHistory)
         outcomes = [new for outcome in memory.outcomes for new in corrected(outcome, outcome.node)]
         self.watch.peers = msgspec.to_builtins(replace(memory, outcomes=outcomes))
         for batch in batches({failed.row.node for failed in changed}):
-            for trail in NodeTrail.objects.filter(cluster=self.cluster, node__in=batch):
-                votes = msgspec.convert(trail.votes, list[Vote])
+            for trail in NodeOutcomes.objects.filter(cluster=self.cluster, node__in=batch):
+                votes = msgspec.convert(trail.votes, list[RunResult])
                 trail.votes = msgspec.to_builtins([new for vote in votes for new in corrected(vote, trail.node)])
                 trail.save(update_fields=["votes"])
 
-    def _add_reading(self, problem: Problem, old: Reading | None, picture: Picture, count: int, lost_s: float) -> None:
+    def _add_reading(
+        self, problem: Problem, old: ProblemState | None, description: ProblemDescription, count: int, lost_s: float
+    ) -> None:
         active = problem.closed_at is None
-        if old and (old.picture, old.count, old.active) == (picture, count, active):
+        if old and (old.description, old.count, old.active) == (description, count, active):
             return
         # The next poll's readings must not be dated before this one.
         self.watch.at = self.at
@@ -220,9 +222,9 @@ class Regrouping:
             count=count,
             lost_s=lost_s,
             rate=0,
-            cause=picture.cause.value,
-            details=msgspec.to_builtins(picture),
-            digest=digest(picture, count),
+            cause=description.cause.value,
+            details=msgspec.to_builtins(description),
+            digest=digest(description, count),
         )
 
 
@@ -230,12 +232,14 @@ def _told(failed: Failed) -> tuple[str, str]:
     return failed.verdict.cause.value, failed.verdict.summary
 
 
-def _latest_reading(problem: Problem) -> Reading | None:
+def _latest_reading(problem: Problem) -> ProblemState | None:
     return problem.readings.order_by("at", "pk").last()
 
 
-def _still_blaming_the_node(picture: Picture, old: Reading | None) -> Picture:
+def _still_blaming_the_node(description: ProblemDescription, old: ProblemState | None) -> ProblemDescription:
     """A storm on a suspect node keeps the node's fix in place of its rule's."""
-    if not old or not old.picture.suspect or picture.cause not in MAY_BE_THE_NODE:
-        return picture
-    return replace(picture, **{name: getattr(old.picture, name) for name in ("fix", "fault", "basis", "suspect")})
+    if not old or not old.description.suspect or description.cause not in MAY_BE_THE_NODE:
+        return description
+    return replace(
+        description, **{name: getattr(old.description, name) for name in ("fix", "fault", "basis", "suspect")}
+    )

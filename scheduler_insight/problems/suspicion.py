@@ -18,21 +18,21 @@ from scheduler_insight.domain.causes import Cause
 # A limit of the job's own says nothing of its node, and of a lost node the scheduler knows already.
 MAY_BE_THE_NODE = (Cause.APPLICATION_ERROR, Cause.LAUNCH_FAILURE, Cause.DISK_LIMIT, Cause.OTHER)
 ANY = "*"
-LEAST_USERS = 3
-LEAST_PEER_SUCCESSES = 3
+MIN_USERS = 3
+MIN_PEER_SUCCESSES = 3
 # How often a bad node fails a run: nearly always, or half of the time.
 BAD_RATES = (0.95, 0.5)
 # Before anything is known, one run in twenty fails.
 PRIOR_FAILURES, PRIOR_RUNS = 0.5, 10
 MARGIN = 4
-LEAST_MONTHLY_RUNS = 1000
+MIN_MONTHLY_RUNS = 1000
 
 PEER_RUNS = 1000
 # A node that fails at once takes most of the runs, and must not pass for the whole cluster.
 PEER_RUNS_PER_NODE = 10
 LATEST_PEERS = 20
 LATEST_PEERS_OF_USER = 10
-MOST_VOTES = 30
+MAX_VOTES = 30
 CLEAN_VOTES = 12
 DAY_S = 86400
 
@@ -45,7 +45,7 @@ class Outcome(Struct, frozen=True, array_like=True):
     signature: str
 
 
-class Vote(Struct, frozen=True, array_like=True):
+class RunResult(Struct, frozen=True, array_like=True):
     at: float
     user: str
     signature: str = ""
@@ -56,7 +56,7 @@ class Vote(Struct, frozen=True, array_like=True):
     since: float = 0
 
 
-class Memory(Struct, frozen=True):
+class NodeHistory(Struct, frozen=True):
     outcomes: Sequence[Outcome] = ()
     # Runs in the day up to `at`, as a decaying count.
     daily: float = 0
@@ -66,7 +66,7 @@ class Memory(Struct, frozen=True):
 class Peers:
     """The cluster's latest outcomes."""
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: NodeHistory) -> None:
         self._all: dict[int, Outcome] = {}
         self._of_user: defaultdict[str, dict[int, Outcome]] = defaultdict(dict)
         self._of_node: defaultdict[str, deque[int]] = defaultdict(deque)
@@ -77,12 +77,12 @@ class Peers:
             self._keep(outcome)
 
     @property
-    def memory(self) -> Memory:
-        return Memory(list(self._all.values()), self._daily, self._at)
+    def memory(self) -> NodeHistory:
+        return NodeHistory(list(self._all.values()), self._daily, self._at)
 
     @property
     def threshold(self) -> float:
-        return math.log(MARGIN * max(30 * self._daily, LEAST_MONTHLY_RUNS))
+        return math.log(MARGIN * max(30 * self._daily, MIN_MONTHLY_RUNS))
 
     def add(self, outcomes: Sequence[Outcome], suspects: Container[str]) -> None:
         at = max(outcomes[-1].at, self._at)
@@ -150,7 +150,7 @@ def _rate_by_node(outcomes: dict[int, Outcome], but: str, signature: str, most: 
 
 
 def observe(
-    peers: Peers, trails: dict[str, list[Vote]], outcomes: Iterable[Outcome], suspects: Collection[str] = ()
+    peers: Peers, trails: dict[str, list[RunResult]], outcomes: Iterable[Outcome], suspects: Collection[str] = ()
 ) -> dict[str, float]:
     """Adds the outcomes to `peers` and `trails`. Gives the nodes that became suspect, with when each went bad."""
     found: dict[str, float] = {}
@@ -167,34 +167,34 @@ def observe(
     return found
 
 
-def _with_vote(votes: list[Vote], outcome: Outcome, peers: Peers) -> list[Vote]:
+def _with_vote(votes: list[RunResult], outcome: Outcome, peers: Peers) -> list[RunResult]:
     old = next((vote for vote in votes if vote.user == outcome.user), None)
     if old and old.at > outcome.at:
         return votes
-    vote = Vote(outcome.at, outcome.user)
+    vote = RunResult(outcome.at, outcome.user)
     if outcome.signature:
         again = old if old and old.signature == outcome.signature else None
         since = again.since if again else outcome.at
-        vote = Vote(outcome.at, outcome.user, outcome.signature, *peers.chances(outcome), since)
-    kept = [*(other for other in votes if other is not old and other.at > outcome.at - DAY_S), vote][-MOST_VOTES:]
+        vote = RunResult(outcome.at, outcome.user, outcome.signature, *peers.chances(outcome), since)
+    kept = [*(other for other in votes if other is not old and other.at > outcome.at - DAY_S), vote][-MAX_VOTES:]
     if not any(other.signature for other in kept[-CLEAN_VOTES:]):
         return []
     return kept[next(place for place, other in enumerate(kept) if other.signature) :]
 
 
-def _bad_since(node: str, votes: Sequence[Vote], peers: Peers) -> float | None:
+def _bad_since(node: str, votes: Sequence[RunResult], peers: Peers) -> float | None:
     signatures = Counter(vote.signature for vote in votes if vote.signature)
-    if signatures.total() < LEAST_USERS:
+    if signatures.total() < MIN_USERS:
         return None
     failed, runs = peers.beside(node)
-    if runs - failed < LEAST_PEER_SUCCESSES:
+    if runs - failed < MIN_PEER_SUCCESSES:
         return None
-    candidates = [ANY, *(signature for signature, users in signatures.items() if users >= LEAST_USERS)]
+    candidates = [ANY, *(signature for signature, users in signatures.items() if users >= MIN_USERS)]
     weight, since = max(_heaviest(votes, signature, rate) for signature in candidates for rate in BAD_RATES)
     return since if weight >= peers.threshold else None
 
 
-def _heaviest(votes: Sequence[Vote], signature: str, bad_rate: float) -> tuple[float, float]:
+def _heaviest(votes: Sequence[RunResult], signature: str, bad_rate: float) -> tuple[float, float]:
     """Of the stretches that end with the latest vote: the largest log likelihood ratio, and its first failure."""
     best, weight, users, since = (0.0, 0.0), 0.0, 0, math.inf
     for vote in reversed(votes):
@@ -204,6 +204,6 @@ def _heaviest(votes: Sequence[Vote], signature: str, bad_rate: float) -> tuple[f
         chance = vote.chance_of_any if signature == ANY else vote.chance_of_this
         if chance < bad_rate:
             weight, users, since = weight + math.log(bad_rate / chance), users + 1, min(since, vote.since)
-            if users >= LEAST_USERS and weight > best[0]:
+            if users >= MIN_USERS and weight > best[0]:
                 best = (weight, since)
     return best

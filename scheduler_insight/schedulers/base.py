@@ -9,10 +9,10 @@ from typing import NamedTuple, Protocol
 import msgspec
 
 from scheduler_insight.domain import regex
-from scheduler_insight.domain.paste import Passage, Sighting
+from scheduler_insight.domain.paste import Passage, PastedJob
 from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.domain.rules import Rule
-from scheduler_insight.domain.snapshot import Application, Node, Receipt, Run, Snapshot
+from scheduler_insight.domain.snapshot import AccountingRecord, Application, Node, Run, Snapshot
 from scheduler_insight.domain.verdict import Fix
 from scheduler_insight.explain.model import WaitModel
 from scheduler_insight.sources.base import Source
@@ -48,7 +48,7 @@ class Texts:
     facts: tuple[str, ...] = ()
     # The scheduler's own names for those facts.
     terms: Mapping[str, str] = field(default_factory=dict)
-    read_paste: Callable[[Passage], Iterable[Sighting]] = lambda paste: ()
+    read_paste: Callable[[Passage], Iterable[PastedJob]] = lambda paste: ()
     # Finds the ids of applications, and of their parts, in a text.
     job_ids: regex.Pattern | None = None
     # The ids of the applications that a text may stand for, given those of the live ones that are in no array.
@@ -114,12 +114,12 @@ class SoleRun(NamedTuple):
 
 
 class History(Protocol):
-    """Reads receipts against one version of the settings."""
+    """Reads accounting records against one version of the settings."""
 
-    def __call__(self, receipts: Sequence[Receipt]) -> Iterable[Application]:
-        """From all the receipts under one id, in their order."""
+    def __call__(self, records: Sequence[AccountingRecord]) -> Iterable[Application]:
+        """From all the accounting records under one id, in their order."""
 
-    def sole_run(self, receipt: Receipt) -> SoleRun:
+    def sole_run(self, record: AccountingRecord) -> SoleRun:
         """Quicker than making the whole application."""
 
 
@@ -128,7 +128,7 @@ class Accounting:
     """For a scheduler that writes a file with a line for each run."""
 
     # Gives a function for the lines of one file, in their order. That raises `BadRecord`, and gives None for a comment.
-    reader: Callable[[], Callable[[bytes], Receipt | None]]
+    reader: Callable[[], Callable[[bytes], AccountingRecord | None]]
     history: Callable[[Mapping[str, str]], History]
 
 

@@ -11,7 +11,7 @@ from scheduler_insight.domain.snapshot import Snapshot
 T = TypeVar("T")
 
 
-class Doubts:
+class ListingCheck:
     """One for each poll."""
 
     def __init__(self, before: Snapshot | None) -> None:

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.snapshot import Answer, Snapshot
-from scheduler_insight.sources.base import SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, SourceError
 
 T = TypeVar("T")
 
-CLOSED = (Trouble.NOT_AUTHORISED, Trouble.NOT_FOUND, Trouble.NOT_OBSERVED)
+CLOSED = (ErrorKind.NOT_AUTHORISED, ErrorKind.NOT_FOUND, ErrorKind.NOT_OBSERVED)
 MAX_SHOWN = 120
 
 
@@ -72,7 +72,7 @@ class LastGood:
 
     def failed(self, part: str, error: SourceError, *, may_be_closed: bool = False) -> None:
         """Many sites never open a part that `may_be_closed`, so a refusal is news only once it has been read."""
-        if error.trouble == Trouble.STANDBY:
+        if error.trouble == ErrorKind.STANDBY:
             raise error
         if self.was_read(part):
             self._answers[part] = last = replace(self._before[part], failed=True)

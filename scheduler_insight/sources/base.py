@@ -10,7 +10,7 @@ from msgspec import Struct, field
 JSON = "application/json"
 
 
-class Trouble(StrEnum):
+class ErrorKind(StrEnum):
     UNREACHABLE = "unreachable"
     NOT_AUTHORISED = "not-authorised"
     NOT_FOUND = "not-found"
@@ -25,7 +25,7 @@ class Trouble(StrEnum):
 class SourceError(Exception):
     """Its message is one sentence with the cause and the next step."""
 
-    def __init__(self, trouble: Trouble, message: str) -> None:
+    def __init__(self, trouble: ErrorKind, message: str) -> None:
         super().__init__(message)
         self.trouble = trouble
 

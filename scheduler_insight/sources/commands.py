@@ -14,7 +14,7 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-from .base import JSON, Output, Piece, Reply, SourceError, Trouble
+from .base import JSON, ErrorKind, Output, Piece, Reply, SourceError
 
 CHUNK_BYTES = 1 << 20
 UNDECODED_BYTES = 16 << 20
@@ -53,7 +53,7 @@ class CommandSource:
         status, printed, complaint = self._execute(command[0], ["env", *self._environment, program, *command[1:]])
         if status in (NO_COMMAND, NOT_EXECUTABLE):
             message = f"Cannot run {program} on {self.endpoints[0]} ({complaint}); name its folder with --bin."
-            raise SourceError(Trouble.NOT_FOUND, message)
+            raise SourceError(ErrorKind.NOT_FOUND, message)
         return Output(status, printed, complaint)
 
     def read(self, name: str, start: int, most: int) -> Piece:
@@ -62,16 +62,16 @@ class CommandSource:
             f"Reading {path}", ["sh", "-c", READ, "sh", path, str(start), str(most)], RAW
         )
         if status == NO_FILE:
-            raise SourceError(Trouble.NOT_FOUND, f"There is no file {path} on {self.endpoints[0]}.")
+            raise SourceError(ErrorKind.NOT_FOUND, f"There is no file {path} on {self.endpoints[0]}.")
         if status:
             reason = "permission denied" if status == NO_PERMISSION else complaint
-            raise SourceError(Trouble.NOT_AUTHORISED, f"Cannot read {path} on {self.endpoints[0]} ({reason}).")
+            raise SourceError(ErrorKind.NOT_AUTHORISED, f"Cannot read {path} on {self.endpoints[0]} ({reason}).")
         first, _, data = printed.encode(RAW).partition(b"\n")
         size, begins = map(int, first.split())
         return Piece(begins, data, size)
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
-        raise SourceError(Trouble.NOT_OBSERVED, "This cluster is read through commands, and makes no HTTP calls.")
+        raise SourceError(ErrorKind.NOT_OBSERVED, "This cluster is read through commands, and makes no HTTP calls.")
 
     def post(self, endpoint: str, path: str, call: Mapping[str, str]) -> Reply:
         return self.get(endpoint, path)
@@ -101,10 +101,12 @@ class CommandSource:
                 command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0
             )
         except (FileNotFoundError, PermissionError) as error:
-            raise SourceError(Trouble.NOT_FOUND, f"Cannot run {command[0]} ({error.strerror}); install it.") from error
+            raise SourceError(
+                ErrorKind.NOT_FOUND, f"Cannot run {command[0]} ({error.strerror}); install it."
+            ) from error
         except OSError as error:
             message = f"{title} could not be started ({error.strerror}); check the limits of the account that polls."
-            raise SourceError(Trouble.UNREADABLE, message) from error
+            raise SourceError(ErrorKind.UNREADABLE, message) from error
         with process:
             try:
                 printed, errors = self._drain(title, process, encoding)
@@ -137,7 +139,7 @@ class CommandSource:
                     printed.clear()
                 if size > options.max_reply_mb * 2**20:
                     raise SourceError(
-                        Trouble.TOO_LARGE,
+                        ErrorKind.TOO_LARGE,
                         f"{title} passed the cap of {options.max_reply_mb:g} MB; "
                         "if the cluster is that large, raise it with --max-reply-mb.",
                     )
@@ -146,7 +148,7 @@ class CommandSource:
                 text += decoder.decode(printed, final=True)
                 return text, bytes(errors)
         raise SourceError(
-            Trouble.TOO_SLOW,
+            ErrorKind.TOO_SLOW,
             f"{title} did not finish within {options.timeout_s:g} s on {self.endpoints[0]}; "
             "check the scheduler's load, or allow more with --timeout.",
         )
@@ -155,5 +157,5 @@ class CommandSource:
 def _ssh_failure(host: str, complaint: str) -> SourceError:
     if any(refusal in complaint for refusal in SSH_REFUSALS):
         advice = f"make 'ssh {host} true' work without a question for the account that polls"
-        return SourceError(Trouble.NOT_AUTHORISED, f"The ssh login to {host} was refused ({complaint}); {advice}.")
-    return SourceError(Trouble.UNREACHABLE, f"Cannot reach {host} over ssh ({complaint}); check --ssh.")
+        return SourceError(ErrorKind.NOT_AUTHORISED, f"The ssh login to {host} was refused ({complaint}); {advice}.")
+    return SourceError(ErrorKind.UNREACHABLE, f"Cannot reach {host} over ssh ({complaint}); check --ssh.")

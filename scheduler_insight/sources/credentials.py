@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 from msgspec import Struct
 
 from . import kerberos
-from .base import Reply, SourceError, Trouble
+from .base import ErrorKind, Reply, SourceError
 
 HIDDEN = "[hidden]"
 SESSION_COOKIES = ("hadoop.auth", "hadoop-jwt", "JSESSIONID", "KNOXSESSIONID")
@@ -68,4 +68,4 @@ def _password(file: str, variable: str) -> str:
         place = f"the UTF-8 file {file}" if file else f"the environment variable {variable}"
         message = f"Cannot read the password from {place}; make it available to the process that polls."
         # A decoding error holds the file's bytes.
-        raise SourceError(Trouble.NOT_AUTHORISED, message) from None
+        raise SourceError(ErrorKind.NOT_AUTHORISED, message) from None

@@ -10,7 +10,7 @@ import requests
 import urllib3
 
 from . import credentials, knox
-from .base import JSON, Output, Piece, Reply, SourceError, Trouble
+from .base import JSON, ErrorKind, Output, Piece, Reply, SourceError
 from .deadline import DeadlineSession
 
 CONNECT_S = 5
@@ -62,27 +62,27 @@ class HttpSource:
                 self._note_clock(response.headers.get("Date", ""))
                 body = self._read(endpoint, response)
         except requests.exceptions.SSLError as error:
-            raise SourceError(Trouble.UNREACHABLE, _tls_failure(endpoint, str(error))) from error
+            raise SourceError(ErrorKind.UNREACHABLE, _tls_failure(endpoint, str(error))) from error
         except (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError) as error:
             raise self._too_slow(endpoint) from error
         except requests.RequestException as error:
             message = f"Cannot connect to {endpoint} ({_reason(error)}); check the URL and that the scheduler is up."
-            raise SourceError(Trouble.UNREACHABLE, message) from error
+            raise SourceError(ErrorKind.UNREACHABLE, message) from error
         except urllib3.exceptions.HTTPError as error:
             message = f"The reply from {endpoint} broke off; if that persists, check the scheduler and any proxy."
-            raise SourceError(Trouble.UNREADABLE, message) from error
+            raise SourceError(ErrorKind.UNREADABLE, message) from error
         except OSError as error:
             message = f"Cannot read the CA file {options.ca_file}; name another with --ca-file."
-            raise SourceError(Trouble.UNREACHABLE, message) from error
+            raise SourceError(ErrorKind.UNREACHABLE, message) from error
         headers = {name: response.headers[name] for name in KEPT_HEADERS if name in response.headers}
         reply = Reply(response.status_code, response.headers.get("Content-Type", ""), body, headers)
         return credentials.scrubbed(reply, sent, self._session.cookies)
 
     def run(self, *command: str) -> Output:
-        raise SourceError(Trouble.NOT_OBSERVED, "This cluster is read over HTTP, and runs no commands.")
+        raise SourceError(ErrorKind.NOT_OBSERVED, "This cluster is read over HTTP, and runs no commands.")
 
     def read(self, name: str, start: int, most: int) -> Piece:
-        raise SourceError(Trouble.NOT_OBSERVED, "This cluster is read over HTTP, and opens no files.")
+        raise SourceError(ErrorKind.NOT_OBSERVED, "This cluster is read over HTTP, and opens no files.")
 
     def now(self) -> datetime:
         return datetime.now(UTC)
@@ -106,7 +106,7 @@ class HttpSource:
             body += chunk
             if len(body) > self._options.max_reply_mb * 2**20:
                 raise SourceError(
-                    Trouble.TOO_LARGE,
+                    ErrorKind.TOO_LARGE,
                     f"A reply from {endpoint} passed the cap of {self._options.max_reply_mb:g} MB; "
                     "if the cluster is that large, raise it with --max-reply-mb.",
                 )
@@ -114,7 +114,7 @@ class HttpSource:
 
     def _too_slow(self, endpoint: str) -> SourceError:
         return SourceError(
-            Trouble.TOO_SLOW,
+            ErrorKind.TOO_SLOW,
             f"{endpoint} did not finish its reply within {self._options.timeout_s:g} s; "
             "check the scheduler's load, or allow more with --timeout.",
         )

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from .base import SourceError, Trouble
+from .base import ErrorKind, SourceError
 
 # By a part of MIT Kerberos's message.
 ADVICE = {
@@ -23,7 +23,7 @@ def negotiate(keytab: str, principal: str, host: str) -> str:
         from requests_gssapi.exceptions import SPNEGOExchangeError
     except ImportError as error:
         message = "Kerberos needs an extra; in the clone, run: pip install '.[kerberos]'"
-        raise SourceError(Trouble.NOT_AUTHORISED, message) from error
+        raise SourceError(ErrorKind.NOT_AUTHORISED, message) from error
     try:
         with Path(keytab).open("rb") as file:
             # A new keytab gets a new cache, so that a wrong one shows now and not when the old ticket ends.
@@ -37,7 +37,9 @@ def negotiate(keytab: str, principal: str, host: str) -> str:
     except (gssapi.exceptions.GSSError, SPNEGOExchangeError) as error:
         reason = str(error).rpartition("): ")[2].rstrip(".")
         advice = next((text for part, text in ADVICE.items() if part in reason), OTHERWISE.format(keytab=keytab))
-        raise SourceError(Trouble.NOT_AUTHORISED, f"No Kerberos ticket for HTTP/{host} ({reason}); {advice}.") from None
+        raise SourceError(
+            ErrorKind.NOT_AUTHORISED, f"No Kerberos ticket for HTTP/{host} ({reason}); {advice}."
+        ) from None
     except OSError as error:
         message = f"Cannot read the keytab {keytab} ({error.strerror}); make it available to the process that polls."
-        raise SourceError(Trouble.NOT_AUTHORISED, message) from error
+        raise SourceError(ErrorKind.NOT_AUTHORISED, message) from error

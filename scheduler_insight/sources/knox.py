@@ -2,7 +2,7 @@
 
 from scheduler_insight.domain import regex
 
-from .base import Reply, SourceError, Trouble
+from .base import ErrorKind, Reply, SourceError
 
 # From the start of a path: the gateway, a topology and the service.
 SERVICE = regex.compile(r"((?:/[^/]+){2,}?/(?:resourcemanager|yarnuiv2|yarn))(?:/|$)")
@@ -14,7 +14,7 @@ def address(endpoint: str, path: str) -> str:
     if not WITHOUT_WS.fullmatch(endpoint):
         return endpoint + path
     if not path.startswith("/ws/"):
-        raise SourceError(Trouble.NOT_OBSERVED, f"Knox's RESOURCEMANAGER service does not route {path}.")
+        raise SourceError(ErrorKind.NOT_OBSERVED, f"Knox's RESOURCEMANAGER service does not route {path}.")
     return endpoint + path.removeprefix("/ws")
 
 
@@ -22,7 +22,7 @@ def check(endpoint: str, path: str, reply: Reply) -> None:
     """Knox salts each id anew, so every poll would see all nodes leave and as many others join."""
     if path.endswith("/nodes") and WITHOUT_WS.fullmatch(endpoint) and HIDDEN_HOST.search(reply.body):
         raise SourceError(
-            Trouble.UNREADABLE,
+            ErrorKind.UNREADABLE,
             f"Knox scrambles the names of nodes at {endpoint}; use the topology's YARNUIV2 service, with "
             f"--url {endpoint.rpartition('/')[0]}/yarnuiv2, or take the response.body rewrites out of this one.",
         )

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from scheduler_insight.domain import regex
 
-from .base import JSON, Output, Piece, Reply, Source, SourceError, Trouble, post_key
+from .base import JSON, ErrorKind, Output, Piece, Reply, Source, SourceError, post_key
 
 IDENTIFIER = regex.compile(r"[^/]*\d{4}[^/]*")
 WORDS_OF_A_COMMAND = 4
@@ -69,7 +69,7 @@ class MeteredSource:
         try:
             yield call
         except SourceError as error:
-            call.count = error.trouble != Trouble.NOT_OBSERVED
+            call.count = error.trouble != ErrorKind.NOT_OBSERVED
             raise
         finally:
             if call.count:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct, field
 
-from .base import JSON, Output, Piece, Reply, Source, SourceError, Trouble, post_key
+from .base import JSON, ErrorKind, Output, Piece, Reply, Source, SourceError, post_key
 from .nesting import bounded_line
 
 XZ_MAGIC = b"\xfd7zXZ\x00"
@@ -101,14 +101,16 @@ class ReplaySource:
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
         if reply := self._frame.replies.get(path) or self._stand_in(self._frame, path):
             return reply
-        raise SourceError(Trouble.NOT_OBSERVED, f"This frame holds no reply to {path}; record the cluster again.")
+        raise SourceError(ErrorKind.NOT_OBSERVED, f"This frame holds no reply to {path}; record the cluster again.")
 
     def post(self, endpoint: str, path: str, call: Mapping[str, str]) -> Reply:
         return self.get(endpoint, post_key(path, call))
 
     def run(self, *command: str) -> Output:
         if not (output := self._frame.commands.get(line := " ".join(command))):
-            raise SourceError(Trouble.NOT_OBSERVED, f"This frame holds no output of {line}; record the cluster again.")
+            raise SourceError(
+                ErrorKind.NOT_OBSERVED, f"This frame holds no output of {line}; record the cluster again."
+            )
         return Output(output.exit, _bytes(output.stdout).decode(errors="replace"), output.stderr)
 
     def read(self, name: str, start: int, most: int) -> Piece:
@@ -120,7 +122,7 @@ class ReplaySource:
         start = max(excerpt.size + start, 0) if start < 0 else start
         found = [_bytes(text)[start - int(at) :][:most] for at, text in excerpt.pieces.items() if int(at) <= start]
         if not found:
-            raise SourceError(Trouble.NOT_FOUND, f"This frame holds no file {name}.")
+            raise SourceError(ErrorKind.NOT_FOUND, f"This frame holds no file {name}.")
         return Piece(start, max(found, key=len), excerpt.size)
 
     def now(self) -> datetime:

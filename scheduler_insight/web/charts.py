@@ -16,7 +16,7 @@ from scheduler_insight.domain.resources import MEMORY
 from .window import Window
 
 Point = tuple[datetime, Mapping[str, float]]
-MOST_POINTS = 1500
+MAX_POINTS = 1500
 EVERY_POLL_UP_TO = timedelta(hours=6)
 STACK_COLOURS = ("warn", "info", "violet", "teal", "bad")
 # Label, colour, and whether it is a line rather than a stacked area.
@@ -36,7 +36,7 @@ def step_chart(
     A line breaks off where a point does not name it.
     """
     steps = sorted(points, key=lambda point: point[0])
-    steps = steps[:: len(steps) // MOST_POINTS + 1] + steps[-1:]
+    steps = steps[:: len(steps) // MAX_POINTS + 1] + steps[-1:]
     shown = {key: look for key, look in series.items() if any(values.get(key) for _, values in steps)}
     if not shown or window.end <= window.start:
         return None

@@ -5,7 +5,7 @@ from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest
 from django.utils import timezone
 
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.times import stamp
 
@@ -19,7 +19,7 @@ OF_A_MOMENT = ("at", "page", "older", "to")
 def site(request: HttpRequest) -> dict[str, Any]:
     return {
         "all_clusters": Cluster.objects.only("name", "kind"),
-        "sight": sight_of(getattr(request, "user", AnonymousUser())),
+        "permissions": permissions_of(getattr(request, "user", AnonymousUser())),
         "unfiltered": request.path + (f"?at={stamp(at)}" if (at := moment_of(request)) else ""),
         "timeless": [(name, one) for name, values in request.GET.lists() if name not in OF_A_MOMENT for one in values],
         "demo": settings.DEMO,

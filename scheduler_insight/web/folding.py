@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from scheduler_insight.catalogue.queries import catalogue_for
 from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain.snapshot import Statement
 from scheduler_insight.jobs.attempts import COLUMNS, AttemptView, attempt_views
@@ -15,17 +16,16 @@ from scheduler_insight.jobs.masking import Own, sees
 from scheduler_insight.jobs.models import AllocationAttempt
 from scheduler_insight.jobs.summaries import JobSummary
 from scheduler_insight.jobs.view import views_of
-from scheduler_insight.polling.catalogues import catalogue_for
-from scheduler_insight.polling.questions import for_reader
+from scheduler_insight.queries.verdicts import for_reader
 from scheduler_insight.storage.intervals import moment
 
 from .strips import Segment, between
 from .tones import tone
 from .window import Window
 
-MOST_WAIT_GROUPS = 12
-MOST_ATTEMPT_ROWS = 2000
-MOST_ATTEMPT_GROUPS = 25
+MAX_WAIT_GROUPS = 12
+MAX_ATTEMPT_ROWS = 2000
+MAX_ATTEMPT_GROUPS = 25
 
 
 @dataclass
@@ -64,7 +64,7 @@ def wait_groups(state: ClusterState, waiting: Iterable[JobSummary], own: Own) ->
         oldest = (False, group["example"].key) if group["example"] else (True, 0)
         return () if own is None else oldest, -group["count"], group["began"], oldest
 
-    groups = sorted(groups, key=rank)[:MOST_WAIT_GROUPS]
+    groups = sorted(groups, key=rank)[:MAX_WAIT_GROUPS]
     examples = for_reader(state, views_of(state, (group["example"] for group in groups if group["example"])), own)
     by_key = {job.key: job for job in examples}
     return [group | {"example": group["example"] and by_key.get(group["example"].key)} for group in groups]
@@ -74,7 +74,7 @@ def attempt_groups(window: Window, attempts: QuerySet[AllocationAttempt]) -> lis
     catalogue = catalogue_for(window.state.cluster)
     rows = attempts.filter(last__gte=window.start.timestamp()).order_by("-last", "pk").values(*COLUMNS)
     groups: dict[tuple[str, str, str], AttemptGroup] = {}
-    for row in sorted(attempt_views(window.state, rows[:MOST_ATTEMPT_ROWS]), key=lambda row: row.last_at, reverse=True):
+    for row in sorted(attempt_views(window.state, rows[:MAX_ATTEMPT_ROWS]), key=lambda row: row.last_at, reverse=True):
         if not (group := groups.get(key := (row.level, row.outcome, row.reason))):
             match = catalogue.match(Statement(families=("attempt", "wait"), text=row.text)) if row.text else None
             colour = tone(match.rule.cause) if match and match.rule.blocks else "calm"
@@ -88,4 +88,4 @@ def attempt_groups(window: Window, attempts: QuerySet[AllocationAttempt]) -> lis
             group.applications[row.application, row.incarnation] = row
     for group in groups.values():
         group.segment = between(window, group.first_at, group.newest.last_at, group.tone, "")
-    return sorted(groups.values(), key=lambda group: group.tone == "calm")[:MOST_ATTEMPT_GROUPS]
+    return sorted(groups.values(), key=lambda group: group.tone == "calm")[:MAX_ATTEMPT_GROUPS]

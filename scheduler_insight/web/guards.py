@@ -6,9 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from rest_framework.permissions import SAFE_METHODS
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import REFUSALS, sight_of
+from scheduler_insight.accounts.roles import REFUSALS, permissions_of
 
-from .site.refusals import refusal
+from .refusals import refusal
 
 View = Callable[..., HttpResponse]
 
@@ -25,7 +25,7 @@ def needs(role: Role, *, to_write: Role | None = None) -> Callable[[View], View]
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
             writes = request.method not in SAFE_METHODS
             least = to_write if writes and to_write else role
-            if not sight_of(request.user).may_open(least, writes=writes):
+            if not permissions_of(request.user).may_open(least, writes=writes):
                 return forbidden(request, least)
             return view(request, *args, **kwargs)
 

@@ -3,7 +3,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from .site.refusals import refusal
+from .refusals import refusal
 
 NUL = "\0"
 

@@ -11,7 +11,7 @@ from django.core.cache import caches
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.clusters.models import Cluster, Revision
 from scheduler_insight.storage.rows import digest_of
 
@@ -50,17 +50,17 @@ def refreshes(view: View) -> View:
 
 def _version(request: HttpRequest, name: str | None) -> str:
     """Of everything that the live part depends on, the reader's rights included."""
-    sight, clusters = sight_of(request.user), Cluster.objects.defer("options", "stated", "totals")
+    permissions, clusters = permissions_of(request.user), Cluster.objects.defer("options", "stated", "totals")
     polled = [
         (
             *(one.pk, one.name, one.latest_id, one.error, one.paused, one.interval_s, one.urls),
-            sorted(own) if (own := sight.own(one.name)) is not None else None,
+            sorted(own) if (own := permissions.own(one.name)) is not None else None,
             # Its page says for how long.
             _is_stale(one) and int(time.time() // 60),
         )
         for one in (clusters.filter(name=name) if name else clusters)
     ]
-    reader = sight.role, timezone.get_current_timezone_name()
+    reader = permissions.role, timezone.get_current_timezone_name()
     return digest_of((request.get_full_path(), reader, polled, Revision.current()))
 
 
@@ -87,7 +87,7 @@ def revision_middleware(get_response: Callable[[HttpRequest], HttpResponse]) -> 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         wrote = request.method not in ("GET", "HEAD", "OPTIONS") and response.status_code < 400
-        if wrote and sight_of(request.user).may_operate:
+        if wrote and permissions_of(request.user).may_operate:
             Revision.advance()
         return response
 

@@ -16,7 +16,7 @@ from scheduler_insight.clusters.times import UnreadableTime, read_time, stamp
 from scheduler_insight.storage.transactions import one_moment
 
 from .guards import View
-from .views.common import cluster_named, mask_for, page
+from .pages import cluster_named, mask_for, page
 
 
 def moment_of(request: HttpRequest) -> datetime | None:

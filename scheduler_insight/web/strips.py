@@ -16,8 +16,8 @@ from .tones import tone
 from .window import Window
 
 THINNEST = 0.6
-MOST_HOLDERS = 8
-MOST_SPANS = 200
+MAX_HOLDERS = 8
+MAX_SPANS = 200
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def verdict_timeline(window: Window, spans: list[VerdictSpan]) -> list[Segment]:
 
 def spans_within(window: Window, spans: QuerySet[StateSpan]) -> list[StateSpan]:
     touching = spans.filter(Q(ended_at=None) | Q(ended_at__gt=window.start), started_at__lte=window.end)
-    return window.state.still_open(touching.order_by("-pk")[:MOST_SPANS])
+    return window.state.still_open(touching.order_by("-pk")[:MAX_SPANS])
 
 
 def state_timeline(window: Window, spans: list[StateSpan]) -> list[Segment]:
@@ -94,7 +94,7 @@ def limit_strip(verdict: Verdict, own_id: str = "") -> LimitStrip | None:
 
     parts = [
         (size, "calm", sized(called(holder), size))
-        for holder in verdict.holders[:MOST_HOLDERS]
+        for holder in verdict.holders[:MAX_HOLDERS]
         if (size := holder.resources.get(name, 0))
     ]
     if (rest := gauge.used - sum(size for size, _, _ in parts)) > 0:

@@ -25,13 +25,13 @@ import django
 import scheduler_insight
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.rules import Catalogue
-from scheduler_insight.explain.pasted import MOST_BYTES, explain_paste
+from scheduler_insight.explain.pasted import MAX_BYTES, explain_paste
 from scheduler_insight.schedulers import SCHEDULERS
 
 from .bench import at_most
 
 SMALL, LARGE = 8_000, 32_000
-MOST_GROWTH = 8
+MAX_GROWTH = 8
 # Shorter times are mostly noise.
 NOISE_S = 0.01
 WORST_SHOWN = 3
@@ -101,7 +101,7 @@ def growth(work, what, paste):
     """One that looks too fast is measured again at larger sizes, where noise is less."""
     for scale in (1, 4):
         small, large = (seconds(work, repeated(*paste, scale * size)) for size in (SMALL, LARGE))
-        if (factor := large / max(small, NOISE_S / 4)) <= MOST_GROWTH:
+        if (factor := large / max(small, NOISE_S / 4)) <= MAX_GROWTH:
             break
     return Growth(factor, large / scale, what, paste)
 
@@ -147,7 +147,7 @@ def explain(text):
 
 def worst(title, found):
     for each in sorted(found, key=lambda each: -each.factor)[:WORST_SHOWN]:
-        yield at_most(f"{title}, growth", each.factor, MOST_GROWTH, "times", f"{each.what} on {each.paste[1]!r:.50}")
+        yield at_most(f"{title}, growth", each.factor, MAX_GROWTH, "times", f"{each.what} on {each.paste[1]!r:.50}")
 
 
 def measure_patterns(patterns):
@@ -179,7 +179,7 @@ def measure_pastes(_):
     slowest = [each.paste for each in sorted(found[len(PASTES) :], key=lambda each: -each.seconds)[:WORST_SHOWN]]
     for paste in dict.fromkeys([*PASTES, *slowest]):
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
-            took, grew_mb = process.submit(_time_and_memory, repeated(*paste, MOST_BYTES)).result()
+            took, grew_mb = process.submit(_time_and_memory, repeated(*paste, MAX_BYTES)).result()
         yield at_most(f"5 MB of {paste[1]!r:.50}", took, 30, "s", f"and {grew_mb:.0f} MB")
 
 

@@ -3,8 +3,8 @@ from playwright.sync_api import expect
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.users import add_user
-from scheduler_insight.polling.loop import PollLoop
-from tests.paste.reading import text_of
+from scheduler_insight.worker.loop import PollLoop
+from tests.explain.paste.reading import text_of
 from tests.support.catalogue import cluster_with_unknown_failures
 from tests.support.recordings import numbered
 

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from scheduler_insight.accounts.users import add_user
 from scheduler_insight.alerts.dispatch import dispatch
-from tests.oncall.webhook import Webhook
 from tests.support import cells
 from tests.support.recordings import load
+from tests.support.webhook import Webhook
 
 BAD_HOST_JOBS = {"38511", "38513", "38514", "38515", "38516", "38518", "38520", "38521"}
 BAD_NODE = "node02 failed 8 of its last 8 runs, for 4 users"

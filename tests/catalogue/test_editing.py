@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from scheduler_insight.catalogue import layers, proposals, reclassify, store
 from scheduler_insight.catalogue.inbox import inbox
 from scheduler_insight.catalogue.preview import preview
-from scheduler_insight.polling import schedule
-from scheduler_insight.polling.catalogues import catalogue_for
-from scheduler_insight.polling.reclassify import behind
+from scheduler_insight.catalogue.queries import catalogue_for
+from scheduler_insight.worker import schedule
+from scheduler_insight.worker.reclassify import behind
 from tests.support.catalogue import RULE, catch_up, cluster_with_unknown_failures, frame_with_unknown_failures, save
 from tests.support.jobs import runs_of, spans_of
 from tests.support.recordings import YARN, numbered, poll_frame, with_app

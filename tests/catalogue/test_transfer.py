@@ -55,7 +55,7 @@ def test_values_are_read_as_they_were_typed(db, saved):
         ("yarn.exit.sigkill", "yarn.exit.sigkil", "Line 10: scheduler: .* check its key"),
         ("advice: no", "before: yarn.gone", "Line 11: before: There is no other"),
         ("advice: no", "advice: no\n  - key: yarn.exit.sigkill", "Line 12: yarn.exit.sigkill is in the file twice"),
-        ("advice: no", "advice: " + "x" * transfer.MOST_BYTES, "larger than 1 MB"),
+        ("advice: no", "advice: " + "x" * transfer.MAX_BYTES, "larger than 1 MB"),
     ],
     ids=lambda value: value[:20],
 )

@@ -16,9 +16,9 @@ from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.jobs import store
-from scheduler_insight.polling.reclassify import behind, reclassify_awhile
 from scheduler_insight.schedulers import SCHEDULERS
-from tests.paste.reading import explain, text_of
+from scheduler_insight.worker.reclassify import behind, reclassify_awhile
+from tests.explain.paste.reading import explain, text_of
 from tests.support.catalogue import RULE, catch_up, save
 from tests.support.jobs import job_of, jobs_of
 from tests.support.recordings import load, numbered

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
-from scheduler_insight.cli import examination, main, mounts
+from scheduler_insight.cli import checks, main, mounts
 
 pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite has a file")
 
@@ -51,5 +51,5 @@ def test_commands_and_doctor_refuse_before_they_open_the_file(mounted, tmp_path,
     monkeypatch.setattr("django.setup", lambda: None)
     with pytest.raises(SystemExit, match=r"network file system \(nfs\)"):
         main._run(arguments)
-    assert examination.database().grade == examination.Grade.FAIL
+    assert checks.database().grade == checks.Grade.FAIL
     assert not list((tmp_path / "home/data").iterdir())

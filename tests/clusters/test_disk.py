@@ -7,11 +7,11 @@ from scheduler_insight.alerts.dispatch import dispatch
 from scheduler_insight.alerts.models import Destination
 from scheduler_insight.clusters import disk
 from scheduler_insight.clusters.models import Cluster, DiskSample
-from scheduler_insight.polling.poll import NOT_STORED, poll_now
 from scheduler_insight.problems.models import Kind
-from tests.oncall.webhook import Webhook
+from scheduler_insight.worker.poll import NOT_STORED, poll_now
 from tests.support.jobs import jobs_of
 from tests.support.recordings import frames
+from tests.support.webhook import Webhook
 from tests.web.support import text_of
 
 GB = 1024**3

@@ -8,14 +8,14 @@ from msgspec.structs import asdict
 
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.jobs.usage import usage_by
-from scheduler_insight.ledger.balances import GROUPINGS
-from scheduler_insight.ledger.models import Book
-from scheduler_insight.ledger.periods import Period
-from scheduler_insight.ledger.statements import statement
-from scheduler_insight.polling.poll import poll
-from scheduler_insight.sources.base import Output, SourceError, Trouble
+from scheduler_insight.shares.balances import GROUPINGS
+from scheduler_insight.shares.models import Book
+from scheduler_insight.shares.periods import Period
+from scheduler_insight.shares.statements import statement
+from scheduler_insight.sources.base import ErrorKind, Output, SourceError
 from scheduler_insight.sources.recording import ReplaySource
 from scheduler_insight.storage.intervals import moment
+from scheduler_insight.worker.poll import poll
 from tests.support.jobs import capacities_of, charges_of, jobs_of, preemptions_of, present, runs_of, standings_of
 
 
@@ -98,5 +98,5 @@ class _Repeat(ReplaySource):
         self._calls += 1
         outcome = self._unanswered.get(self._calls)
         if outcome and "trouble" in outcome:
-            raise SourceError(Trouble(outcome["trouble"]), outcome["message"])
+            raise SourceError(ErrorKind(outcome["trouble"]), outcome["message"])
         return outcome and Output(**outcome)

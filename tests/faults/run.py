@@ -10,11 +10,11 @@ from django.core.management import call_command
 from django.db import Error, connection
 
 from scheduler_insight.clusters.models import Cluster, Poll
-from scheduler_insight.polling import import_queue
-from scheduler_insight.polling.models import Import
 from scheduler_insight.schedulers import SCHEDULERS
-from scheduler_insight.sources.base import Trouble
+from scheduler_insight.sources.base import ErrorKind
 from scheduler_insight.sources.recording import read_frames
+from scheduler_insight.worker import import_queue
+from scheduler_insight.worker.models import Import
 from tests.support.cells import record
 
 from . import books
@@ -121,7 +121,7 @@ class _Performance:
 
 def _broken_promises(stored):
     wrong = [f"Poll {take.number} was stored after its lease had passed on." for take in stored if take.overslept]
-    wrong += [f"A poll failed inside the product: {p.error}" for p in Poll.objects.filter(trouble=Trouble.INTERNAL)]
+    wrong += [f"A poll failed inside the product: {p.error}" for p in Poll.objects.filter(trouble=ErrorKind.INTERNAL)]
     if (count := Poll.objects.filter(ok=True).count()) != len(stored):
         wrong.append(f"{count} good polls are stored, of {len(stored)} frames.")
     if unread := set(SCHEDULERS) - {kind_of(take.cluster) for take in stored}:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from kombu.exceptions import OperationalError
 
-from scheduler_insight.polling.tasks import chore
+from scheduler_insight.worker.celery import task
 
 LONGEST_PAUSE_S = 40
 SERVICE_AWAY_S = 1
@@ -76,10 +76,10 @@ class Saboteur:
         def send():
             with self._restarting["Redis"]:
                 try:
-                    chore.delay(f"poll:{self._cluster_keys[take.cluster]}")
+                    task.delay(f"poll:{self._cluster_keys[take.cluster]}")
                 except OperationalError:
                     # The connection was to the Redis before a restart.
-                    chore.delay(f"poll:{self._cluster_keys[take.cluster]}")
+                    task.delay(f"poll:{self._cluster_keys[take.cluster]}")
 
         def send_late():
             deadline = time.monotonic() + LONGEST_PAUSE_S

@@ -18,12 +18,12 @@ from scheduler_insight.jobs.queries import find_job, latest_runs
 from scheduler_insight.jobs.search import search
 from scheduler_insight.jobs.usage import usage_by
 from scheduler_insight.jobs.view import views_of
-from scheduler_insight.polling import imports, retention
-from tests.polling.test_retention import figures
+from scheduler_insight.worker import imports, retention
 from tests.support import catalogue, cells, recordings
 from tests.support.cells import record
 from tests.support.imported import job_count, just_records, made_up_records, make_whole
 from tests.support.jobs import jobs_of, present
+from tests.worker.test_retention import figures
 
 ENDINGS = [
     {},

@@ -8,7 +8,7 @@ from scheduler_insight.clusters.models import Cluster, Poll, SeriesBlock
 from scheduler_insight.clusters.snapshots import latest_snapshot
 from scheduler_insight.jobs.live import stored_listing
 from scheduler_insight.jobs.models import AllocationAttempt
-from scheduler_insight.polling.poll import poll_now
+from scheduler_insight.worker.poll import poll_now
 from tests.support.jobs import attempts_of, jobs_of, runs_of, spans_of
 from tests.support.recordings import answering, body, collect, frames, load, numbered, poll_frame, with_app
 

@@ -7,9 +7,9 @@ from scheduler_insight.jobs.codes import CODES, WORDS
 from scheduler_insight.jobs.details import OLDER_SPANS
 from scheduler_insight.jobs.queries import find_job
 from scheduler_insight.jobs.record import changes
-from tests.oncall.story import Story, at, ended
 from tests.support import clusters
 from tests.support.jobs import job_of, spans_of
+from tests.support.story import Story, at, ended
 
 # Databases hold these numbers, so they never change.
 RELEASED = """

@@ -1,17 +1,29 @@
-from pathlib import Path
+from itertools import chain
 
 import pytest
 from django.urls import get_resolver
 
 from scheduler_insight.accounts.rates import ROUTES
 
+from . import test_requests, test_schedulers_and_files
 from .capped import capped, documented
 
 
+def tried_by(holder):
+    """The values of `limit` and `limits` with which its tests are run."""
+    for name, test in vars(holder).items():
+        if name.startswith("Test"):
+            yield from tried_by(test)
+        for mark in getattr(test, "pytestmark", ()) if name.startswith("test_") else ():
+            names, cases = mark.args if mark.name == "parametrize" else ((), ())
+            if names in ("limit", "limits"):
+                yield from cases if names == "limit" else chain(*cases)
+            elif names[:1] == ("limit",):
+                yield from (getattr(case, "values", case)[0] for case in cases)
+
+
 def test_every_documented_refusal_is_tried():
-    tests = "".join(file.read_text() for file in Path(__file__).parent.glob("test_*.py") if file != Path(__file__))
-    assert len(documented()) > 40
-    assert [limit for limit in sorted(documented()) if f'"{limit}"' not in tests] == []
+    assert {*tried_by(test_requests), *tried_by(test_schedulers_and_files)} == documented()
 
 
 def test_the_cap_holds():

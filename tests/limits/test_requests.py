@@ -157,10 +157,11 @@ def test_json_at_its_limits_is_read(client, admin):
         assert "The JSON" not in send(f"{API}/explain/", body)(client).text
 
 
-def test_an_account_has_only_so_many_tokens(command, admin):
+@pytest.mark.parametrize("limit", ["tokens"])
+def test_an_account_has_only_so_many_tokens(limit, command, admin):
     for _ in range(50):
         create_token(admin)
-    with capped("tokens"), pytest.raises(CommandError, match="50 tokens"):
+    with capped(limit), pytest.raises(CommandError, match="50 tokens"):
         command("token", "create", "ada")
 
 
@@ -219,7 +220,8 @@ class TestRates:
         assert self.refused("wrong passwords", guess)
 
 
-def test_the_server_refuses_large_headers_and_bodies_and_outlasts_idle_browsers(transactional_db):
+@pytest.mark.parametrize("limits", [("request headers", "any body")])
+def test_the_server_refuses_large_headers_and_bodies_and_outlasts_idle_browsers(limits, transactional_db):
     server, address = listen("127.0.0.1", 0)
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
@@ -236,7 +238,7 @@ def test_the_server_refuses_large_headers_and_bodies_and_outlasts_idle_browsers(
         for _ in range(150):
             stack.enter_context(socket.create_connection(("127.0.0.1", server.effective_port)))
         assert status(Cookie="x" * 60_000) == 200
-        with capped("request headers"):
+        with capped(limits[0]):
             assert status(Cookie="x" * 66_000) == 431
-        with capped("any body"):
+        with capped(limits[1]):
             assert status("/explain/", Content_Length=str(16 * MB + 1)) == 413

@@ -9,7 +9,7 @@ from django.core.management import CommandError
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.schedulers.gridengine.reading import documents
-from scheduler_insight.sources.base import JSON, Reply, SourceError, Trouble
+from scheduler_insight.sources.base import JSON, ErrorKind, Reply, SourceError
 from scheduler_insight.sources.commands import CommandOptions, CommandSource
 from scheduler_insight.sources.http import HttpOptions, HttpSource
 from tests.support import cells
@@ -50,10 +50,11 @@ def trouble_of(call):
 
 
 @pytest.mark.parametrize("status", [OK, b"HTTP/1.1 302 Found\r\nLocation: /\r\n"], ids=["reply", "redirect"])
-def test_a_reply_that_unpacks_to_a_gigabyte(answering, status):
+@pytest.mark.parametrize("limit", ["a reply, once unpacked"])
+def test_a_reply_that_unpacks_to_a_gigabyte(limit, answering, status):
     source = answering([status, b"Content-Encoding: gzip\r\n\r\n", GIGABYTE])
-    with capped("a reply, once unpacked", holding_mb=256):
-        assert trouble_of(lambda: source.get(source.endpoints[0], "/")) == Trouble.TOO_LARGE
+    with capped(limit, holding_mb=256):
+        assert trouble_of(lambda: source.get(source.endpoints[0], "/")) == ErrorKind.TOO_LARGE
 
 
 @pytest.mark.parametrize(
@@ -67,40 +68,45 @@ def test_a_reply_that_unpacks_to_a_gigabyte(answering, status):
     ],
     ids=["status", "header", "interim replies", "body", "trailer"],
 )
-def test_a_reply_that_drips(answering, start, drip):
+@pytest.mark.parametrize("limit", ["time for a reply"])
+def test_a_reply_that_drips(limit, answering, start, drip):
     # It would go on for a minute, and then end with another trouble or none.
     source = answering(itertools.chain([start], itertools.repeat(drip, 1200)), pause=0.05, timeout_s=0.4)
     began = time.monotonic()
-    with capped("time for a reply"):
-        assert trouble_of(lambda: source.get(source.endpoints[0], "/")) == Trouble.TOO_SLOW
+    with capped(limit):
+        assert trouble_of(lambda: source.get(source.endpoints[0], "/")) == ErrorKind.TOO_SLOW
     assert time.monotonic() - began < 30
 
 
 @pytest.mark.parametrize("piece", [b"A: b\r\n" * 1000, b"x" * 6000], ids=["many", "long"])
-def test_headers_without_end(answering, piece):
+@pytest.mark.parametrize("limit", ["headers of a reply"])
+def test_headers_without_end(limit, answering, piece):
     source = answering(itertools.chain([OK], itertools.repeat(piece)))
-    with capped("headers of a reply"):
-        assert trouble_of(lambda: source.get(source.endpoints[0], "/")) == Trouble.UNREACHABLE
+    with capped(limit):
+        assert trouble_of(lambda: source.get(source.endpoints[0], "/")) == ErrorKind.UNREACHABLE
 
 
-def test_a_command_that_prints_without_end():
-    with capped("a command's output", holding_mb=256):
-        assert trouble_of(lambda: CommandSource(CommandOptions(), {}, str).run("yes")) == Trouble.TOO_LARGE
+@pytest.mark.parametrize("limit", ["a command's output"])
+def test_a_command_that_prints_without_end(limit):
+    with capped(limit, holding_mb=256):
+        assert trouble_of(lambda: CommandSource(CommandOptions(), {}, str).run("yes")) == ErrorKind.TOO_LARGE
 
 
-def test_a_command_that_hangs():
+@pytest.mark.parametrize("limit", ["time for a command"])
+def test_a_command_that_hangs(limit):
     source = CommandSource(CommandOptions(timeout_s=0.3), {}, str)
-    with capped("time for a command"):
-        assert trouble_of(lambda: source.run("sleep", "600")) == Trouble.TOO_SLOW
+    with capped(limit):
+        assert trouble_of(lambda: source.run("sleep", "600")) == ErrorKind.TOO_SLOW
 
 
 @pytest.mark.parametrize("kind", ["yarn", "mesos"])
-def test_json_nested_without_end(scheduler, kind):
+@pytest.mark.parametrize("limit", ["nesting of a reply's JSON"])
+def test_json_nested_without_end(limit, scheduler, kind):
     server, body = scheduler(HEALTHY), '{"a":' * MB
     server.interfere = lambda handler: Reply(200, JSON, body)
     source = HttpSource([server.url], HttpOptions())
-    with capped("nesting of a reply's JSON"):
-        assert trouble_of(lambda: SCHEDULERS[kind].collector.collect(source, None, {})) == Trouble.UNREADABLE
+    with capped(limit):
+        assert trouble_of(lambda: SCHEDULERS[kind].collector.collect(source, None, {})) == ErrorKind.UNREADABLE
 
 
 @pytest.mark.parametrize(
@@ -145,27 +151,30 @@ def test_a_recording(command, tmp_path, limit, content, holding_mb, says):
     ],
     ids=["size", "nesting", "entities"],
 )
-def test_a_schedulers_xml_file(command, tmp_path, content, size, says):
+@pytest.mark.parametrize("limit", ["a scheduler's XML file"])
+def test_a_schedulers_xml_file(limit, command, tmp_path, content, size, says):
     with (tmp_path / "a.xml").open("w") as file:
         file.write(content)
         file.truncate(size or None)
-    with capped("a scheduler's XML file"), pytest.raises(CommandError, match=says):
+    with capped(limit), pytest.raises(CommandError, match=says):
         command("cluster", "add", "lab", "--kind", "yarn", "--url", "http://127.0.0.1:1", "--scheduler-xml", file.name)
 
 
-def test_a_line_of_accounting_that_unpacks_past_the_cap(command, tmp_path):
+@pytest.mark.parametrize("limit", ["a line of accounting, once unpacked"])
+def test_a_line_of_accounting_that_unpacks_past_the_cap(limit, command, tmp_path):
     Cluster.objects.create(name="cell", kind="gridengine")
     long_line = gzip.compress(b"x" * 8 * MB) * 20
     (tmp_path / "a.gz").write_bytes(long_line + gzip.compress(b"\n" + cells.record().encode()))
-    with capped("a line of accounting, once unpacked"):
+    with capped(limit):
         assert "longer than 1 MB" in command("import_accounting", "cell", tmp_path / "a.gz")
     assert job_count(Cluster.objects.get()) == 1
 
 
-def test_a_gigabyte_of_other_lines(command, tmp_path):
+@pytest.mark.parametrize("limit", ["lines before the first record"])
+def test_a_gigabyte_of_other_lines(limit, command, tmp_path):
     Cluster.objects.create(name="cell", kind="gridengine")
     (tmp_path / "a.gz").write_bytes(gzip.compress(b"x\n" * MB) * 512)
-    with capped("lines before the first record"), pytest.raises(CommandError, match="accounting"):
+    with capped(limit), pytest.raises(CommandError, match="accounting"):
         command("import_accounting", "cell", tmp_path / "a.gz")
 
 

@@ -8,9 +8,9 @@ import psycopg
 import pytest
 import redis
 
-from scheduler_insight.polling.chores import BESIDE_POLLS
-from scheduler_insight.polling.tasks import QUEUE
 from scheduler_insight.sources.base import Reply
+from scheduler_insight.worker.celery import QUEUE
+from scheduler_insight.worker.tasks import BESIDE_POLLS
 from tests.support.cells import record
 from tests.support.processes import until
 from tests.support.recordings import collect, frames, numbered, path_of
@@ -20,7 +20,7 @@ FRAME = frames("user-limit-factor")[1]
 RULES = "format: 1\nrules:\n- {key: yarn.exit.physical-memory, cause: killed}\n"
 # Celery acknowledges a task at the next turn of its loop, and says nothing of it.
 ACKNOWLEDGED_WITHIN_S = 2
-PULSE = "SELECT at FROM polling_pulse WHERE role = 'worker'"
+HEARTBEAT = "SELECT at FROM polling_pulse WHERE role = 'worker'"
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def value(site, query):
         return (database.execute(query).fetchone() or [None])[0]
 
 
-def test_workers_do_every_chore_and_a_slow_cluster_delays_none(site, scheduler, tmp_path):
+def test_workers_do_every_task_and_a_slow_cluster_delays_none(site, scheduler, tmp_path):
     quick, slow, answer = scheduler(FRAME), scheduler(FRAME), threading.Event()
     for name, server in (("slow", slow), ("lab", quick)):
         site.run("cluster", "add", name, "--kind", "yarn", "--url", server.url, "--interval", "5", "--timeout", "300")
@@ -74,7 +74,7 @@ def test_workers_do_every_chore_and_a_slow_cluster_delays_none(site, scheduler, 
     assert [reading["cause"] for reading in killed["readings"]] == ["killed"]
 
 
-def test_a_worker_whose_every_chore_ends_while_redis_is_away_takes_new_ones(site, scheduler):
+def test_a_worker_whose_every_task_ends_while_redis_is_away_takes_new_ones(site, scheduler):
     server, answer, slots = scheduler(FRAME), threading.Event(), 1 + len(BESIDE_POLLS)
     site.run("cluster", "add", "lab", "--kind", "yarn", "--url", server.url, "--interval", "1", "--timeout", "300")
     copy = "json_populate_record(c, json_build_object('id', n, 'name', n))"
@@ -88,9 +88,9 @@ def test_a_worker_whose_every_chore_ends_while_redis_is_away_takes_new_ones(site
         with site.started("beat"), site.started("worker", "--concurrency", "1") as log:
             try:
                 until(lambda: len(server.requests) == slots, log)
-                # The chores must end before the next heartbeat, which would wait for Redis and hide the fault.
-                last = value(site, PULSE)
-                until(lambda: value(site, PULSE) != last, log)
+                # The tasks must end before the next heartbeat, which would wait for Redis and hide the fault.
+                last = value(site, HEARTBEAT)
+                until(lambda: value(site, HEARTBEAT) != last, log)
                 broker.stop()
             finally:
                 answer.set()

@@ -5,9 +5,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.polling import health
-from scheduler_insight.polling.models import Pulse
-from scheduler_insight.polling.pulses import Pulser
+from scheduler_insight.worker import health
+from scheduler_insight.worker.heartbeats import HeartbeatSender
+from scheduler_insight.worker.models import Heartbeat
 
 LONG_AGO = timezone.now() - timedelta(days=1)
 
@@ -20,12 +20,12 @@ def test_health_says_what_is_missing_and_how_to_mend_it(db, settings, redis_url)
     Cluster.objects.create(name="lab", kind="yarn", next_poll_at=LONG_AGO)
     assert "start scheduler-insight serve" in troubles()["polling"]
     settings.CELERY_BROKER_URL = redis_url
-    Pulser(Pulse.Role.BEAT).send()
+    HeartbeatSender(Heartbeat.Role.BEAT).send()
     assert (list(troubles()), health.polling_is_alive()) == (["workers"], False)
-    Pulser(Pulse.Role.WORKER).send()
-    Pulse.objects.filter(role=Pulse.Role.WORKER).update(clock_ahead_s=-90)
+    HeartbeatSender(Heartbeat.Role.WORKER).send()
+    Heartbeat.objects.filter(role=Heartbeat.Role.WORKER).update(clock_ahead_s=-90)
     assert "90 s behind" in troubles()["poller clocks"]
     assert "1 poll more than a minute late (lab)" in troubles()["backlog"]
-    Pulse.objects.update(at=LONG_AGO)
+    Heartbeat.objects.update(at=LONG_AGO)
     settings.CELERY_BROKER_URL = "localhost:6379"
     assert list(troubles()) == ["broker", "beat", "workers"]

@@ -11,8 +11,8 @@ import gssapi
 import pytest
 
 from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.polling.poll import poll_now
 from scheduler_insight.sources.base import Reply
+from scheduler_insight.worker.poll import poll_now
 from tests.support.jobs import job_of
 from tests.support.recordings import frames
 from tests.support.services import Service

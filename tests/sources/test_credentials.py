@@ -9,8 +9,8 @@ import pytest
 from django.core.management import CommandError
 
 from scheduler_insight.clusters.models import Cluster, Poll
-from scheduler_insight.polling.poll import poll_now
 from scheduler_insight.sources.base import JSON, Reply
+from scheduler_insight.worker.poll import poll_now
 from tests.support.jobs import jobs_of
 from tests.support.recordings import frames
 

@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.polling.poll import poll_now
 from scheduler_insight.sources.base import Reply
+from scheduler_insight.worker.poll import poll_now
 from tests.support.jobs import job_of
 from tests.support.recordings import YARN, frames
 

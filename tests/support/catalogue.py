@@ -2,7 +2,7 @@
 
 from scheduler_insight.catalogue import proposals, reclassify, store
 from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.polling.reclassify import step
+from scheduler_insight.worker.reclassify import step
 
 from .recordings import frames, poll_frame, with_app
 

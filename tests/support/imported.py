@@ -8,7 +8,7 @@ from django.db import transaction
 
 from scheduler_insight.jobs import store
 from scheduler_insight.jobs.record.imports import Imported
-from scheduler_insight.ledger.record.imports import record_imported
+from scheduler_insight.shares.record.imports import record_imported
 from tests.benchmarks.bench import MAKE_ACCOUNTING
 
 

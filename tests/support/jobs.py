@@ -7,8 +7,8 @@ from scheduler_insight.clusters.state import state_at
 from scheduler_insight.jobs import attempts, view
 from scheduler_insight.jobs.models import AllocationAttempt
 from scheduler_insight.jobs.queries import all_jobs, find_job
-from scheduler_insight.ledger.entries import CAPACITIES, CHARGES, PREEMPTIONS, STANDINGS
-from scheduler_insight.ledger.periods import book_of
+from scheduler_insight.shares.entries import CAPACITIES, CHARGES, PREEMPTIONS, STANDINGS
+from scheduler_insight.shares.periods import book_of
 
 
 def present(cluster):

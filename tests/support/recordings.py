@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.explain.verdicts import explain
-from scheduler_insight.polling.poll import poll
-from scheduler_insight.polling.recordings import open_replay
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources.base import JSON, Reply
 from scheduler_insight.sources.recording import ReplaySource, read_frames
+from scheduler_insight.worker.poll import poll
+from scheduler_insight.worker.recordings import open_replay
 from tests.support.jobs import jobs_of
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"

@@ -11,8 +11,8 @@ from django.apps import apps
 from django.core.serializers.json import DjangoJSONEncoder
 from django.test import Client
 
-from scheduler_insight.polling.poll import poll
 from scheduler_insight.sources.recording import ReplaySource, read_frames
+from scheduler_insight.worker.poll import poll
 
 RECORDINGS = Path(__file__).resolve().parent.parent / "recordings"
 # The release polls all their frames but the last, so that a later one has to go on from its snapshots.

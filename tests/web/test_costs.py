@@ -11,12 +11,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from msgspec.structs import replace
 
+from scheduler_insight.catalogue.queries import catalogue_for
 from scheduler_insight.jobs import lists, store
 from scheduler_insight.jobs.models import Job
 from scheduler_insight.jobs.record.imports import Importer
-from scheduler_insight.ledger.entries import CHARGES
-from scheduler_insight.ledger.record.spans import append
-from scheduler_insight.polling.catalogues import catalogue_for
+from scheduler_insight.shares.entries import CHARGES
+from scheduler_insight.shares.record.spans import append
 from scheduler_insight.web.views import users
 from tests.benchmarks.routes import routes
 from tests.support.cells import record

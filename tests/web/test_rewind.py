@@ -12,7 +12,7 @@ from scheduler_insight.clusters.models import Cluster, Poll
 from scheduler_insight.clusters.times import stamp
 from scheduler_insight.domain.snapshot import Attempt, Snapshot
 from scheduler_insight.jobs.record.attempts import record_attempts
-from scheduler_insight.polling.recordings import open_replay
+from scheduler_insight.worker.recordings import open_replay
 from tests.support.recordings import frames, load, numbered, path_of, poll_frame
 
 from .support import API, CELL, MASTER, PAGES, every_result, links_of, text_of

@@ -109,7 +109,7 @@ def planted(app):
     return replace(app, name=f"planted-{app.user}-job", diagnostics=said)
 
 
-def scene(monkeypatch, client, recording, cause):
+def loaded(monkeypatch, client, recording, cause):
     """Signs in as the user of a job that has waited on other users' jobs. Gives it, that moment and the secrets."""
     altering_applications(monkeypatch, planted)
     cluster = load(recording)
@@ -150,7 +150,7 @@ def questions(app, at):
 
 @pytest.mark.parametrize(("recording", "cause"), SCENES)
 def test_no_route_shows_a_user_the_names_of_others(monkeypatch, client, viewer, recording, cause):
-    app, at, secret = scene(monkeypatch, client, recording, cause)
+    app, at, secret = loaded(monkeypatch, client, recording, cause)
     cluster, other = app.cluster, next(job for job in jobs_of(app.cluster) if job.user != app.user)
     # The built-in rules' examples come from the same lab, and so have the same user names.
     shipped = ("api:schema", "api:rules")
@@ -174,7 +174,7 @@ def test_no_route_shows_a_user_the_names_of_others(monkeypatch, client, viewer, 
 
 
 def test_others_appear_as_holders_and_waits_without_names(monkeypatch, client, db):
-    app, _, _ = scene(monkeypatch, client, "queue-am-limit", "am-limit")
+    app, _, _ = loaded(monkeypatch, client, "queue-am-limit", "am-limit")
     verdict = client.get(f"{API}/applications/{app.scheduler_id}/").json()["verdict"]
     assert [(h["id"], h["user"], h["name"], h["resources"]["memory_mb"]) for h in verdict["holders"]] == [
         ("", "", "", 2048)
@@ -184,7 +184,7 @@ def test_others_appear_as_holders_and_waits_without_names(monkeypatch, client, d
 
 
 def test_a_filter_or_search_answers_alike_whether_or_not_anothers_job_matches(monkeypatch, client, db):
-    app, _, _ = scene(monkeypatch, client, CELL + "reservation", "outranked")
+    app, _, _ = loaded(monkeypatch, client, CELL + "reservation", "outranked")
     other = next(job for job in jobs_of(app.cluster) if job.user != app.user)
     guesses = [
         *((f"{API}/applications/?{name}=", other.name) for name in ("q", "name")),

@@ -9,14 +9,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.api.etags import ETAG, IF_MATCH, check_if_match, tagged
 from scheduler_insight.api.guards import needs
 from scheduler_insight.api.rewind import AT, asked_at
 from scheduler_insight.catalogue import layers, proposals
+from scheduler_insight.catalogue.filters import RuleSearch, seen_with, visible
 from scheduler_insight.catalogue.layers import Edits, Entry
 from scheduler_insight.catalogue.past import edits_at
-from scheduler_insight.catalogue.search import RuleSearch, seen_with, visible
 from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.domain.causes import Cause, Fault
 from scheduler_insight.schedulers import SCHEDULERS
@@ -70,7 +70,7 @@ class RuleView(CatalogueView):
     permission_classes = (needs(Role.USER, to_write=Role.OPERATOR),)
 
     def edits(self, at: datetime | None) -> Edits:
-        return seen_with(sight_of(self.request.user), edits_at(at))
+        return seen_with(permissions_of(self.request.user), edits_at(at))
 
     def search(self) -> RuleSearch:
         search = RuleSearch(self.request.query_params)

@@ -6,12 +6,12 @@ from rest_framework import serializers
 
 from scheduler_insight.api.schema import reference
 from scheduler_insight.domain.verdict import Fix, Holder
-from scheduler_insight.problems.console import Sighting, Trend
+from scheduler_insight.problems.console import ProblemView, Trend
+from scheduler_insight.problems.description import ranked
 from scheduler_insight.problems.leads import leads
-from scheduler_insight.problems.models import Acknowledgement, Change, Failure, Reading, Thresholds
-from scheduler_insight.problems.picture import ranked
+from scheduler_insight.problems.models import Acknowledgement, Change, Failure, ProblemState, Thresholds
 
-MOST_LEADS = 20
+MAX_LEADS = 20
 
 
 class Plain(serializers.Serializer[Any]):
@@ -78,13 +78,13 @@ class ProblemSerializer(Plain):
     id = serializers.IntegerField(source="problem.pk")
     cluster = serializers.CharField(source="cluster.name")
     kind = serializers.CharField(source="problem.kind", help_text="wait, never-starts, failure or suspect-node")
-    cause = serializers.CharField(source="picture.cause")
-    title = serializers.CharField(source="picture.title")
-    summary = serializers.CharField(source="picture.summary", help_text="The verdict on `example`.")
-    example = AffectedJobSerializer(source="picture.example", allow_null=True)
-    basis = serializers.CharField(source="picture.basis")
-    fault = serializers.CharField(source="picture.fault")
-    rule = serializers.CharField(source="picture.rule")
+    cause = serializers.CharField(source="description.cause")
+    title = serializers.CharField(source="description.title")
+    summary = serializers.CharField(source="description.summary", help_text="The verdict on `example`.")
+    example = AffectedJobSerializer(source="description.example", allow_null=True)
+    basis = serializers.CharField(source="description.basis")
+    fault = serializers.CharField(source="description.fault")
+    rule = serializers.CharField(source="description.rule")
     open = serializers.BooleanField(source="is_open")
     started_at = serializers.DateTimeField(help_text="When it was first seen.")
     back_since = serializers.DateTimeField(allow_null=True, help_text="When it last returned after having closed.")
@@ -94,28 +94,34 @@ class ProblemSerializer(Plain):
     count = serializers.IntegerField(source="reading.count", help_text="Applications that wait, or runs that failed.")
     lost_s = serializers.IntegerField()
     trend = serializers.CharField(help_text=", ".join(Trend))
-    fix = FixField(source="picture.fix")
-    fix_deferred = serializers.BooleanField(source="picture.fix_deferred", help_text="The example's route has it.")
+    fix = FixField(source="description.fix")
+    fix_deferred = serializers.BooleanField(source="description.fix_deferred", help_text="The example's route has it.")
     advice = serializers.CharField(help_text="The site's own, for the rule.")
     runbook = serializers.CharField()
-    users = Counts(source="picture.users")
-    queues = Counts(source="picture.queues")
-    nodes = Counts(source="picture.nodes")
-    sample = serializers.IntegerField(source="picture.sample", help_text="How many failures those counts cover.")
-    shared = SharedSerializer(source="picture.shared", many=True)
-    applications = AffectedJobSerializer(source="picture.jobs", many=True, help_text="Those that have waited longest.")
-    groups = WaitGroupSerializer(source="picture.groups", many=True, help_text="Filters that list all the waiters.")
-    holders = HoldersField(source="picture.holders")
-    holder_count = serializers.IntegerField(source="picture.holder_count")
+    users = Counts(source="description.users")
+    queues = Counts(source="description.queues")
+    nodes = Counts(source="description.nodes")
+    sample = serializers.IntegerField(source="description.sample", help_text="How many failures those counts cover.")
+    shared = SharedSerializer(source="description.shared", many=True)
+    applications = AffectedJobSerializer(
+        source="description.jobs", many=True, help_text="Those that have waited longest."
+    )
+    groups = WaitGroupSerializer(source="description.groups", many=True, help_text="Filters that list all the waiters.")
+    holders = HoldersField(source="description.holders")
+    holder_count = serializers.IntegerField(source="description.holder_count")
     held_by = serializers.ListField(
-        source="picture.held_by", child=serializers.CharField(), help_text="Users, by how much they hold in all."
+        source="description.held_by", child=serializers.CharField(), help_text="Users, by how much they hold in all."
     )
     suspect = serializers.IntegerField(
-        source="picture.suspect", allow_null=True, help_text="The problem of the suspect node behind these failures."
+        source="description.suspect",
+        allow_null=True,
+        help_text="The problem of the suspect node behind these failures.",
     )
-    comparison = ComparisonSerializer(source="picture.comparison", allow_null=True)
+    comparison = ComparisonSerializer(source="description.comparison", allow_null=True)
     merged_into = serializers.IntegerField(
-        source="picture.merged_into", allow_null=True, help_text="The problem that a rule has moved its failures to."
+        source="description.merged_into",
+        allow_null=True,
+        help_text="The problem that a rule has moved its failures to.",
     )
     acknowledgement = AcknowledgementSerializer(allow_null=True, help_text="The newest of `acknowledgements`.")
     acknowledgements = AcknowledgementSerializer(many=True, help_text="All that stand, the oldest first.")
@@ -140,8 +146,8 @@ class ProblemDetailSerializer(ProblemSerializer):
     leads = serializers.SerializerMethodField(help_text="Changes just before it began. They prove nothing.")
 
     @extend_schema_field(LeadSerializer(many=True))
-    def get_leads(self, found: Sighting) -> Any:
-        return LeadSerializer(leads(found)[:MOST_LEADS], many=True).data
+    def get_leads(self, found: ProblemView) -> Any:
+        return LeadSerializer(leads(found)[:MAX_LEADS], many=True).data
 
 
 class FailedRunSerializer(serializers.ModelSerializer[Failure]):
@@ -150,11 +156,11 @@ class FailedRunSerializer(serializers.ModelSerializer[Failure]):
         fields = ("application", "run", "name", "user", "queue", "node", "cause", "summary", "lost_s", "at")
 
 
-class ProblemReadingSerializer(serializers.ModelSerializer[Reading]):
+class ProblemReadingSerializer(serializers.ModelSerializer[ProblemState]):
     open = serializers.BooleanField(source="active")
 
     class Meta:
-        model = Reading
+        model = ProblemState
         fields = ("at", "open", "cause", "count", "lost_s")
 
 

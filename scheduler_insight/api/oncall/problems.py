@@ -4,7 +4,6 @@ from typing import Any
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import generics
 from rest_framework.exceptions import NotFound
-from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -12,15 +11,15 @@ from rest_framework.views import APIView
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.api.etags import ETAG, IF_MATCH, check_if_match, tagged
 from scheduler_insight.api.guards import needs
-from scheduler_insight.api.paging import Paging
+from scheduler_insight.api.paging import Ranking
 from scheduler_insight.api.rewind import AT, as_asked, asked_at
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.state import ClusterState, all_states, state_at
 from scheduler_insight.conflicts import locked
 from scheduler_insight.problems import console, filters
-from scheduler_insight.problems.console import Sighting
+from scheduler_insight.problems.console import ProblemView
 from scheduler_insight.problems.forms import NoteForm, ThresholdsForm
-from scheduler_insight.problems.models import Change, Failure, Kind, Problem, Reading, Thresholds
+from scheduler_insight.problems.models import Change, Failure, Kind, Problem, ProblemState, Thresholds
 
 from . import problem_shapes as shapes
 from .common import given, valid
@@ -33,19 +32,6 @@ QUESTION = [
     OpenApiParameter("kind", enum=Kind.values, many=True),
     OpenApiParameter("cause", many=True),
 ]
-
-
-class Ranking(LimitOffsetPagination):
-    """A ranking moves with each poll, so it has no cursor that would hold."""
-
-    default_limit = Paging.page_size
-    max_limit = Paging.max_page_size
-
-    def get_paginated_response(self, data: Any) -> Response:
-        return Response({"next": self.get_next_link(), "results": data})
-
-    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
-        return Paging().get_paginated_response_schema(schema)
 
 
 class OfCluster(APIView):
@@ -64,7 +50,7 @@ class OfCluster(APIView):
         return as_asked(self.request, self.present, gaps_too=self.gaps_too) if reads else state_at(self.present)
 
     @cached_property
-    def found(self) -> Sighting:
+    def found(self) -> ProblemView:
         if not (found := console.sighting(self.state, self.kwargs["pk"])):
             raise NotFound("No poll had seen this problem by then." if self.state.at else "There is no such problem.")
         return found
@@ -77,9 +63,9 @@ class Problems(OfCluster, generics.ListAPIView[Any]):
     serializer_class = shapes.ProblemSerializer
     pagination_class = Ranking
     filter_backends = ()
-    queryset = Reading.objects.none()
+    queryset = ProblemState.objects.none()
 
-    def chosen(self, question: filters.ProblemQuestion) -> list[Sighting]:
+    def chosen(self, question: filters.ProblemQuestion) -> list[ProblemView]:
         return [found for found in question.answer([self.state]) if found.matters]
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
@@ -91,7 +77,7 @@ class Problems(OfCluster, generics.ListAPIView[Any]):
 class AllProblems(Problems):
     """The problems of all clusters in one ranking. A cluster that was not observed at the moment has none."""
 
-    def chosen(self, question: filters.ProblemQuestion) -> list[Sighting]:
+    def chosen(self, question: filters.ProblemQuestion) -> list[ProblemView]:
         states, unobserved = all_states(asked_at(self.request))
         if unobserved and not states:
             raise NotFound(" ".join(state.why_unobserved for state in unobserved))
@@ -101,11 +87,11 @@ class AllProblems(Problems):
 class Signatures(Problems):
     """Failures by signature, the most frequent first: those that have stopped, and single ones, too."""
 
-    def chosen(self, question: filters.ProblemQuestion) -> list[Sighting]:
+    def chosen(self, question: filters.ProblemQuestion) -> list[ProblemView]:
         return question.signatures(self.state)
 
 
-def _notes(found: Sighting) -> list[int]:
+def _notes(found: ProblemView) -> list[int]:
     return [note.pk for note in found.acknowledgements]
 
 
@@ -162,7 +148,7 @@ class Failures(Rows):
 class History(Rows):
     """How a problem grew and eased: one row for each change."""
 
-    model = Reading
+    model = ProblemState
     serializer_class = shapes.ProblemReadingSerializer
 
     def rows(self) -> Any:

@@ -3,8 +3,8 @@ from typing import Any
 
 from rest_framework import serializers
 
-from scheduler_insight.ledger.entries import Standing
-from scheduler_insight.ledger.models import Discrepancy
+from scheduler_insight.shares.entries import Standing
+from scheduler_insight.shares.models import Discrepancy
 from scheduler_insight.storage.intervals import moment
 
 

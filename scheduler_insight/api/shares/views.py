@@ -4,27 +4,26 @@ from typing import Any
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from msgspec.structs import replace
 from rest_framework.exceptions import PermissionDenied, ValidationError
-from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import REFUSALS
+from scheduler_insight.accounts.roles import REFUSALS
 from scheduler_insight.api.guards import needs
-from scheduler_insight.api.paging import SeriesPaging
+from scheduler_insight.api.paging import Ranking, SeriesPaging
 from scheduler_insight.api.views import Entries, InCluster, Rows
 from scheduler_insight.clusters.series import Position, position_of
 from scheduler_insight.jobs.masking import sees
-from scheduler_insight.ledger import drilldown, statements
-from scheduler_insight.ledger.balances import GROUPINGS, USER
-from scheduler_insight.ledger.denials import denials
-from scheduler_insight.ledger.entries import Preemption, Standing
-from scheduler_insight.ledger.filters import DiscrepancyFilter, discrepancies_of, masked_preemptions, preemptions_in
-from scheduler_insight.ledger.models import Discrepancy
-from scheduler_insight.ledger.periods import MEASURES, Period, Question
-from scheduler_insight.ledger.spans import Holder, latest_standings
-from scheduler_insight.ledger.tenants import Tenant, tenant_of
+from scheduler_insight.shares import drilldown, statements
+from scheduler_insight.shares.balances import GROUPINGS, USER
+from scheduler_insight.shares.denials import denials
+from scheduler_insight.shares.entries import Preemption, Standing
+from scheduler_insight.shares.filters import DiscrepancyFilter, discrepancies_of, masked_preemptions, preemptions_in
+from scheduler_insight.shares.models import Discrepancy
+from scheduler_insight.shares.periods import MEASURES, Period, PeriodForm
+from scheduler_insight.shares.spans import Holder, latest_standings
+from scheduler_insight.shares.tenants import Tenant, tenant_of
 from scheduler_insight.storage.transactions import one_moment
 
 from . import serializers
@@ -43,17 +42,12 @@ TENANTS = [
 FIGURE = [*TENANTS, OpenApiParameter("resource", description="Default: the first that the scheduler goes by.")]
 
 
-class Ranking(LimitOffsetPagination):
-    default_limit = 100
-    max_limit = 1000
-
-
 class Asked(InCluster):
     gaps_too = True
 
     @cached_property
     def asked(self) -> dict[str, Any]:
-        question = Question(self.request.query_params, self.state, own=self.own)
+        question = PeriodForm(self.request.query_params, self.state, own=self.own)
         if not question.is_valid():
             raise ValidationError({name: [str(error) for error in found] for name, found in question.errors.items()})
         return question.cleaned_data

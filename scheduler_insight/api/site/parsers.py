@@ -8,7 +8,7 @@ from rest_framework.parsers import JSONParser
 from scheduler_insight.sources.nesting import TooInvolved, check_json
 
 DEEPEST = 16
-MOST_VALUES = 20_000
+MAX_VALUES = 20_000
 
 
 class BoundedJSONParser(JSONParser):
@@ -17,7 +17,7 @@ class BoundedJSONParser(JSONParser):
     ) -> Any:
         body = stream.read()
         try:
-            check_json(body.decode("latin-1"), DEEPEST, MOST_VALUES)
+            check_json(body.decode("latin-1"), DEEPEST, MAX_VALUES)
         except TooInvolved as error:
             raise ParseError(f"The JSON {error}.") from error
         # Always UTF-8: a charset that the caller names could hide brackets from the check, or be a decompressor.

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from django.db import migrations
 
-from scheduler_insight.domain.snapshot import Receipt
+from scheduler_insight.domain.snapshot import AccountingRecord
 
 WINDOW_BITS = -12
 BATCH = 2000
@@ -44,7 +44,7 @@ def unbundle(apps: Any, editor: Any) -> None:
             **{name: getattr(one, name) for name in AS_THEY_ARE},
         )
         for cluster, records in bundles.objects.order_by("pk").values_list("cluster", "records").iterator()
-        for one in msgspec.msgpack.decode(zlib.decompress(records, WINDOW_BITS), type=list[Receipt])
+        for one in msgspec.msgpack.decode(zlib.decompress(records, WINDOW_BITS), type=list[AccountingRecord])
     )
     while batch := list(islice(made, BATCH)):
         rows.objects.bulk_create(batch)

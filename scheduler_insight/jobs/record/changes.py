@@ -7,7 +7,7 @@ from scheduler_insight.clusters.series import ENTRIES_IN_A_BLOCK
 from scheduler_insight.clusters.usage import Usage
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.rules import Catalogue
-from scheduler_insight.domain.snapshot import Application, Receipt
+from scheduler_insight.domain.snapshot import AccountingRecord, Application
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.jobs.details import OLDER_SPANS, OLDER_USAGE, Detail, exits_of, kept_of, span_of
 from scheduler_insight.jobs.verdicts import stored_form
@@ -19,7 +19,7 @@ def next_detail(
     verdict: Verdict,
     at: float,
     catalogue: Catalogue,
-    records: tuple[Receipt, ...] = (),
+    records: tuple[AccountingRecord, ...] = (),
 ) -> Detail:
     """`records` are added to those that it has."""
     spans, usage, live = old.spans if old else (), old.usage if old else (), app.live

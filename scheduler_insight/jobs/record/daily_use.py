@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.domain.snapshot import Receipt
+from scheduler_insight.domain.snapshot import AccountingRecord
 from scheduler_insight.jobs.models import DailyUse
 from scheduler_insight.jobs.usage import GROUPS, SUMS
 from scheduler_insight.storage.rows import insert, update
@@ -14,8 +14,8 @@ from scheduler_insight.storage.rows import insert, update
 Key = tuple[date, str, str]
 
 
-def add_to_daily_use(cluster: Cluster, receipts: Sequence[Receipt]) -> None:
-    added = _sums(receipts)
+def add_to_daily_use(cluster: Cluster, records: Sequence[AccountingRecord]) -> None:
+    added = _sums(records)
     days, names = {day.isoformat() for day, _, _ in added}, {name for _, _, name in added}
     stored = cluster.daily_usage.filter(by__in=GROUPS, day__any_of=days, name__any_of=names)
     grown = [
@@ -31,10 +31,10 @@ def add_to_daily_use(cluster: Cluster, receipts: Sequence[Receipt]) -> None:
     insert(DailyUse, begun)
 
 
-def _sums(receipts: Sequence[Receipt]) -> dict[Key, list[float]]:
+def _sums(records: Sequence[AccountingRecord]) -> dict[Key, list[float]]:
     """A part of a parallel run adds its CPU time, which is its own, and no wall clock, which is its job's."""
     uses: defaultdict[Key, list[tuple[float, ...]]] = defaultdict(list)
-    for one in receipts:
+    for one in records:
         day = one.at.date()
         use = (0, 0.0, 0.0, one.cpu_s) if one.part else (1, one.wallclock_s, one.wallclock_s * one.slots, one.cpu_s)
         for by in GROUPS:

@@ -12,7 +12,7 @@ from scheduler_insight.clusters.models.names import stored_names
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.rules import Catalogue
-from scheduler_insight.domain.snapshot import Application, Receipt
+from scheduler_insight.domain.snapshot import AccountingRecord, Application
 from scheduler_insight.explain.endings import explain_ending
 from scheduler_insight.jobs import blocks, store
 from scheduler_insight.jobs.classifications import Classifier
@@ -41,7 +41,7 @@ class Imported(NamedTuple):
 
     new_records: int = 0
     # Jobs that are just one record, each with what it held. Their rows are their charges.
-    sole: Sequence[tuple[Receipt, Resources]] = ()
+    sole: Sequence[tuple[AccountingRecord, Resources]] = ()
     # By key: the other jobs that have not been charged yet.
     uncharged: Sequence[tuple[int, Application]] = ()
     # Jobs that were deleted to be made again from more records.
@@ -57,7 +57,7 @@ class Importer:
         self._history = accounting.history(settings.values if settings else {})
         self._classifier = Classifier(cluster, settings, catalogue)
 
-    def store(self, cluster: Cluster, records: Sequence[Receipt]) -> Imported:
+    def store(self, cluster: Cluster, records: Sequence[AccountingRecord]) -> Imported:
         ids = {record.application for record in records}
         stored = store.with_ids(cluster, ids)
         known = known_keys(cluster, ids, stored)
@@ -74,7 +74,9 @@ class Importer:
         add_to_daily_use(cluster, new)
         return Imported(len(new), charged, uncharged, replaced)
 
-    def _store_sole(self, cluster: Cluster, records: Sequence[Receipt]) -> list[tuple[Receipt, Resources]]:
+    def _store_sole(
+        self, cluster: Cluster, records: Sequence[AccountingRecord]
+    ) -> list[tuple[AccountingRecord, Resources]]:
         """This is nearly all the work of an import, so it makes no detail."""
         read = list(map(self._history.sole_run, records))
         users, queues, projects, nodes = store.name_keys(
@@ -99,8 +101,8 @@ class Importer:
         return [(record, job.size) for record, job in zip(records, read, strict=True)]
 
     def _make_again(
-        self, cluster: Cluster, new: Sequence[Receipt], stored: Sequence[StoredJob]
-    ) -> tuple[list[Receipt], list[tuple[int, Application]], list[StoredJob]]:
+        self, cluster: Cluster, new: Sequence[AccountingRecord], stored: Sequence[StoredJob]
+    ) -> tuple[list[AccountingRecord], list[tuple[int, Application]], list[StoredJob]]:
         """From all the records of each id, so that the order in which files are imported makes no difference.
 
         A job that is live is left to the polls, and one that a poll saw knows more than its records do.
@@ -112,13 +114,13 @@ class Importer:
         ids = {record.application for record in new}
         unplaced = (*(r for job in replaced for r in job.records), *take_loose(cluster, ids), *new)
         free = {(record.application, record.key): record for record in unplaced}
-        by_id: defaultdict[str, list[Receipt]] = defaultdict(list)
+        by_id: defaultdict[str, list[AccountingRecord]] = defaultdict(list)
         for record in sorted(
             (*(r for job in kept.values() for r in job.records), *free.values()), key=attrgetter("at")
         ):
             by_id[record.application].append(record)
 
-        at, sole = cluster.now.replace(microsecond=0).timestamp(), list[Receipt]()
+        at, sole = cluster.now.replace(microsecond=0).timestamp(), list[AccountingRecord]()
         whole: list[tuple[StoredJob | None, Detail]] = []
         for app in (app for records in by_id.values() for app in self._history(records)):
             old = kept.get((app.id, app.incarnation))

@@ -13,7 +13,7 @@ from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.rules import Catalogue
-from scheduler_insight.domain.snapshot import Application, Receipt, Snapshot
+from scheduler_insight.domain.snapshot import AccountingRecord, Application, Snapshot
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.jobs import store
 from scheduler_insight.jobs.details import Detail
@@ -55,7 +55,7 @@ def record_jobs(
     cluster: Cluster, before: Snapshot | None, snapshot: Snapshot, verdicts: Mapping[str, Verdict], catalogue: Catalogue
 ) -> Recorded:
     """Where only a verdict's numbers have moved, as they do for most that wait, only the live list is written."""
-    listing, records = stored_listing(cluster.pk), new_records(cluster, snapshot.receipts)
+    listing, records = stored_listing(cluster.pk), new_records(cluster, snapshot.records)
     listed = {(job.scheduler_id, job.incarnation): job for job in listing.jobs}
     blockers = [msgspec.json.decode(verdict, type=_Blocker).blocker for verdict in listing.verdicts]
     with_records = {record.application for record in records}
@@ -90,11 +90,11 @@ def record_jobs(
 
 
 def _assigned(
-    records: list[Receipt], snapshot: Snapshot, olds: Mapping[str, StoredJob]
-) -> tuple[defaultdict[str, list[Receipt]], list[Receipt]]:
+    records: list[AccountingRecord], snapshot: Snapshot, olds: Mapping[str, StoredJob]
+) -> tuple[defaultdict[str, list[AccountingRecord]], list[AccountingRecord]]:
     """By the id of the job whose detail is to hold them, and those that stay loose."""
-    own: defaultdict[str, list[Receipt]] = defaultdict(list)
-    loose: list[Receipt] = []
+    own: defaultdict[str, list[AccountingRecord]] = defaultdict(list)
+    loose: list[AccountingRecord] = []
     for record in records:
         id_ = record.application
         has_room = len(own[id_]) + (len(olds[id_].records) if id_ in olds else 0) < MAX_RECORDS

@@ -15,7 +15,7 @@ from scheduler_insight.problems.models import Failure
 from scheduler_insight.problems.suspicion import MAY_BE_THE_NODE, Outcome
 from scheduler_insight.storage.rows import batches
 
-from .desk import digest
+from .tracker import digest
 
 # A first poll finds whatever the scheduler remembers. Older endings are history, and no news.
 NEWS_FOR = timedelta(days=1)

@@ -11,14 +11,14 @@ from django.db.models import QuerySet
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.problems.description import MAX_LISTED, Job, ProblemDescription, Shared, tally
 from scheduler_insight.problems.models import Failure, Kind, Problem
-from scheduler_insight.problems.picture import MOST_LISTED, Job, Picture, Shared, tally
 from scheduler_insight.problems.queries import failures_of
 from scheduler_insight.problems.suspicion import MAY_BE_THE_NODE
 from scheduler_insight.storage.rows import BATCH
 
-from .desk import Desk
 from .endings import Failed
+from .tracker import ProblemTracker
 
 QUIET = timedelta(minutes=30)
 SAMPLE = 500
@@ -27,24 +27,24 @@ ASPECTS = ("node", "user", "queue", "name")
 DIGITS = regex.compile(r"\d+")
 
 
-def record_storms(desk: Desk, failures: Sequence[Failed]) -> None:
+def record_storms(tracker: ProblemTracker, failures: Sequence[Failed]) -> None:
     by_signature: defaultdict[str, list[Failed]] = defaultdict(list)
     for failed in sorted(failures, key=lambda failed: failed.row.at):
         by_signature[failed.signature].append(failed)
 
-    standing = desk.open_problems(Kind.FAILURE)
+    standing = tracker.open_problems(Kind.FAILURE)
     problems = list(standing.values())
     for signature, alike in by_signature.items():
         problem = standing.get(signature)
         for burst in _bursts(alike):
             first = burst[0].row.at
             if not problem or first - (problem.last_failure_at or first) > QUIET:
-                problems.append(problem := desk.new(Kind.FAILURE, signature, first))
+                problems.append(problem := tracker.new(Kind.FAILURE, signature, first))
                 problem.save()
-            _add(desk, problem, burst)
+            _add(tracker, problem, burst)
     for problem in problems:
-        if problem.last_failure_at and desk.at - problem.last_failure_at > QUIET:
-            desk.close(problem)
+        if problem.last_failure_at and tracker.at - problem.last_failure_at > QUIET:
+            tracker.close(problem)
 
 
 def _bursts(failures: Sequence[Failed]) -> list[list[Failed]]:
@@ -56,18 +56,18 @@ def _bursts(failures: Sequence[Failed]) -> list[list[Failed]]:
     return bursts
 
 
-def _add(desk: Desk, problem: Problem, burst: Sequence[Failed]) -> None:
+def _add(tracker: ProblemTracker, problem: Problem, burst: Sequence[Failed]) -> None:
     rows = [failed.row for failed in burst]
     for row in rows:
-        row.problem, row.seen_at = problem, desk.at
+        row.problem, row.seen_at = problem, tracker.at
     Failure.objects.bulk_create(rows, BATCH)
     last = max(rows[-1].at, problem.last_failure_at or rows[-1].at)
-    desk.amend(problem, started_at=min(problem.started_at, rows[0].at), last_failure_at=last)
-    count = len(rows) + (old.count if (old := desk.reading(problem)) else 0)
-    desk.read(problem, storm_picture(problem, burst[-1]), count, more_lost_s=sum(row.lost_s for row in rows))
+    tracker.amend(problem, started_at=min(problem.started_at, rows[0].at), last_failure_at=last)
+    count = len(rows) + (old.count if (old := tracker.reading(problem)) else 0)
+    tracker.read(problem, storm_description(problem, burst[-1]), count, more_lost_s=sum(row.lost_s for row in rows))
 
 
-def storm_picture(problem: Problem, latest: Failed) -> Picture:
+def storm_description(problem: Problem, latest: Failed) -> ProblemDescription:
     row, _, verdict, code = latest
     common = in_common(failures_of(problem))
     where = next(
@@ -77,7 +77,7 @@ def storm_picture(problem: Problem, latest: Failed) -> Picture:
     what = known if verdict.rule else "Unexplained failure"
     # Where the scheduler ended the run, the code is its own and says no more than the cause.
     telling = code and (not verdict.rule or (code > 0 and verdict.cause in MAY_BE_THE_NODE))
-    return Picture(
+    return ProblemDescription(
         cause=verdict.cause,
         title=what + (f" (exit {code})" if telling else "") + where,
         summary=verdict.summary,
@@ -97,7 +97,7 @@ def _without_numbers(name: str) -> str:
 
 
 def in_common(failures: QuerySet[Failure]) -> dict[str, Any]:
-    """The fields of a picture that say what the latest failures share. Names that differ in a number are alike."""
+    """The fields of a description that say what the latest failures share. Names that differ in a number are alike."""
     rows = list(failures.order_by("-at", "-pk").values_list(*ASPECTS)[:SAMPLE])
     nodes, users, queues, names = (tally(row[place] for row in rows) for place in range(len(ASPECTS)))
     if len(names) > 1:
@@ -108,5 +108,5 @@ def in_common(failures: QuerySet[Failure]) -> dict[str, Any]:
         for value, count in counts.items()
         if count >= max(SHARED_BY * len(rows), 2)
     )
-    nodes = dict(list(nodes.items())[:MOST_LISTED])
+    nodes = dict(list(nodes.items())[:MAX_LISTED])
     return {"users": users, "queues": queues, "nodes": nodes, "sample": len(rows), "shared": shared}

@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from scheduler_insight.domain.causes import Cause, State
 from scheduler_insight.domain.snapshot import Application, Snapshot
 from scheduler_insight.domain.verdict import Verdict
-from scheduler_insight.problems.limits import Waiter, is_chosen, kind_of, limit_of, picture_of
+from scheduler_insight.problems.limits import Waiter, description_of, is_chosen, kind_of, limit_of
 from scheduler_insight.problems.models import Kind, Problem
 from scheduler_insight.storage.rows import BATCH
 
-from .desk import Desk, digest
+from .tracker import ProblemTracker, digest
 
 # Every start passes through these, so each is timed by itself and not from submission.
 PASSING = (Cause.LAUNCHING, Cause.AWAITING_RESOURCES)
@@ -19,9 +19,9 @@ PASSING = (Cause.LAUNCHING, Cause.AWAITING_RESOURCES)
 SETTLES_IN_S = 60
 
 
-def record_waits(desk: Desk, snapshot: Snapshot, verdicts: Mapping[str, Verdict]) -> None:
-    watch, now, threshold = desk.watch, desk.at.timestamp(), desk.thresholds.wait_s
-    groups = _groups(desk, snapshot, verdicts)
+def record_waits(tracker: ProblemTracker, snapshot: Snapshot, verdicts: Mapping[str, Verdict]) -> None:
+    watch, now, threshold = tracker.watch, tracker.at.timestamp(), tracker.thresholds.wait_s
+    groups = _groups(tracker, snapshot, verdicts)
     watch.sightings = {key: watch.sightings.get(key, now) for _, key in groups}
 
     found: list[tuple[Problem, list[Waiter], float, datetime]] = []
@@ -33,10 +33,10 @@ def record_waits(desk: Desk, snapshot: Snapshot, verdicts: Mapping[str, Verdict]
         sighted, unseen = watch.sightings[key], watch.sightings[key] <= watch.unbroken_since.timestamp()
         first = min(waiter.since for waiter in overdue)
         start = datetime.fromtimestamp(max(sighted, first), UTC)
-        if problem := desk.recent(kind, key):
-            joined = (waiter.since for waiter in overdue if waiter.since + least > desk.last.timestamp())
+        if problem := tracker.recent(kind, key):
+            joined = (waiter.since for waiter in overdue if waiter.since + least > tracker.last.timestamp())
         elif unseen or now - sighted >= min(least, SETTLES_IN_S):
-            problem = desk.new(kind, key, start, start_unseen=unseen and first <= sighted)
+            problem = tracker.new(kind, key, start, start_unseen=unseen and first <= sighted)
             joined = (waiter.since for waiter in overdue)
         else:
             continue
@@ -45,17 +45,21 @@ def record_waits(desk: Desk, snapshot: Snapshot, verdicts: Mapping[str, Verdict]
         found.append((problem, overdue, sum(now - max(since, seen_from) for since in joined), start))
 
     Problem.objects.bulk_create([problem for problem, *_ in found if problem.pk is None], BATCH)
-    over = desk.open_problems(Kind.WAIT, Kind.NEVER)
+    over = tracker.open_problems(Kind.WAIT, Kind.NEVER)
     for problem, overdue, more_lost_s, start in found:
         over.pop(problem.key, None)
         count, back_since = len(overdue), max(start, problem.closed_at) if problem.closed_at else None
-        desk.read(problem, picture_of(overdue), count, more_lost_s=more_lost_s, rate=count, back_since=back_since)
+        tracker.read(
+            problem, description_of(overdue), count, more_lost_s=more_lost_s, rate=count, back_since=back_since
+        )
     for problem in over.values():
-        desk.close(problem)
+        tracker.close(problem)
 
 
-def _groups(desk: Desk, snapshot: Snapshot, verdicts: Mapping[str, Verdict]) -> dict[tuple[Kind, str], list[Waiter]]:
-    watch, now = desk.watch, desk.at.timestamp()
+def _groups(
+    tracker: ProblemTracker, snapshot: Snapshot, verdicts: Mapping[str, Verdict]
+) -> dict[tuple[Kind, str], list[Waiter]]:
+    watch, now = tracker.watch, tracker.at.timestamp()
     groups: defaultdict[tuple[Kind, str], list[Waiter]] = defaultdict(list)
     keys: dict[tuple[object, ...], tuple[Kind, str]] = {}
     clocks: dict[str, float | None] = {}
@@ -73,7 +77,7 @@ def _groups(desk: Desk, snapshot: Snapshot, verdicts: Mapping[str, Verdict]) -> 
         clock = f"{verdict.cause} {id_}" if passing else id_
         if clock in watch.clocks:
             since = clocks[clock] = watch.clocks[clock] or now
-        elif app.submitted and _is_fresh(app) and (not passing or desk.at == watch.first_at):
+        elif app.submitted and _is_fresh(app) and (not passing or tracker.at == watch.first_at):
             since = min(app.submitted.timestamp(), now)
             clocks |= {clock: since} if passing else {}
         else:

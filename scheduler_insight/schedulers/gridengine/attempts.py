@@ -13,8 +13,8 @@ PLACE = regex.compile(r'(queue instance|cluster queue|queue|host) "([^"]*)"')
 # The groups are the words beside an amount, which stay.
 AMOUNTS = regex.compile(r"\(-l [^)]*\)? ?|(=)[\d.]+[KMGT]?|\d+( slots)|(overloaded):.*")
 # Each attempt is a row that is written at every poll.
-MOST_JOBS_STORED = 300
-MOST_INSTANCES_STORED = 100
+MAX_JOBS_STORED = 300
+MAX_INSTANCES_STORED = 100
 
 
 def hear(apps: Iterable[Application], messages: Mapping[str, Sequence[str]], now: datetime) -> dict[str, Application]:
@@ -35,8 +35,8 @@ def hear(apps: Iterable[Application], messages: Mapping[str, Sequence[str]], now
 def to_store(
     waiting: Iterable[Application], messages: Mapping[str, Sequence[str]], now: datetime
 ) -> tuple[Attempt, ...]:
-    first = sorted(waiting, key=lambda app: -app.precedence)[:MOST_JOBS_STORED]
-    general = (_attempt(text, now) for text in messages.get("", ())[:MOST_INSTANCES_STORED]) if first else ()
+    first = sorted(waiting, key=lambda app: -app.precedence)[:MAX_JOBS_STORED]
+    general = (_attempt(text, now) for text in messages.get("", ())[:MAX_INSTANCES_STORED]) if first else ()
     return (*(attempt for app in first for attempt in app.heard), *general)
 
 

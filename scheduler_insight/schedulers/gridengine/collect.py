@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.resources import Resources
 from scheduler_insight.domain.snapshot import Application, Booking, Snapshot
-from scheduler_insight.schedulers.doubts import Doubts
+from scheduler_insight.schedulers.doubts import ListingCheck
 from scheduler_insight.schedulers.lastgood import LastGood
 from scheduler_insight.sources.base import Source, SourceError
 
@@ -20,7 +20,7 @@ from .jobs import Jobs, capped_arrays, id_of, split_where_known
 from .limits.cell import Cell
 from .limits.instances import Scope
 from .limits.pools import Pools
-from .limits.wants import RESOURCE, Want
+from .limits.wants import RESOURCE, JobRequest
 from .reading.details import Details
 from .reading.listing import Listing
 from .reading.reports import Reservation
@@ -29,14 +29,14 @@ from .tracking import carried_over, track
 
 KIND = "gridengine"
 CALL_BUDGET = qmaster.CALLS + qconf.CALLS + follow.CALLS + messages.CALLS
-SCOPES = {"qc": Scope.SEAT, "hc": Scope.NODE, "gc": Scope.CLUSTER}
+SCOPES = {"qc": Scope.INSTANCE, "hc": Scope.NODE, "gc": Scope.CLUSTER}
 # What is left is printed with three decimals.
 ROUNDING = 0.001
 
 
 def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) -> Snapshot:
     now = source.now()
-    last_good, doubts, earlier = LastGood(before, now), Doubts(before), before.applications if before else {}
+    last_good, doubts, earlier = LastGood(before, now), ListingCheck(before), before.applications if before else {}
     cluster = qmaster.Qmaster(source, last_good)
     listing = cluster.listing()
     version = cluster.version(before.version if before else "")
@@ -46,7 +46,7 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
     if before and is_doubted(doubts, before, listing, details, hosts):
         # Room and jobs are only right together, so all of the poll before stands.
         return doubts.noted_in(
-            replace(before, at=now, applications=carried_over(earlier, now), attempts=(), receipts=())
+            replace(before, at=now, applications=carried_over(earlier, now), attempts=(), records=())
         )
 
     holds = cluster.holds() if any("h" in job.letters and not job.slots for job in listing.jobs) else {}
@@ -74,10 +74,10 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
         attempts=attempts.to_store(waiting.values(), details.messages, now),
         settings=settings.values,
         assumed=settings.assumed,
-        drawn=_unaccounted(listing, pools, live.values()),
+        consumed=_unaccounted(listing, pools, live.values()),
         cluster_wide=places.cluster_wide(pools.cell),
         bookings=tuple(_booking(jobs, reservation) for reservation in reservations.values()),
-        receipts=tuple(followed.receipts),
+        records=tuple(followed.records),
         notices=tuple(settings.notices),
         cursor=msgspec.to_builtins(followed.place) | msgspec.to_builtins(settings.notes),
     )
@@ -105,7 +105,7 @@ def _unaccounted(listing: Listing, pools: Pools, apps: Iterable[Application]) ->
     """The scheduler's own count of what is left stands, where ours differs from it."""
     counted: dict[str, list[Resources]] = {}
     for app in apps:
-        for key, amount in app.draws.items():
+        for key, amount in app.consumptions.items():
             counted.setdefault(key, []).append(amount)
     found: dict[str, Resources] = {}
     for listed in listing.instances:
@@ -123,11 +123,13 @@ def _unaccounted(listing: Listing, pools: Pools, apps: Iterable[Application]) ->
 
 
 def _booking(jobs: Jobs, reservation: Reservation) -> Booking:
-    want = Want("", {RESOURCE + name: value for name, value in reservation.requests.items()})
-    draws = {
-        key: amount for key, amount in jobs.draws(want, "", reservation.slots).items() if not key.startswith("quota ")
+    want = JobRequest("", {RESOURCE + name: value for name, value in reservation.requests.items()})
+    consumptions = {
+        key: amount
+        for key, amount in jobs.consumptions(want, "", reservation.slots).items()
+        if not key.startswith("quota ")
     }
     title = " ".join(
         filter(None, ["advance reservation", str(reservation.id), reservation.name, f"({reservation.owner})"])
     )
-    return Booking(title=title, starts=reservation.starts, ends=reservation.ends, draws=draws)
+    return Booking(title=title, starts=reservation.starts, ends=reservation.ends, consumptions=consumptions)

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.snapshot import Snapshot
-from scheduler_insight.schedulers.doubts import Doubts
+from scheduler_insight.schedulers.doubts import ListingCheck
 
 from .reading.details import Details
 from .reading.listing import Listing
 from .reading.reports import Host
 
 
-def is_doubted(doubts: Doubts, before: Snapshot, listing: Listing, details: Details, hosts: Mapping[str, Host]) -> bool:
+def is_doubted(
+    doubts: ListingCheck, before: Snapshot, listing: Listing, details: Details, hosts: Mapping[str, Host]
+) -> bool:
     """`qstat -j` and `qhost` run after the listing, so what they still show had not gone when it was made."""
     if before.doubted:
         return False

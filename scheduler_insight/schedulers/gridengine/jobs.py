@@ -21,12 +21,12 @@ from .endings.lives import continues, finished_runs, incarnation
 from .endings.runs import AGAIN, NEVER_RAN, failed_code
 from .exit_states import statement_of
 from .limits import wants
-from .limits.bars import wants_queue
 from .limits.cell import Cell
-from .limits.instances import Draw
+from .limits.exclusions import wants_queue
+from .limits.instances import Consumption
 from .limits.pools import ARRAY_CAP, Pools, host_slots
-from .limits.seating import Seater
-from .limits.wants import Want
+from .limits.requirements import RequirementsBuilder
+from .limits.wants import JobRequest
 from .reading.amounts import whole
 from .reading.details import Details, JobDetails
 from .reading.listing import ListedJob
@@ -80,9 +80,9 @@ class Jobs:
     reservations: Mapping[int, Reservation]
     capped_arrays: Collection[str]
     # What jobs that ask for the same have in common.
-    _wants: dict[tuple[Any, ...], Want] = field(default_factory=dict)
+    _wants: dict[tuple[Any, ...], JobRequest] = field(default_factory=dict)
     _queues: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
-    _caps: dict[tuple[Any, ...], tuple[Draw, ...]] = field(default_factory=dict)
+    _caps: dict[tuple[Any, ...], tuple[Consumption, ...]] = field(default_factory=dict)
 
     def application(self, job: ListedJob, known: Application | None) -> Application:
         details = self.details.jobs.get(job.number, NO_DETAILS)
@@ -113,11 +113,11 @@ class Jobs:
         app = self._running(app, job, want, details) if job.slots else self._waiting(app, job, want, details)
         return self._with_past(app, details)
 
-    def draws(self, want: Want, environment: str, slots: Mapping[str, int]) -> dict[str, Resources]:
-        consumed, drawn, hosts, once = want.consumed(self.pools.cell), dict[str, Resources](), set(), set()
+    def consumptions(self, want: JobRequest, environment: str, slots: Mapping[str, int]) -> dict[str, Resources]:
+        asked, taken, hosts, once = want.consumed(self.pools.cell), dict[str, Resources](), set(), set()
         for instance, count in slots.items():
             queue, _, host = instance.partition("@")
-            found = (*self.pools.room(want, instance, consumed), *self._caps_on(want, environment, queue, host))
+            found = (*self.pools.room(want, instance, asked), *self._caps_on(want, environment, queue, host))
             for pool, amount, per in found:
                 # The listing does not say which instance leads a parallel job, so the first that could is charged.
                 if per == "request":
@@ -125,40 +125,40 @@ class Jobs:
                 else:
                     due = count if per == "unit" else host not in hosts
                 if due:
-                    before = drawn[pool.key][pool.unit] if pool.key in drawn else 0
-                    drawn[pool.key] = {pool.unit: before + amount * due}
+                    before = taken[pool.key][pool.unit] if pool.key in taken else 0
+                    taken[pool.key] = {pool.unit: before + amount * due}
             if f"host.{host}.complex_values.{SLOTS}" not in self.pools.cell.settings:
                 # Counted without a cap, so that a what-if can give the host one.
-                drawn[host_slots(host)] = resources.add(drawn.get(host_slots(host), {}), {SLOTS: count})
+                taken[host_slots(host)] = resources.add(taken.get(host_slots(host), {}), {SLOTS: count})
             if len(slots) > 1:
                 hosts.add(host)
                 once |= {(pool.title if pool.cause else pool.scope, pool.resource) for pool, _, _ in found}
-        return drawn
+        return taken
 
-    def _caps_on(self, want: Want, environment: str, queue: str, host: str) -> tuple[Draw, ...]:
+    def _caps_on(self, want: JobRequest, environment: str, queue: str, host: str) -> tuple[Consumption, ...]:
         pools = self.pools
         key = (want.user, environment, queue, host * pools.quotas.go_by_host, *want.terms.items())
         if (found := self._caps.get(key)) is None:
-            quotas = pools.quota_draws(pools.consumer(want, environment, queue, host), want.consumed(pools.cell))
+            quotas = pools.quota_consumptions(pools.consumer(want, environment, queue, host), want.consumed(pools.cell))
             found = self._caps[key] = (*quotas, *pools.caps(want, environment))
         return found
 
-    def _want(self, job: ListedJob, details: JobDetails) -> Want:
+    def _want(self, job: ListedJob, details: JobDetails) -> JobRequest:
         terms = self._terms(job, details)
         if (found := self._wants.get(key := (job.user, *terms.items()))) is None:
-            found = self._wants[key] = Want(job.user, terms)
+            found = self._wants[key] = JobRequest(job.user, terms)
         return found
 
-    def _asked_queues(self, want: Want) -> list[str]:
+    def _asked_queues(self, want: JobRequest) -> list[str]:
         if (key := (want.requests.get("qname", ""), *want.queues)) not in self._queues:
             self._queues[key] = sorted(queue for queue in self.queues if wants_queue(want, queue))
         return self._queues[key]
 
     @cached_property
-    def _seater(self) -> Seater:
-        return Seater(self.pools.cell.settings, self.nodes, ())
+    def _builder(self) -> RequirementsBuilder:
+        return RequirementsBuilder(self.pools.cell.settings, self.nodes, ())
 
-    def _running(self, app: Application, job: ListedJob, want: Want, details: JobDetails) -> Application:
+    def _running(self, app: Application, job: ListedJob, want: JobRequest, details: JobDetails) -> Application:
         cell, placements = self.pools.cell, dict[str, Resources]()
         for index, (instance, slots) in enumerate(job.slots.items()):
             host = instance.partition("@")[2]
@@ -182,13 +182,13 @@ class Jobs:
             placements=placements,
             admitted=True,
             # One within an advance reservation uses room that is booked already.
-            draws={} if details.reservation else self.draws(want, job.environment, job.slots),
+            consumptions={} if details.reservation else self.consumptions(want, job.environment, job.slots),
             due=job.started + timedelta(seconds=planned) if job.started and planned < LONGEST_PLAN_S else None,
             runs=runs,
             facts=facts,
         )
 
-    def _waiting(self, app: Application, job: ListedJob, want: Want, details: JobDetails) -> Application:
+    def _waiting(self, app: Application, job: ListedJob, want: JobRequest, details: JobDetails) -> Application:
         tasks = ranges.parse(job.tasks)
         count = sum(map(len, tasks)) or 1
         request = Request(
@@ -199,7 +199,7 @@ class Jobs:
         facts = {**app.facts, **({"waiting_tasks": count, "tasks": ranges.spell(tasks)} if count > 1 else {})}
         if len(queues := self._asked_queues(want)) > 1:
             # One that fits nowhere is listed under all that it asks for, so that it is not lost from sight.
-            facts[QUEUES] = " ".join(self._seater.queues_for(want) or queues)
+            facts[QUEUES] = " ".join(self._builder.queues_for(want) or queues)
         return replace(
             app,
             queue=queues[0] if len(queues) == 1 else "",

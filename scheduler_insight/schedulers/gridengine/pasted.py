@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import State
-from scheduler_insight.domain.paste import Passage, Section, Sighting
+from scheduler_insight.domain.paste import Passage, PastedJob, Section
 from scheduler_insight.domain.regex import Span
 from scheduler_insight.domain.snapshot import Statement
 
@@ -88,7 +88,7 @@ class Record(NamedTuple):
     fields: dict[str, str]
 
 
-def read(paste: Passage) -> Iterator[Sighting]:
+def read(paste: Passage) -> Iterator[PastedJob]:
     paste = as_plain_text(paste)
     outline = _without_own_words(paste)
     text, blocks = outline.flat, list(_qacct_blocks(outline.flat))
@@ -162,7 +162,7 @@ def _last_run(passage: Passage) -> Passage:
     return passage.part(*next(own, runs[-1])) if len(runs) > 1 else passage
 
 
-def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
+def _sighting(job: str, whole: Passage, certain: bool) -> PastedJob:
     whole = _last_run(whole)
     passage = _without_own_words(whole)
     found = {
@@ -199,7 +199,7 @@ def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
             wanted = {"parallel_environment": parallel[1], "requested_slots": int(parallel[2])}
             statement = replace(statement, facts={**statement.facts, **wanted})
         state = State.RUNNING if runs else State.WAITING if row or "scheduling info:" in passage.flat else None
-    return Sighting(
+    return PastedJob(
         passage=passage,
         statement=statement,
         certain=certain,

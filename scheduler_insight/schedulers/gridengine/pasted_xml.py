@@ -9,7 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from scheduler_insight.domain import regex
-from scheduler_insight.domain.paste import MOST_JOBS, Passage, Section
+from scheduler_insight.domain.paste import MAX_JOBS, Passage, Section
 
 DOCUMENT = Section(
     regex.compile(r"<(?:detailed_job_info|job_info|Queue-List|job_list|JB_job_number)\b"),
@@ -116,7 +116,7 @@ def _all_details(document: Passage) -> Iterator[Line]:
     for tag, line in _elements(document):
         if tag == "JB_job_number":
             job, inside = Job(line), ""
-            if len(jobs) <= MOST_JOBS:
+            if len(jobs) <= MAX_JOBS:
                 jobs[line.text] = job
         elif tag == "ULNG_value":
             about.append(line.text)

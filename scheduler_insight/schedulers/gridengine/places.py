@@ -15,7 +15,7 @@ from .limits.cell import QUEUE_LIMITS, Cell
 from .limits.instances import Scope
 from .limits.pools import Pools
 from .limits.states import ADJUSTED, MEANINGS
-from .limits.wants import Want
+from .limits.wants import JobRequest
 from .reading.amounts import number
 from .reading.configuration import pairs
 from .reading.listing import ListedJob, Listing
@@ -67,10 +67,10 @@ def queues_of(
     nodes: Mapping[str, Node], pools: Pools, jobs: Iterable[ListedJob], apps: Iterable[Application]
 ) -> dict[str, Queue]:
     used: dict[str, dict[str, Resources]] = {}
-    wants: dict[tuple[tuple[str, str], ...], Want] = {}
+    wants: dict[tuple[tuple[str, str], ...], JobRequest] = {}
     for job in (job for job in jobs if job.slots):
         if (want := wants.get(asked := tuple((job.defaults | job.requests).items()))) is None:
-            want = wants[asked] = Want("", {f"-l {name}": value for name, value in asked})
+            want = wants[asked] = JobRequest("", {f"-l {name}": value for name, value in asked})
         for index, (instance, slots) in enumerate(job.slots.items()):
             users = used.setdefault(instance.partition("@")[0], {})
             users[job.user] = resources.add(users.get(job.user, {}), want.size(pools.cell, slots, leads=not index))
@@ -132,7 +132,7 @@ def _size(pools: Pools, instances: list[str]) -> Resources:
     for own, ours in pools.cell.shown_as.items() if instances else ():
         caps = [{pool.scope: pool.cap for pool in pools.capacities(instance, own)} for instance in instances]
         # An instance without a capacity at any level has none to give, unless it is a limit that every queue has.
-        in_queues = sum(found.get(Scope.SEAT, math.inf) for found in caps if found or own in QUEUE_LIMITS)
+        in_queues = sum(found.get(Scope.INSTANCE, math.inf) for found in caps if found or own in QUEUE_LIMITS)
         if any(caps) and math.isfinite(amount := min(in_queues, caps[0].get(Scope.NODE, math.inf))):
             size[ours] = amount
     return {SLOTS: 0} | size if instances else {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from scheduler_insight.domain import regex
-from scheduler_insight.sources.base import Output, SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, Output, SourceError
 
 from .qmaster import Qmaster, complaint, failure
 from .reading.configuration import read_objects
@@ -54,7 +54,7 @@ class Qconf:
         if not output.exit:
             return output.stdout
         error = failure(f"qconf {options[0]}", output)
-        if error.trouble != Trouble.UNREADABLE or not EMPTY.search(output.stderr or output.stdout):
+        if error.trouble != ErrorKind.UNREADABLE or not EMPTY.search(output.stderr or output.stdout):
             raise error
         return ""
 
@@ -91,7 +91,7 @@ class Qconf:
             try:
                 return asked, self._run(*(word for name in asked for word in (option, name)))
             except SourceError as error:
-                if error.trouble != Trouble.NOT_OBSERVED:
+                if error.trouble != ErrorKind.NOT_OBSERVED:
                     raise
         return names[:1], self._run(option, names[0])
 
@@ -100,7 +100,7 @@ class Qconf:
         try:
             output = self._qmaster.run("qconf", *options)
         except SourceError as error:
-            if first and error.trouble in (Trouble.NOT_FOUND, Trouble.NOT_OBSERVED):
+            if first and error.trouble in (ErrorKind.NOT_FOUND, ErrorKind.NOT_OBSERVED):
                 raise Unusable("it is missing") from error
             if self._qmaster.silence:
                 raise Unusable(str(error).rstrip(".")) from error

@@ -8,7 +8,7 @@ from typing import TypeVar
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.snapshot import Node
 from scheduler_insight.schedulers.lastgood import LastGood
-from scheduler_insight.sources.base import Output, Source, SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, Output, Source, SourceError
 
 from .reading import reports
 from .reading.details import Details, KeptDetails, read_details
@@ -107,7 +107,7 @@ class Qmaster:
         return Output(output.exit, output.stdout.replace("\0", "\ufffd"), output.stderr.replace("\0", "\ufffd"))
 
     def _note(self, error: SourceError | None) -> None:
-        if error and error.trouble in (Trouble.UNREACHABLE, Trouble.TOO_SLOW):
+        if error and error.trouble in (ErrorKind.UNREACHABLE, ErrorKind.TOO_SLOW):
             self._unanswered.append(error)
         else:
             self._unanswered.clear()
@@ -124,7 +124,7 @@ class Qmaster:
         try:
             return self._output(*command)
         except SourceError as error:
-            if error.trouble != Trouble.NOT_OBSERVED:
+            if error.trouble != ErrorKind.NOT_OBSERVED:
                 raise
             return None
 
@@ -149,10 +149,12 @@ def complaint(output: Output) -> str:
 def failure(program: str, output: Output) -> SourceError:
     said = complaint(output)
     if DOWN.search(said) and "access denied" not in said:
-        return SourceError(Trouble.UNREACHABLE, f"The qmaster does not answer ({said}); check that it is up.")
+        return SourceError(ErrorKind.UNREACHABLE, f"The qmaster does not answer ({said}); check that it is up.")
     if "denied" in said:
-        return SourceError(Trouble.NOT_AUTHORISED, f"{program} was refused ({said}); poll from a submit or admin host.")
+        return SourceError(
+            ErrorKind.NOT_AUTHORISED, f"{program} was refused ({said}); poll from a submit or admin host."
+        )
     if NO_CELL.search(said):
         message = f"{program} cannot find the cell ({said}); check --root, --cell and --qmaster-port."
-        return SourceError(Trouble.NOT_FOUND, message)
-    return SourceError(Trouble.UNREADABLE, f"{program} failed ({said}); run it by hand as the account that polls.")
+        return SourceError(ErrorKind.NOT_FOUND, message)
+    return SourceError(ErrorKind.UNREADABLE, f"{program} failed ({said}); run it by hand as the account that polls.")

@@ -11,15 +11,15 @@ import msgspec
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.snapshot import Node, Snapshot
 from scheduler_insight.schedulers.lastgood import LastGood
-from scheduler_insight.sources.base import SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, SourceError
 
-from .limits.bars import ACCESS_LISTS
+from .inferred import infer_consumables, infer_settings
 from .limits.cell import parts_of
+from .limits.exclusions import ACCESS_LISTS
 from .qconf import GLOBAL, OBJECTS, Qconf, Unusable
 from .qmaster import Qmaster
 from .reading import configuration
 from .reading.amounts import number
-from .reading.inferred import infer_consumables, infer_settings
 from .reading.listing import Listing
 from .unread import HOSTS_KEPT_MINUTES, TITLES, UNREAD
 
@@ -81,7 +81,7 @@ class SettingsReader:
     def _without_qconf(self, reason: str) -> Settings:
         before = self._before
         if before and (last := before.answers.get(ALL)) and abs(self._now - last.at) < KEPT_WITHOUT_QCONF:
-            self._last_good.failed(ALL, SourceError(Trouble.NOT_AUTHORISED, f"qconf cannot be used ({reason})."))
+            self._last_good.failed(ALL, SourceError(ErrorKind.NOT_AUTHORISED, f"qconf cannot be used ({reason})."))
             return Settings(dict(before.settings), dict(before.assumed), notes=self._notes)
         advice = "" if self._qmaster.silence else " Make this host an admin host with: qconf -ah HOST"
         notice = (
@@ -119,7 +119,7 @@ class SettingsReader:
     def _not_empty(self, kind: str, read: Callable[[], dict[str, str]]) -> dict[str, str]:
         must_exist = kind in ("complex", "cluster", "scheduler") or (kind == "queue" and self._listing.instances)
         if not (found := read()) and must_exist:
-            raise SourceError(Trouble.UNREADABLE, "qconf printed none; run it by hand as the account that polls.")
+            raise SourceError(ErrorKind.UNREADABLE, "qconf printed none; run it by hand as the account that polls.")
         return found
 
     def _read_objects(self, kind: str) -> None:
@@ -144,7 +144,7 @@ class SettingsReader:
             named = wording.listing(shown.unread[::-1])
             advice = "mend its name in DNS or remove the host" if "resolve" in shown.reason else "try it by hand"
             message = f"qconf {OBJECTS[kind][1]} did not show {named} ({shown.reason}); {advice}. Any others were read."
-            raise SourceError(Trouble.UNREADABLE, message)
+            raise SourceError(ErrorKind.UNREADABLE, message)
 
     def _hosts_to_read(self, names: list[str]) -> list[str]:
         """Those that failed before come last, so that they do not keep the others from being read."""

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.snapshot import Application, Sharing, Snapshot
-from scheduler_insight.schedulers.doubts import Doubts
+from scheduler_insight.schedulers.doubts import ListingCheck
 from scheduler_insight.schedulers.lastgood import LastGood
-from scheduler_insight.sources.base import Source, SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, Source, SourceError
 
 from . import frameworks
 from .agents import read_agents
@@ -40,7 +40,7 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
     failures = []
     for endpoint in sorted(source.endpoints, key=lambda endpoint: not before or endpoint != before.endpoint):
         at = source.now()
-        last_good, doubts = LastGood(before, at), Doubts(before)
+        last_good, doubts = LastGood(before, at), ListingCheck(before)
         try:
             replies = Master(source, endpoint, last_good).read()
         except SourceError as error:
@@ -49,7 +49,7 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
         snapshot = _snapshot(replies, before or Snapshot(at=at, kind=KIND), at, last_good, doubts)
         return doubts.noted_in(last_good.noted_in(replace(snapshot, endpoint=endpoint)))
     # A master that does not lead is as it should be, so what went wrong with another says more.
-    raise next((error for error in failures if error.trouble != Trouble.STANDBY), failures[0])
+    raise next((error for error in failures if error.trouble != ErrorKind.STANDBY), failures[0])
 
 
 def probe(source: Source) -> list[str]:
@@ -68,7 +68,7 @@ def probe(source: Source) -> list[str]:
     return found
 
 
-def _snapshot(replies: Replies, before: Snapshot, at: datetime, last_good: LastGood, doubts: Doubts) -> Snapshot:
+def _snapshot(replies: Replies, before: Snapshot, at: datetime, last_good: LastGood, doubts: ListingCheck) -> Snapshot:
     state, figures, old = replies.state, Figures(replies.metrics), notes_of(before)
     reservations = reservations_of(state, replies.tasks) if replies.tasks else old.reservations
     pieces = pieces_of(state, reservations)

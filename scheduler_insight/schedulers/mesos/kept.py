@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.snapshot import Application, Snapshot
-from scheduler_insight.schedulers.doubts import Doubts
+from scheduler_insight.schedulers.doubts import ListingCheck
 from scheduler_insight.schedulers.lastgood import LastGood
 
 from .holdings import Piece, is_live
@@ -21,7 +21,7 @@ LIVE_TASKS = tuple(f"master/tasks_{state}" for state in ("staging", "starting", 
 
 
 @dataclass(frozen=True)
-class Kept:
+class LastGoodRecords:
     # By their ids.
     agents: Mapping[str, AgentNote] = field(default_factory=dict)
     frameworks: Mapping[str, Application] = field(default_factory=dict)
@@ -30,8 +30,8 @@ class Kept:
 
 
 def find_kept(
-    replies: Replies, pieces: Iterable[Piece], before: Snapshot, old: Notes, last_good: LastGood, doubts: Doubts
-) -> Kept:
+    replies: Replies, pieces: Iterable[Piece], before: Snapshot, old: Notes, last_good: LastGood, doubts: ListingCheck
+) -> LastGoodRecords:
     state, metrics = replies.state, replies.metrics or {}
     odd = [
         *state.unreadable,
@@ -90,7 +90,7 @@ def find_kept(
         names = {role.name for role in replies.roles.roles}
         used = any(role in set_up and role not in names for f in state.frameworks for role in f.subscribed_roles)
         roles = kept("role", set_up, names, "frameworks are still subscribed there" if used else "")
-    return Kept(kept_agents, frameworks, tasks, roles)
+    return LastGoodRecords(kept_agents, frameworks, tasks, roles)
 
 
 def _accounted_for(framework: Framework, known: Mapping[str, Application]) -> set[str]:

@@ -8,7 +8,7 @@ import msgspec
 
 from scheduler_insight.domain import regex
 from scheduler_insight.schedulers.lastgood import LastGood
-from scheduler_insight.sources.base import Reply, Source, SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, Reply, Source, SourceError
 
 from .decoding import decode
 from .payload import Maintenance, MasterState, Metrics, Quotas, Roles, TaskLists, Tasks, release
@@ -79,7 +79,7 @@ class Master:
 
     def _published(self, call: str, reply: Reply, shape: type[T]) -> T:
         if reply.status == 404:
-            raise SourceError(Trouble.NOT_FOUND, "this master does not publish them.")
+            raise SourceError(ErrorKind.NOT_FOUND, "this master does not publish them.")
         return self._decoded(call, reply, shape)
 
     def _get(self, paths: tuple[str, ...]) -> Reply:
@@ -99,7 +99,7 @@ class Master:
                 f"{where} with something that is not a Mesos master's JSON{detail}; "
                 "check that the URL is a master's, such as http://master:5050, and not an agent, proxy or login page."
             )
-            raise SourceError(Trouble.UNREADABLE, message) from error
+            raise SourceError(ErrorKind.UNREADABLE, message) from error
 
     def _check_status(self, reply: Reply, where: str) -> None:
         if reply.status == 307:
@@ -108,20 +108,20 @@ class Master:
         if reply.status == 503 and reply.body.startswith(NO_LEADER):
             raise self._no_leader()
         if reply.status == 503 and reply.body.startswith(RECOVERING):
-            raise SourceError(Trouble.STANDBY, f"{self._endpoint} has just been elected; wait for it to recover.")
+            raise SourceError(ErrorKind.STANDBY, f"{self._endpoint} has just been elected; wait for it to recover.")
         if reply.status in (401, 403):
             message = f"{where} with {reply.status}; give a principal with --basic-user, and check its password."
-            raise SourceError(Trouble.NOT_AUTHORISED, message)
+            raise SourceError(ErrorKind.NOT_AUTHORISED, message)
         if reply.status == 404 or 300 <= reply.status < 400:
             message = f"{where} with {reply.status}; the URL should be a Mesos master's, such as http://master:5050."
-            raise SourceError(Trouble.NOT_FOUND, message)
+            raise SourceError(ErrorKind.NOT_FOUND, message)
         if reply.status != 200:
             message = f"{where} with error {reply.status}; check the master's log and any proxy before it."
-            raise SourceError(Trouble.UNREADABLE, message)
+            raise SourceError(ErrorKind.UNREADABLE, message)
 
     def _standby(self, how: str) -> SourceError:
-        return SourceError(Trouble.STANDBY, f"{self._endpoint} {how}; give every master with --url.")
+        return SourceError(ErrorKind.STANDBY, f"{self._endpoint} {how}; give every master with --url.")
 
     def _no_leader(self) -> SourceError:
         message = f"{self._endpoint} knows of no elected leader; check ZooKeeper and the masters' quorum."
-        return SourceError(Trouble.STANDBY, message)
+        return SourceError(ErrorKind.STANDBY, message)

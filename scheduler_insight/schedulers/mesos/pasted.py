@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import State
-from scheduler_insight.domain.paste import Passage, Sighting
+from scheduler_insight.domain.paste import Passage, PastedJob
 from scheduler_insight.domain.snapshot import Fact, Statement
 
 STATES = {
@@ -52,7 +52,7 @@ SCALAR = regex.compile(r"(?:^|; )([\w-]{1,60})(?:[(\[][^;]{0,300}?[)\]])?:(\d{1,
 REACH = 4000
 
 
-def read(paste: Passage) -> Iterator[Sighting]:
+def read(paste: Passage) -> Iterator[PastedJob]:
     text = paste.flat
     certain = bool(
         MARKS.search(text) or (STATE.search(text) and ABOUT_A_TASK.search(text) and not NOT_MESOS.search(text))
@@ -78,7 +78,7 @@ def _objects(text: str) -> Iterator[tuple[int, str]]:
         yield unclosed[-1] if unclosed and unclosed[-1] >= reach else start, found[1]
 
 
-def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
+def _sighting(job: str, whole: Passage, certain: bool) -> PastedJob:
     passage = whole
     for pattern in (NAME, *TASKS, TASK_KEY):
         passage = passage.without(passage.spans(pattern, 1))
@@ -90,7 +90,7 @@ def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
     code = int(exited[1]) if exited and "Failed to " not in passage.flat[: exited.start()][-REACH:] else None
     facts |= ({} if code is None else {"exit_code": code}) | _shortfall(passage.flat)
     named = NAME.search(whole.flat)
-    return Sighting(
+    return PastedJob(
         passage=passage,
         statement=Statement(
             families=("check", "status", "offer") if certain else (), text=passage.flat, exit_code=code, facts=facts

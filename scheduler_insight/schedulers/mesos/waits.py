@@ -18,8 +18,8 @@ from scheduler_insight.explain.model import WaitModel
 from .collect import UNLISTED
 from .notes import SAT_ON_AFTER, FrameworkNote
 from .offers import idle
-from .offers.bars import Reason, reasons
-from .offers.room import LEAST, Market, Room
+from .offers.reasons import Reason, reasons
+from .offers.room import LEAST, AgentPool, RoleOffers
 from .payload import CPUS
 from .tasks import TASK
 
@@ -35,7 +35,7 @@ class MesosWaits(WaitModel):
 
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(SimulatedCluster(snapshot))
-        self._market = Market(snapshot)
+        self._pool = AgentPool(snapshot)
         self._blockers: dict[tuple[Any, ...], list[Blocker]] = {}
         sharing = snapshot.sharing
         self.counted = tuple(name for name in sharing.total if name not in sharing.excluded) if sharing else ()
@@ -48,7 +48,7 @@ class MesosWaits(WaitModel):
         elif self.blockers(app):
             return None
         else:
-            verdict = self._unblocked(app, self._market.notes.frameworks[app.id])
+            verdict = self._unblocked(app, self._pool.notes.frameworks[app.id])
         return replace(verdict, facts={"queue": app.queue, "role": app.queue, **verdict.facts})
 
     def blockers(self, app: Application) -> Sequence[Blocker]:
@@ -63,20 +63,20 @@ class MesosWaits(WaitModel):
     def funnel(self, app: Application) -> tuple[FunnelStep, ...]:
         return _funnel(self._rooms_without_offers(app)[0])
 
-    def _rooms(self, app: Application, least: Resources = LEAST) -> list[Room]:
+    def _rooms(self, app: Application, least: Resources = LEAST) -> list[RoleOffers]:
         """One for each role in which it takes offers."""
-        note = self._market.notes.frameworks[app.id]
+        note = self._pool.notes.frameworks[app.id]
         roles = [role for role in note.roles if role not in (note.suppressed or ())]
-        return [] if app.scheduler_state in idle.AWAY else [self._market.room(app.id, r, least=least) for r in roles]
+        return [] if app.scheduler_state in idle.AWAY else [self._pool.room(app.id, r, least=least) for r in roles]
 
-    def _rooms_without_offers(self, app: Application) -> tuple[Room, ...]:
+    def _rooms_without_offers(self, app: Application) -> tuple[RoleOffers, ...]:
         """Empty if it can get any. A role that is held back by more than full agents comes first."""
         rooms = self._rooms(app)
-        if _offering(rooms) and app.state != State.RUNNING and not self._market.notes.frameworks[app.id].refusal:
+        if _offering(rooms) and app.state != State.RUNNING and not self._pool.notes.frameworks[app.id].refusal:
             rooms = self._rooms(app, MODEST_TASK)
-        return () if _offering(rooms) else tuple(sorted(rooms, key=lambda room: room.bars is None))
+        return () if _offering(rooms) else tuple(sorted(rooms, key=lambda room: room.obstacles is None))
 
-    def _leading(self, app: Application, room: Room, reason: Reason) -> Blocker:
+    def _leading(self, app: Application, room: RoleOffers, reason: Reason) -> Blocker:
         blocker = _blocker(app, room, reason)
         if not (scraps := _offering(self._rooms(app))):
             opening = MAY_WANT_MORE if app.state == State.RUNNING else "It cannot get resources"
@@ -106,11 +106,11 @@ class MesosWaits(WaitModel):
         return replace(idle.unhindered(app.id, room), evidence=evidence, funnel=_funnel(room))
 
 
-def _offering(rooms: Sequence[Room]) -> Room | None:
+def _offering(rooms: Sequence[RoleOffers]) -> RoleOffers | None:
     return next((room for room in rooms if room.offers), None)
 
 
-def _blocker(app: Application, room: Room, reason: Reason) -> Blocker:
+def _blocker(app: Application, room: RoleOffers, reason: Reason) -> Blocker:
     return Blocker(
         reason.because[0].upper() + reason.because[1:],
         reason.fault,
@@ -124,8 +124,8 @@ def _blocker(app: Application, room: Room, reason: Reason) -> Blocker:
     )
 
 
-def _funnel(room: Room) -> tuple[FunnelStep, ...]:
-    places = room.market.places
+def _funnel(room: RoleOffers) -> tuple[FunnelStep, ...]:
+    places = room.pool.places
     return (
         FunnelStep("all", len(places)),
         FunnelStep("active", sum(place.node.up for place in places)),

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from scheduler_insight.domain.cluster import arrival
 from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.snapshot import Application, Attempt, Level, Snapshot
-from scheduler_insight.sources.base import Trouble
+from scheduler_insight.sources.base import ErrorKind
 
 from . import names
 from .manager import API, Manager
@@ -40,7 +40,7 @@ RULED_OUT = {
 }
 
 
-class Listener:
+class ActivitiesReader:
     def __init__(self, manager: Manager, snapshot: Snapshot) -> None:
         self._manager = manager
         self._snapshot = snapshot
@@ -74,12 +74,12 @@ class Listener:
         seconds = math.ceil(self._listen_s)
         if not self._cursor.get("query_form"):
             reply = self._manager.detail(PART, f"{VIEW}/{app.id}?actions=refresh&maxTime={seconds}")
-            if reply != Trouble.NOT_FOUND:
-                return None if isinstance(reply, Trouble) else unwrapped(reply, "appActivities")
+            if reply != ErrorKind.NOT_FOUND:
+                return None if isinstance(reply, ErrorKind) else unwrapped(reply, "appActivities")
         reply = self._manager.detail(PART, f"{VIEW}?appId={app.id}&maxTime={seconds}")
         # A passing 404 on both forms must not settle on the wrong one.
-        self._cursor["query_form"] = reply != Trouble.NOT_FOUND
-        return None if isinstance(reply, Trouble) else reply
+        self._cursor["query_form"] = reply != ErrorKind.NOT_FOUND
+        return None if isinstance(reply, ErrorKind) else reply
 
     def _read(self, app: Application, arming: Payload) -> Iterator[Attempt]:
         if self._cursor.get("query_form"):

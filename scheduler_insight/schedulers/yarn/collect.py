@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.snapshot import Snapshot
-from scheduler_insight.sources.base import Source, SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, Source, SourceError
 
 from . import activities, containers, runs
 from .manager import Manager
@@ -27,11 +27,11 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
         except SourceError as error:
             failures.append(error)
     # A standby is as it should be, so what went wrong with another manager says more.
-    failure = next((error for error in failures if error.trouble != Trouble.STANDBY), None)
+    failure = next((error for error in failures if error.trouble != ErrorKind.STANDBY), None)
     if failure or len(failures) == 1:
         raise failure or failures[0]
     message = f"All {len(failures)} ResourceManagers are standby; make one active, or check their leader election."
-    raise SourceError(Trouble.STANDBY, message)
+    raise SourceError(ErrorKind.STANDBY, message)
 
 
 def probe(source: Source) -> list[str]:

@@ -7,7 +7,7 @@ import msgspec
 
 from scheduler_insight.domain.settings import BadSetting
 from scheduler_insight.schedulers.connections import HttpConnection, Option, Options
-from scheduler_insight.sources.base import JSON, Reply, SourceError, Trouble
+from scheduler_insight.sources.base import JSON, ErrorKind, Reply, SourceError
 from scheduler_insight.sources.http import HttpOptions, HttpSource
 
 from .activities import NODE_VIEW, VIEW
@@ -33,7 +33,7 @@ class YarnSource(HttpSource):
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
         if path.startswith((VIEW, NODE_VIEW)) and not self._may_arm:
-            raise SourceError(Trouble.NOT_OBSERVED, "Activities are off; turn them on with --activities on.")
+            raise SourceError(ErrorKind.NOT_OBSERVED, "Activities are off; turn them on with --activities on.")
         reply = super().get(endpoint, path, accept)
         if path == f"{API}/info" and not self._chosen:
             info = mapping(mapping(parsed(reply)).get("clusterInfo"))

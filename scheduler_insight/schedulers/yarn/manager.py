@@ -8,7 +8,7 @@ from xml.etree.ElementTree import ParseError
 from defusedxml import ElementTree
 
 from scheduler_insight.schedulers.lastgood import CLOSED
-from scheduler_insight.sources.base import Reply, Source, SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, Reply, Source, SourceError
 from scheduler_insight.sources.metered import IDENTIFIER
 from scheduler_insight.sources.nesting import check_xml
 
@@ -39,40 +39,40 @@ class Manager:
         try:
             payload = decode(reply.body, keep_repeats=keep_repeats)
         except (ValueError, RecursionError) as error:
-            raise SourceError(Trouble.UNREADABLE, f"{where} {_not_json(reply.body)}.") from error
+            raise SourceError(ErrorKind.UNREADABLE, f"{where} {_not_json(reply.body)}.") from error
         if root not in mapping(payload) or (payload[root] and not isinstance(payload[root], dict)):
             message = f"{where} with JSON that is not a ResourceManager's; check that the URL is its web address."
-            raise SourceError(Trouble.UNREADABLE, message)
+            raise SourceError(ErrorKind.UNREADABLE, message)
         return mapping(payload[root])
 
     def optional(self, path: str) -> Payload:
         """What a poll can do without. Raises `SourceError`, also once the poll has run too long to ask."""
         if (self.source.now() - self.began).total_seconds() > DETAIL_DEADLINE_S:
             message = f"The poll took more than {DETAIL_DEADLINE_S} s; check the ResourceManager's load."
-            raise SourceError(Trouble.TOO_SLOW, message)
+            raise SourceError(ErrorKind.TOO_SLOW, message)
         reply, where = self.source.get(self.endpoint, path), self._where(path)
         if reply.status >= 500 and NO_JSON_WRITER in reply.body:
             # 3.5.0 cannot write a single attempt as JSON.
             reply = self.source.get(self.endpoint, path, XML)
         if reply.status in (400, 404) or (reply.status >= 500 and NO_JSON_WRITER in reply.body):
-            raise SourceError(Trouble.NOT_FOUND, f"{where} with {reply.status}; check the ResourceManager's log.")
+            raise SourceError(ErrorKind.NOT_FOUND, f"{where} with {reply.status}; check the ResourceManager's log.")
         if reply.body.startswith(STANDBY_TEXTS):
-            raise SourceError(Trouble.UNREADABLE, f"{where} as a standby; the next poll finds the active one.")
+            raise SourceError(ErrorKind.UNREADABLE, f"{where} as a standby; the next poll finds the active one.")
         self._check_status(reply, where)
         if (payload := parsed(reply)) is None:
-            raise SourceError(Trouble.UNREADABLE, f"{where} {_not_json(reply.body)}.")
+            raise SourceError(ErrorKind.UNREADABLE, f"{where} {_not_json(reply.body)}.")
         return payload
 
-    def detail(self, part: str, path: str) -> Payload | Trouble:
+    def detail(self, part: str, path: str) -> Payload | ErrorKind:
         """One of many calls for a part. A part whose call got no reply is not asked for again in this poll."""
         if part in self._given_up:
-            return Trouble.TOO_SLOW
+            return ErrorKind.TOO_SLOW
         try:
             payload = self.optional(path)
         except SourceError as error:
             if error.trouble not in CLOSED:
                 self.outcomes[part] = error
-            if error.trouble in (Trouble.TOO_SLOW, Trouble.UNREACHABLE):
+            if error.trouble in (ErrorKind.TOO_SLOW, ErrorKind.UNREACHABLE):
                 self._given_up.add(part)
             return error.trouble
         self.outcomes.setdefault(part, None)
@@ -84,7 +84,7 @@ class Manager:
 
     def standby(self) -> SourceError:
         return SourceError(
-            Trouble.STANDBY,
+            ErrorKind.STANDBY,
             f"{self.endpoint} is a standby ResourceManager; give every ResourceManager with --url, "
             "or wait for one to become active.",
         )
@@ -93,17 +93,19 @@ class Manager:
         if reply.body.startswith(STANDBY_TEXTS):
             raise self.standby()
         if reply.status in (401, 403):
-            raise SourceError(Trouble.NOT_AUTHORISED, f"{where} with {reply.status}; {_sign_in_advice(reply.headers)}.")
+            raise SourceError(
+                ErrorKind.NOT_AUTHORISED, f"{where} with {reply.status}; {_sign_in_advice(reply.headers)}."
+            )
         if 300 <= reply.status < 400:
             target = _origin(reply.headers.get("Location", ""))
             message = f"{where} with a redirect to {target}; give the ResourceManager's own address with --url."
-            raise SourceError(Trouble.NOT_FOUND, message)
+            raise SourceError(ErrorKind.NOT_FOUND, message)
         if reply.status == 404:
             message = f"{where} with 404; the URL should be a ResourceManager's web address, such as http://rm:8088."
-            raise SourceError(Trouble.NOT_FOUND, message)
+            raise SourceError(ErrorKind.NOT_FOUND, message)
         if reply.status != 200:
             message = f"{where} with error {reply.status}; check the ResourceManager's log and any proxy before it."
-            raise SourceError(Trouble.UNREADABLE, message)
+            raise SourceError(ErrorKind.UNREADABLE, message)
 
 
 def parsed(reply: Reply | None) -> Payload | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import State
-from scheduler_insight.domain.paste import Passage, Section, Sighting
+from scheduler_insight.domain.paste import Passage, PastedJob, Section
 from scheduler_insight.domain.regex import Span
 from scheduler_insight.domain.snapshot import Fact, Statement
 
@@ -106,7 +106,7 @@ class Row(NamedTuple):
     cells: tuple[str, ...]
 
 
-def read(paste: Passage) -> Iterator[Sighting]:
+def read(paste: Passage) -> Iterator[PastedJob]:
     certain = bool(MARKS.search(paste.flat))
     nameless, _ = _without_names(paste)
     # An id in a job's name, diagnostics or output does not start another job's part.
@@ -148,7 +148,7 @@ def _without_output(passage: Passage) -> Passage:
     return passage.without(OUTPUT.spans(passage.flat, with_opening=True))
 
 
-def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
+def _sighting(job: str, whole: Passage, certain: bool) -> PastedJob:
     rows = _rows(whole.flat)
     nameless, name = _without_names(whole.without(row.name for row in rows))
     if rows and name is None:
@@ -174,7 +174,7 @@ def _sighting(job: str, whole: Passage, certain: bool) -> Sighting:
     if not job and (mentioned := JOB.search(passage.flat)):
         job = mentioned[1]
     families = _families(state, word, passage, certain)
-    return Sighting(
+    return PastedJob(
         passage=passage,
         statement=Statement(families=families, text=passage.flat, exit_code=code, facts=facts),
         certain=certain or bool(implied),

@@ -4,11 +4,8 @@ numbers as strings, and null, {} or "" for nothing."""
 import json
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
-
-import msgspec
 
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES, Resources
@@ -20,17 +17,13 @@ OWN_NAMES = {MEMORY: "memory-mb", VCORES: "vcores", GPUS: "yarn.io/gpu"}
 COMMON_NAMES = {own: common for common, own in OWN_NAMES.items()}
 # "GPUs" is what the OpenPAI fork of 2.9 writes.
 RESOURCE_KEYS = {"memory": MEMORY, "vCores": VCORES, "GPUs": GPUS}
-MOST_NAME = 255
+MAX_NAME = 255
 UNLIMITED = 2**31 - 1
 LAST_MILLISECOND = 253_402_214_400_000
 STRING_OR_INF = regex.compile(r'(?s)"(?:[^"\\]|\\.)*"?|-?INF\b')
 
 
 def decode(body: str, *, keep_repeats: bool = False) -> Any:
-    if not keep_repeats:
-        # Twice as fast, and stricter: it refuses NaN and half a surrogate pair.
-        with suppress(ValueError):
-            return msgspec.json.decode(body)
     hook = _with_repeats if keep_repeats else None
     try:
         return json.loads(body, object_pairs_hook=hook)
@@ -74,7 +67,7 @@ def text(value: Any) -> str:
 
 def name_of(value: Any) -> str:
     """For a name that a user chooses and the database indexes. PostgreSQL refuses a long one."""
-    return shortened(text(value), MOST_NAME)
+    return shortened(text(value), MAX_NAME)
 
 
 def number(value: Any, default: float = 0) -> float:

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.snapshot import Application, Node, Snapshot
-from scheduler_insight.schedulers.doubts import Doubts
+from scheduler_insight.schedulers.doubts import ListingCheck
 from scheduler_insight.schedulers.lastgood import LastGood, as_stored
-from scheduler_insight.sources.base import SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, SourceError
 
 from . import activities, containers, listings, runs, settings
 from .admission import with_admission, with_unmanaged_activation
@@ -50,7 +50,7 @@ def scheduler_info(manager: Manager) -> Payload:
         message = (
             f"{manager.endpoint} shows no Capacity, Fair or FIFO scheduler; behind a router, add each sub-cluster."
         )
-        raise SourceError(Trouble.UNREADABLE, message)
+        raise SourceError(ErrorKind.UNREADABLE, message)
     return info
 
 
@@ -62,7 +62,7 @@ class ManagerPoll:
         self._info = active_info(manager)
         self._before = before or Snapshot(at=manager.began, kind="yarn")
         self._last_good = LastGood(before, manager.began)
-        self._doubts = Doubts(before)
+        self._doubts = ListingCheck(before)
         self._notices: list[str] = []
         self._partial = False
         # Empty unless they were read in this poll: old ones say nothing against a new listing.
@@ -109,7 +109,7 @@ class ManagerPoll:
         snapshot = with_admission(snapshot, self._cursor.get("user_caps", {}))
         snapshot = settings.with_hidden_settings(snapshot, before, configuration)
         if capacity:
-            snapshot = activities.Listener(manager, with_unmanaged_activation(snapshot)).listen(before)
+            snapshot = activities.ActivitiesReader(manager, with_unmanaged_activation(snapshot)).listen(before)
         for part, error in manager.outcomes.items():
             if error:
                 last_good.failed(part, error)
@@ -130,7 +130,7 @@ class ManagerPoll:
     def _read_metrics(self) -> dict[str, float]:
         payload = unwrapped(self._manager.optional(f"{API}/metrics"), "clusterMetrics")
         if not (metrics := read_metrics(payload)):
-            raise SourceError(Trouble.UNREADABLE, f"{self._manager.endpoint} gave none; check any proxy before it.")
+            raise SourceError(ErrorKind.UNREADABLE, f"{self._manager.endpoint} gave none; check any proxy before it.")
         if all(key in payload for key in ENDED_COUNTS):
             metrics["ended_applications"] = sum(number(payload[key]) for key in ENDED_COUNTS)
         self._fresh_metrics = metrics
@@ -141,7 +141,7 @@ class ManagerPoll:
             payload = self._manager.optional(f"{API}/get-node-labels")
             if labelled and not any(unwrapped(payload, "nodeLabelsInfo").values()):
                 message = f"{self._manager.endpoint} lists none, though nodes have labels; check any proxy before it."
-                raise SourceError(Trouble.UNREADABLE, message)
+                raise SourceError(ErrorKind.UNREADABLE, message)
             return read_shared_partitions(payload)
 
         return self._last_good.read(LABELS, tuple[str, ...], read, may_be_closed=not labelled) or ()
@@ -163,7 +163,7 @@ class ManagerPoll:
             tree = read_tree(scheduler, _partition_totals(nodes))
         except RecursionError as error:
             message = f"{self._manager.endpoint} nests its queues too deep; check it."
-            raise SourceError(Trouble.UNREADABLE, message) from error
+            raise SourceError(ErrorKind.UNREADABLE, message) from error
         if tree.flavour != before.flavour:
             return tree
         missing = {path: queue for path, queue in before.queues.items() if path not in tree.queues}

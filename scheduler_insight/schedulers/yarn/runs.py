@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.snapshot import Application, Run
 from scheduler_insight.schedulers.lastgood import CLOSED
-from scheduler_insight.sources.base import Trouble
+from scheduler_insight.sources.base import ErrorKind
 
 from .applications import attempt_id
 from .manager import API, Manager
@@ -17,7 +17,7 @@ from .statements import of_attempt
 
 # Lists and single attempts, together. An attempt that 3.5.0 can only write as XML takes a second call.
 BUDGET = 12
-MOST_OWED = 500
+MAX_OWED = 500
 PART = "the earlier attempts of applications"
 # An attempt whose call keeps failing must not use up the budget for ever.
 RETRIED_FOR = timedelta(hours=1)
@@ -31,7 +31,7 @@ class RunReader:
     def complete(self, apps: Mapping[str, Application], before: Mapping[str, Application]) -> dict[str, Application]:
         """Ended applications whose attempts the budget has not reached stay in the snapshot until it does."""
         owed = [app for app in before.values() if not app.live and not app.runs_complete and app.id not in apps]
-        return {app.id: self._with_runs(app, before.get(app.id)) for app in [*owed[:MOST_OWED], *apps.values()]}
+        return {app.id: self._with_runs(app, before.get(app.id)) for app in [*owed[:MAX_OWED], *apps.values()]}
 
     def _with_runs(self, app: Application, before: Application | None) -> Application:
         runs = {run.number: run for run in before.runs} if before else {}
@@ -67,10 +67,10 @@ class RunReader:
         """None if a later poll should ask again. Empty if YARN does not have it."""
         self._left -= 1
         reply = self._manager.detail(PART, f"{API}/apps/{app.id}/{path}")
-        if not isinstance(reply, Trouble):
+        if not isinstance(reply, ErrorKind):
             return unwrapped(reply, root)
         long_ago = app.ended and self._manager.began - app.ended > RETRIED_FOR
-        return {} if reply in CLOSED or (long_ago and reply == Trouble.UNREADABLE) else None
+        return {} if reply in CLOSED or (long_ago and reply == ErrorKind.UNREADABLE) else None
 
 
 def _earlier(run: Run, listed: Payload, own: Payload) -> Run:

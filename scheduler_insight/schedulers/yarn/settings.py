@@ -11,7 +11,7 @@ from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import MEMORY, VCORES
 from scheduler_insight.domain.snapshot import Queue, Snapshot
 from scheduler_insight.schedulers.lastgood import LastGood
-from scheduler_insight.sources.base import SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, SourceError
 
 from . import names
 from .manager import API, Manager
@@ -61,11 +61,13 @@ def read_configuration(manager: Manager, last_good: LastGood, *, restarted: bool
                 found = properties(manager.optional(path))
             except SourceError as error:
                 # A new process may keep the scheduler's settings in a file again, and the old ones would then mislead.
-                if restarted and path == SCHEDULER_CONF and error.trouble == Trouble.NOT_FOUND:
+                if restarted and path == SCHEDULER_CONF and error.trouble == ErrorKind.NOT_FOUND:
                     last_good.forget(part)
                 raise
             if not found:
-                raise SourceError(Trouble.NOT_FOUND, f"{manager.endpoint} gave no scheduler setting; check any proxy.")
+                raise SourceError(
+                    ErrorKind.NOT_FOUND, f"{manager.endpoint} gave no scheduler setting; check any proxy."
+                )
             return found
 
         return last_good.read(part, dict[str, str], call, every=every, may_be_closed=True) or {}

@@ -21,8 +21,8 @@ OUTPUT_TAIL = regex.compile(r"Last \d+ bytes of (\S+) :\n")
 AFTER_OUTPUT = regex.compile(r"\n\[\d{4}-\d\d-\d\d |For more detailed")
 # An application's own report counts only where it passes on a refusal by the ResourceManager.
 RELAYED_REFUSAL = regex.compile(r"InvalidResourceRequestException\)?: (Invalid resource request.*)")
-MOST_TEXT = 2000
-MOST_OUTPUT = 400
+MAX_TEXT = 2000
+MAX_OUTPUT = 400
 SIGNALS = range(129, 160)
 
 
@@ -31,7 +31,7 @@ def read_statement(diagnostics: str, scheduler_state: str, state: State, *, capa
     if state in (State.WAITING, State.RUNNING):
         return _live(text, capacity) if text else None
     if scheduler_state == "KILLED":
-        return Statement(families=("kill",), text=text[:MOST_TEXT])
+        return Statement(families=("kill",), text=text[:MAX_TEXT])
     if scheduler_state == "FINISHED":
         return declared(text) if state == State.FAILED else None
     if gave_up := GAVE_UP.match(text):
@@ -53,13 +53,13 @@ def of_attempt(text: str, facts: dict[str, Fact]) -> Statement:
 
 def _stderr(text: str) -> str:
     tail = next((found for found in OUTPUT_TAIL.finditer(text) if not found[1].startswith("prelaunch")), None)
-    return AFTER_OUTPUT.split(text[tail.end() :], maxsplit=1)[0].strip()[-MOST_OUTPUT:] if tail else ""
+    return AFTER_OUTPUT.split(text[tail.end() :], maxsplit=1)[0].strip()[-MAX_OUTPUT:] if tail else ""
 
 
 def declared(text: str) -> Statement:
     relayed = RELAYED_REFUSAL.search(text)
-    refusal = relayed[1][:MOST_TEXT] if relayed else ""
-    return Statement(families=("request", "declared"), text=refusal, output=text[:MOST_OUTPUT])
+    refusal = relayed[1][:MAX_TEXT] if relayed else ""
+    return Statement(families=("request", "declared"), text=refusal, output=text[:MAX_OUTPUT])
 
 
 def _live(text: str, capacity: bool) -> Statement:
@@ -68,7 +68,7 @@ def _live(text: str, capacity: bool) -> Statement:
         text, at = text[dated.end() :], _moment(dated[1])
     # The Fair Scheduler says "not yet activated" of every wait, and never takes it back.
     current = capacity and text.startswith(NOT_ACTIVATED)
-    return Statement(families=("request", "wait"), text=text[:MOST_TEXT], at=at, current=current)
+    return Statement(families=("request", "wait"), text=text[:MAX_TEXT], at=at, current=current)
 
 
 @lru_cache(maxsize=16384)
@@ -81,4 +81,4 @@ def _moment(text: str) -> datetime | None:
 
 
 def _before_output(text: str) -> str:
-    return JOB_OUTPUT.split(text[:MOST_TEXT], maxsplit=1)[0]
+    return JOB_OUTPUT.split(text[:MAX_TEXT], maxsplit=1)[0]

@@ -2,25 +2,24 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.catalogue import layers, store
+from scheduler_insight.catalogue.filters import SHOWN, RuleSearch, seen_with, visible
 from scheduler_insight.catalogue.layers import EVERYWHERE, Edits, Entry
 from scheduler_insight.catalogue.models import Change
 from scheduler_insight.catalogue.past import changes_until, edits_at
 from scheduler_insight.catalogue.reclassify import progress
-from scheduler_insight.catalogue.search import SHOWN, RuleSearch, seen_with, visible
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.web.guards import needs
-from scheduler_insight.web.listing import PAGE_SIZE
+from scheduler_insight.web.listing import paged
+from scheduler_insight.web.pages import cluster_named
 from scheduler_insight.web.rewind import moment_of, rewinds
-from scheduler_insight.web.views.common import cluster_named
 
 RECENT_CHANGES = 10
 
@@ -28,14 +27,14 @@ RECENT_CHANGES = 10
 @needs(Role.USER)
 @rewinds
 def rules(request: HttpRequest) -> HttpResponse:
-    search, edits = RuleSearch(request.GET), seen_with(sight_of(request.user), edits_at(moment_of(request)))
+    search, edits = RuleSearch(request.GET), seen_with(permissions_of(request.user), edits_at(moment_of(request)))
     if not search.is_valid():
         return render(request, "catalogue/rules.html", {"filter_errors": search.errors}, status=400)
     scope = search.cleaned_data["cluster"]
     entries = visible(edits, scope).values()
     counted = layers.in_force(edits)
     context = {
-        "page": Paginator(search.among(entries), PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": paged(request, search.among(entries)),
         "scope": scope.name if scope else EVERYWHERE,
         "schedulers": [(kind, len(search.among(entries, scheduler=kind))) for kind in SCHEDULERS],
         "shown": [(show, label, len(search.among(entries, show=show))) for show, label in SHOWN.items()],
@@ -61,8 +60,8 @@ def find_entry(request: HttpRequest, key: str, edits: Edits) -> tuple[Entry, str
 @needs(Role.USER)
 @rewinds
 def rule(request: HttpRequest, key: str) -> HttpResponse:
-    sight, at = sight_of(request.user), moment_of(request)
-    edits = seen_with(sight, edits_at(at))
+    permissions, at = permissions_of(request.user), moment_of(request)
+    edits = seen_with(permissions, edits_at(at))
     recent = changes_until(at).filter(steps__key=key).distinct().order_by("-pk")[:RECENT_CHANGES]
     entry, scope = find_entry(request, key, edits)
     clusters = Cluster.objects.filter(kind=entry.scheduler)
@@ -74,7 +73,7 @@ def rule(request: HttpRequest, key: str) -> HttpResponse:
         "edit": edits.get((scope, key)),
         "before": layers.placed_before(key, scope, edits),
         "scopes": [(other.name, (other.name, key) in edits) for other in clusters if other.name != scope],
-        "changes": _told(recent, key) if sight.sees_all else [],
+        "changes": _told(recent, key) if permissions.sees_all else [],
     }
     return render(request, "catalogue/rule.html", context)
 
@@ -82,7 +81,7 @@ def rule(request: HttpRequest, key: str) -> HttpResponse:
 @needs(Role.VIEWER)
 @rewinds
 def changes(request: HttpRequest) -> HttpResponse:
-    page = Paginator(changes_until(moment_of(request)).order_by("-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = paged(request, changes_until(moment_of(request)).order_by("-pk"))
     return render(request, "catalogue/changes.html", {"page": page, "changes": _told(page.object_list)})
 
 

@@ -27,7 +27,7 @@ from .browse import find_entry
 from .forms import CLUSTER_CHOICE, ImportForm, RuleForm
 
 NEW_RULE = {"cluster": EVERYWHERE, "cause": "other", "fault": "none", "blocks": True, "enabled": True}
-MOST_TEMPLATES = 200
+MAX_TEMPLATES = 200
 
 
 def for_operators(view: View) -> View:
@@ -134,9 +134,9 @@ def import_file(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return render(request, "catalogue/import.html", {"form": ImportForm(label_suffix="")})
     upload, edits = request.FILES.get("file"), store.stored_edits()
-    data = upload.read(transfer.MOST_BYTES + 1) if upload else request.POST.get("text", "").encode()
+    data = upload.read(transfer.MAX_BYTES + 1) if upload else request.POST.get("text", "").encode()
     # The file's text goes into the box, where it can be corrected, and from where it is saved.
-    kept = data.decode("utf-8-sig", errors="replace") if len(data) <= transfer.MOST_BYTES else ""
+    kept = data.decode("utf-8-sig", errors="replace") if len(data) <= transfer.MAX_BYTES else ""
     form, warnings = ImportForm(initial={"text": kept}, label_suffix=""), list[str]()
     try:
         try:
@@ -153,4 +153,4 @@ def import_file(request: HttpRequest) -> HttpResponse:
 @for_operators
 def unmatched(request: HttpRequest) -> HttpResponse:
     found = inbox(store.stored_edits())
-    return render(request, "catalogue/inbox.html", {"inbox": found, "templates": found.templates[:MOST_TEMPLATES]})
+    return render(request, "catalogue/inbox.html", {"inbox": found, "templates": found.templates[:MAX_TEMPLATES]})

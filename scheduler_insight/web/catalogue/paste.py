@@ -13,13 +13,13 @@ from django.views.decorators.debug import sensitive_post_parameters
 from scheduler_insight.catalogue.paste import explain_text
 from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.explain.pasted import MOST_JOBS, TOO_LONG
+from scheduler_insight.explain.pasted import MAX_JOBS, TOO_LONG
 from scheduler_insight.explain.tidy import COLOUR, with_plain_line_ends
 
 # A longer paste is shown only around the lines that matter.
 SHOWN_WHOLE = 40
 AROUND = 2
-MOST_LINES = 600
+MAX_LINES = 600
 LONGEST_LINE = 2000
 # Further jobs fold, so that a long listing stays readable.
 UNFOLDED = 3
@@ -51,7 +51,7 @@ class Line(NamedTuple):
 @sensitive_post_parameters()
 def paste(request: HttpRequest) -> HttpResponse:
     form = PasteForm(request.POST if request.method == "POST" else None, label_suffix="")
-    context: dict[str, Any] = {"form": form, "unfolded": UNFOLDED, "most_jobs": MOST_JOBS}
+    context: dict[str, Any] = {"form": form, "unfolded": UNFOLDED, "most_jobs": MAX_JOBS}
     if form.is_valid():
         text, scope = form.cleaned_data["text"], str(form.cleaned_data["cluster"] or "")
         try:
@@ -70,9 +70,9 @@ def paste(request: HttpRequest) -> HttpResponse:
 def _excerpt(text: str, marked: set[int]) -> Iterator[Line]:
     text = with_plain_line_ends(text.rstrip())
     around = AROUND if text.count("\n") >= SHOWN_WHOLE else SHOWN_WHOLE
-    near = {number + step for number in sorted(marked)[:MOST_LINES] for step in range(-around, around + 1)}
+    near = {number + step for number in sorted(marked)[:MAX_LINES] for step in range(-around, around + 1)}
     shown = ((number, line) for number, line in enumerate(StringIO(text), 1) if number in near)
     previous = 0
-    for number, line in islice(shown, MOST_LINES):
+    for number, line in islice(shown, MAX_LINES):
         yield Line(number, COLOUR.sub("", line[:LONGEST_LINE].rstrip("\n")), number in marked, number - previous - 1)
         previous = number

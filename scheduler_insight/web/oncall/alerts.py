@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -11,27 +10,28 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.alerts import deliveries, queries
 from scheduler_insight.alerts.forms import DestinationForm, SilenceForm
 from scheduler_insight.alerts.models import Alert, Delivery, Destination, Silence
 from scheduler_insight.conflicts import OPENED, locked
 from scheduler_insight.web.guards import needs
+from scheduler_insight.web.listing import paged
 from scheduler_insight.web.rewind import moment_of, rewinds
 
 PAGE_SIZE = 30
-MOST_FAILED = 10
+MAX_FAILED = 10
 
 
 @needs(Role.VIEWER)
 @rewinds
 def alerts(request: HttpRequest) -> HttpResponse:
-    at, sight = moment_of(request), sight_of(request.user)
+    at, permissions = moment_of(request), permissions_of(request.user)
     every, silences = queries.alerts_at(at), list(queries.silences_at(at))
     standing = every.filter(queries.open_at(at)).order_by("-opened_at", "-pk")
     past = request.GET.get("state") == "closed"
     rows = every.exclude(queries.open_at(at)).order_by("-closed_at", "-pk") if past else standing
-    shown = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+    shown = paged(request, rows)
     failed = queries.undelivered(at).select_related("alert__cluster")
 
     def silenced(alert: Alert | None) -> bool:
@@ -47,12 +47,12 @@ def alerts(request: HttpRequest) -> HttpResponse:
         "silences": silences,
         "failed": [
             (each.as_of(at), each.event == Delivery.Event.OPENED and silenced(each.alert))
-            for each in failed.order_by("-pk")[:MOST_FAILED]
+            for each in failed.order_by("-pk")[:MAX_FAILED]
         ],
         "failed_count": failed.count(),
         "destinations": queries.destinations_at(at),
-        "may_operate": sight.may_open(Role.OPERATOR, writes=False) and not at,
-        "may_administer": sight.may_open(Role.ADMIN, writes=False) and not at,
+        "may_operate": permissions.may_open(Role.OPERATOR, writes=False) and not at,
+        "may_administer": permissions.may_open(Role.ADMIN, writes=False) and not at,
     }
     return render(request, "oncall/alerts.html", context)
 

@@ -7,12 +7,12 @@ from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.problems.filters import ChangeFilter, changes_of
 from scheduler_insight.problems.models import Change
 from scheduler_insight.web.guards import needs
+from scheduler_insight.web.pages import page
 from scheduler_insight.web.rewind import in_cluster
-from scheduler_insight.web.views.common import page
 
 POLLS_IN_A_PAGE = 25
-MOST_OF_A_POLL = 12
-MOST_WHEN_ALONE = 2000
+MAX_OF_A_POLL = 12
+MAX_WHEN_ALONE = 2000
 
 
 @needs(Role.VIEWER)
@@ -23,7 +23,7 @@ def changes(request: HttpRequest, state: ClusterState) -> HttpResponse:
     rows = chosen.qs if chosen.is_valid() else Change.objects.none()
     polls = rows.values("at", "since").annotate(count=Count("pk")).order_by("-at")
     shown = Paginator(polls, POLLS_IN_A_PAGE).get_page(request.GET.get("page"))
-    most = MOST_WHEN_ALONE if shown.paginator.count == 1 and request.GET.get("since") else MOST_OF_A_POLL
+    most = MAX_WHEN_ALONE if shown.paginator.count == 1 and request.GET.get("since") else MAX_OF_A_POLL
     entries = [
         {
             **poll,

@@ -7,32 +7,32 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.alerts.queries import undelivered
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.state import ClusterState, state_at
 from scheduler_insight.conflicts import locked
 from scheduler_insight.domain import wording
-from scheduler_insight.ledger.filters import standing_discrepancies
-from scheduler_insight.problems.console import LEAST_STORM, Sighting, Trend, by_rank, sightings
+from scheduler_insight.problems.console import MIN_STORM, ProblemView, Trend, by_rank, sightings
 from scheduler_insight.problems.filters import OPEN, ProblemQuestion
 from scheduler_insight.problems.forms import ThresholdsForm
 from scheduler_insight.problems.models import Kind, Thresholds
+from scheduler_insight.shares.filters import standing_discrepancies
 from scheduler_insight.web.guards import needs
+from scheduler_insight.web.listing import paged
+from scheduler_insight.web.pages import cluster_named, page
 from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import address, in_cluster, moment_of, rewinds
 from scheduler_insight.web.views.clusters import headline
-from scheduler_insight.web.views.common import cluster_named, page
 
 from .rows import rows_of
 
-MOST_PROBLEMS = 10
-MOST_OTHERS = 5
+MAX_PROBLEMS = 10
+MAX_OTHERS = 5
 LARGE_STORM = 20
 PAGE_SIZE = 30
 RANKED = (Kind.WAIT, Kind.FAILURE, Kind.DISK)
@@ -43,7 +43,7 @@ class Line:
     """One cluster on the first page."""
 
     state: ClusterState
-    found: Sequence[Sighting] = ()
+    found: Sequence[ProblemView] = ()
     discrepancies: int = 0
 
     @property
@@ -67,32 +67,32 @@ def _line(state: ClusterState) -> Line:
     return Line(state, [found for found in sightings(state) if found.matters], standing_discrepancies(state).count())
 
 
-def _rages(found: Sighting) -> bool:
+def _rages(found: ProblemView) -> bool:
     return found.counts_failures and found.reading.count >= LARGE_STORM and found.trend != Trend.QUIET
 
 
-def sections(found: Sequence[Sighting], most: int) -> dict[str, Any]:
+def sections(found: Sequence[ProblemView], most: int) -> dict[str, Any]:
     """Acknowledged problems of every kind have a section of their own, which comes last and lists them all."""
     waiting = [each for each in found if not each.acknowledgement]
     ranked = _unacknowledged_ranked(found)
     # Jobs that fail at once lose no time, however many they are.
-    storms = [each for each in ranked[most:] if most and _rages(each)][:MOST_OTHERS]
+    storms = [each for each in ranked[most:] if most and _rages(each)][:MAX_OTHERS]
     never, suspects = ([each for each in waiting if each.problem.kind == kind] for kind in (Kind.NEVER, Kind.NODE))
     return {
         "problems": rows_of(ranked[:most] + storms),
-        "suspects": rows_of(suspects[:MOST_OTHERS]),
+        "suspects": rows_of(suspects[:MAX_OTHERS]),
         "suspect_count": len(suspects),
-        "never": rows_of(never[:MOST_OTHERS]),
+        "never": rows_of(never[:MAX_OTHERS]),
         "never_count": len(never),
         "acknowledged": rows_of([each for each in found if each.acknowledgement]),
     }
 
 
-def _unacknowledged_ranked(found: Sequence[Sighting]) -> list[Sighting]:
+def _unacknowledged_ranked(found: Sequence[ProblemView]) -> list[ProblemView]:
     return [each for each in found if each.problem.kind in RANKED and not each.acknowledgement]
 
 
-def _summary(found: Sequence[Sighting]) -> str:
+def _summary(found: Sequence[ProblemView]) -> str:
     kinds = Counter(each.problem.kind for each in found)
     counts = ((sum(kinds[kind] for kind in RANKED), "problem"), (kinds[Kind.NODE], "suspect node"))
     said = [wording.counted(count, noun) for count, noun in counts if count]
@@ -104,11 +104,11 @@ def _summary(found: Sequence[Sighting]) -> str:
 @refreshes
 @rewinds
 def console(request: HttpRequest) -> HttpResponse:
-    if not sight_of(request.user).sees_all:
+    if not permissions_of(request.user).sees_all:
         return redirect(address(request, "mine"))
     lines = [_line(state_at(cluster, moment_of(request))) for cluster in Cluster.objects.all()]
     found = by_rank(each for line in lines for each in line.found)
-    parts = sections(found, MOST_PROBLEMS)
+    parts = sections(found, MAX_PROBLEMS)
     beyond = Counter(each.cluster.name for each in _unacknowledged_ranked(found))
     beyond -= Counter(row.found.cluster.name for row in parts["problems"])
     context = {
@@ -123,8 +123,8 @@ def console(request: HttpRequest) -> HttpResponse:
     return render(request, "oncall/console.html", context | parts)
 
 
-def _listed(request: HttpRequest, question: ProblemQuestion, found: Sequence[Sighting]) -> dict[str, Any]:
-    shown = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+def _listed(request: HttpRequest, question: ProblemQuestion, found: Sequence[ProblemView]) -> dict[str, Any]:
+    shown = paged(request, found)
     return {"page": shown, "rows": rows_of(list(shown)), "filter_errors": question.errors}
 
 
@@ -141,8 +141,8 @@ def problems(request: HttpRequest, state: ClusterState) -> HttpResponse:
         "days": asked.get("days") or 1,
         "summary": _summary(found),
         "thresholds": Thresholds.of(state.cluster, state.at),
-        "least_storm": LEAST_STORM,
-        "may_operate": sight_of(request.user).may_open(Role.OPERATOR, writes=False),
+        "least_storm": MIN_STORM,
+        "may_operate": permissions_of(request.user).may_open(Role.OPERATOR, writes=False),
     }
     if context["which"] == OPEN and not context["kinds"]:
         context |= sections(found, 0)

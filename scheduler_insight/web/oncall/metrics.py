@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import REFUSALS, sight_of
+from scheduler_insight.accounts.roles import REFUSALS, permissions_of
 from scheduler_insight.alerts.metrics import Figures
 
 TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
@@ -26,6 +26,6 @@ class Metrics(APIView):
     content_negotiation_class = AnyAccept
 
     def get(self, request: Request) -> HttpResponse:
-        if not sight_of(request.user).sees_all:
+        if not permissions_of(request.user).sees_all:
             self.permission_denied(request, REFUSALS[Role.VIEWER])
         return HttpResponse(generate_latest(Figures()), content_type=TEXT_FORMAT)

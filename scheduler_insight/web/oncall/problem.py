@@ -4,39 +4,39 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
+from scheduler_insight.catalogue.queries import catalogue_for
 from scheduler_insight.clusters.queries import last_snapshot
 from scheduler_insight.clusters.state import ClusterState, state_at
 from scheduler_insight.domain import wording
-from scheduler_insight.domain.verdict import MOST_HOLDERS, Fix
+from scheduler_insight.domain.verdict import MAX_HOLDERS, Fix
 from scheduler_insight.explain.verdicts import explain_one
-from scheduler_insight.polling.catalogues import catalogue_for
 from scheduler_insight.problems import console
-from scheduler_insight.problems.console import Sighting
+from scheduler_insight.problems.console import ProblemView
+from scheduler_insight.problems.description import MAX_LISTED, ranked
 from scheduler_insight.problems.forms import LONGEST_NOTE, NoteForm
 from scheduler_insight.problems.leads import JUST_BEFORE, leads
 from scheduler_insight.problems.limits import best_fix
 from scheduler_insight.problems.models import Problem
-from scheduler_insight.problems.picture import MOST_LISTED, ranked
 from scheduler_insight.web import charts
 from scheduler_insight.web.guards import needs
+from scheduler_insight.web.listing import paged
+from scheduler_insight.web.pages import cluster_named, found, page
 from scheduler_insight.web.rewind import in_cluster
-from scheduler_insight.web.views.common import cluster_named, found, page
 from scheduler_insight.web.window import Window
 
 from .rows import Row
 
 PAGE_SIZE = 25
-MOST_LEADS = 5
+MAX_LEADS = 5
 LONGEST_CHART = timedelta(days=7)
 
 
-def _sighting(state: ClusterState, pk: int) -> Sighting:
+def _sighting(state: ClusterState, pk: int) -> ProblemView:
     return found(console.sighting(state, pk), f"problem {pk} of {state.cluster.name}")
 
 
@@ -48,48 +48,48 @@ def problem(request: HttpRequest, state: ClusterState, pk: int) -> HttpResponse:
     return _page(request, _sighting(state, pk))
 
 
-def _page(request: HttpRequest, seen: Sighting, **more: Any) -> HttpResponse:
+def _page(request: HttpRequest, seen: ProblemView, **more: Any) -> HttpResponse:
     cluster = seen.cluster
-    picture, every_lead = seen.picture, leads(seen)
+    description, every_lead = seen.description, leads(seen)
     before = cluster.polls.filter(ok=True, at__lt=seen.started_at).order_by("-at").values_list("at", flat=True)
-    counts = {"users": picture.users, "queues": picture.queues, "nodes": picture.nodes}
+    counts = {"users": description.users, "queues": description.queues, "nodes": description.nodes}
     context: dict[str, Any] = {
         "found": seen,
         "row": Row(seen),
-        "picture": picture,
+        "description": description,
         "fix": _fix(seen),
-        "leads": every_lead[:MOST_LEADS],
-        "more_leads": len(every_lead[MOST_LEADS:]),
+        "leads": every_lead[:MAX_LEADS],
+        "more_leads": len(every_lead[MAX_LEADS:]),
         "just_before_s": _watched_before(seen).total_seconds(),
         "before": before.first(),
         "chart": _chart(seen),
-        "most_holders": MOST_HOLDERS,
-        "may_operate": sight_of(request.user).may_operate and not seen.state.at,
+        "most_holders": MAX_HOLDERS,
+        "may_operate": permissions_of(request.user).may_operate and not seen.state.at,
         "longest_note": LONGEST_NOTE,
-        **{name: list(ranked(values, MOST_LISTED).items()) for name, values in counts.items()},
+        **{name: list(ranked(values, MAX_LISTED).items()) for name, values in counts.items()},
     }
     if seen.counts_failures:
-        context["page"] = Paginator(seen.failures.order_by("-at", "-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
+        context["page"] = paged(request, seen.failures.order_by("-at", "-pk"))
     return page(request, "oncall/problem.html", seen.state, context | more)
 
 
-def _fix(seen: Sighting) -> Fix | None:
+def _fix(seen: ProblemView) -> Fix | None:
     """Worked out now, if the poll had no effort left for it."""
-    picture, cluster = seen.picture, seen.cluster
-    snapshot = last_snapshot(seen.state) if picture.fix_deferred and seen.is_open else None
-    app = snapshot.applications.get(picture.example.id) if snapshot and picture.example else None
+    description, cluster = seen.description, seen.cluster
+    snapshot = last_snapshot(seen.state) if description.fix_deferred and seen.is_open else None
+    app = snapshot.applications.get(description.example.id) if snapshot and description.example else None
     if not snapshot or not app or not app.live:
-        return picture.fix
+        return description.fix
     verdict = explain_one(cluster.scheduler.wait_model(snapshot), catalogue_for(cluster), app.id)
-    return best_fix(verdict, seen.reading.count) if verdict.cause == picture.cause else None
+    return best_fix(verdict, seen.reading.count) if verdict.cause == description.cause else None
 
 
-def _watched_before(seen: Sighting) -> timedelta:
+def _watched_before(seen: ProblemView) -> timedelta:
     first = seen.cluster.polls.filter(ok=True).order_by("at").values_list("at", flat=True).first()
     return min(seen.started_at - (first or seen.started_at), JUST_BEFORE)
 
 
-def _chart(seen: Sighting) -> dict[str, Any]:
+def _chart(seen: ProblemView) -> dict[str, Any]:
     end = seen.closed_at or seen.state.now
     began = seen.started_at
     run_up = timedelta() if seen.problem.start_unseen else min((end - began) / 8, _watched_before(seen))
@@ -100,7 +100,7 @@ def _chart(seen: Sighting) -> dict[str, Any]:
         *readings.filter(at__lt=start).reverse().values_list("at", measure)[:1],
         *readings.filter(at__gte=start).values_list("at", measure),
     ]
-    if seen.counts_failures and seen.reading.count <= charts.MOST_POINTS:
+    if seen.counts_failures and seen.reading.count <= charts.MAX_POINTS:
         rows = [(at, n) for n, at in enumerate(seen.failures.order_by("at").values_list("at", flat=True), 1)]
     points = [(start, {"n": 0}), *((at, {"n": count}) for at, count in rows)]
     series = ("Failed runs so far", "bad") if seen.counts_failures else ("Waiting past the threshold", "warn")

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scheduler_insight.problems.console import Sighting, Trend, with_pictures
-from scheduler_insight.problems.leads import Lead, leads
+from scheduler_insight.problems.console import ProblemView, Trend, with_pictures
+from scheduler_insight.problems.description import ranked
+from scheduler_insight.problems.leads import RelatedChange, leads
 from scheduler_insight.problems.models import Kind
-from scheduler_insight.problems.picture import ranked
 from scheduler_insight.web.tones import tone
 
 # A lead costs two queries.
-MOST_WITH_LEADS = 10
+MAX_WITH_LEADS = 10
 
 
 @dataclass(frozen=True)
 class Row:
-    found: Sighting
-    lead: Lead | None = None
+    found: ProblemView
+    lead: RelatedChange | None = None
 
     @property
     def tone(self) -> str:
@@ -29,15 +29,15 @@ class Row:
 
     @property
     def users(self) -> list[str]:
-        return list(ranked(self.found.picture.users))
+        return list(ranked(self.found.description.users))
 
 
-def rows_of(found: Sequence[Sighting]) -> list[Row]:
+def rows_of(found: Sequence[ProblemView]) -> list[Row]:
     return [
-        Row(each, _related(each) if place < MOST_WITH_LEADS and each.is_open else None)
+        Row(each, _related(each) if place < MAX_WITH_LEADS and each.is_open else None)
         for place, each in enumerate(with_pictures(found))
     ]
 
 
-def _related(found: Sighting) -> Lead | None:
+def _related(found: ProblemView) -> RelatedChange | None:
     return next((lead for lead in leads(found) if lead.related), None)

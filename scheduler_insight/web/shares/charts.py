@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from scheduler_insight.ledger.periods import Period
-from scheduler_insight.ledger.spans import capacities, standings
-from scheduler_insight.ledger.tenants import Tenant
-from scheduler_insight.ledger.wording import tenant_name, unit_of
+from scheduler_insight.shares.periods import Period
+from scheduler_insight.shares.spans import capacities, standings
+from scheduler_insight.shares.tenants import Tenant
+from scheduler_insight.shares.wording import tenant_name, unit_of
 from scheduler_insight.storage.intervals import moment
 from scheduler_insight.web.charts import STACK_COLOURS, Point, step_chart
 from scheduler_insight.web.window import Window

@@ -6,11 +6,11 @@ from typing import Any
 from django.http import HttpRequest
 
 from scheduler_insight.clusters.state import ClusterState
-from scheduler_insight.ledger.balances import QUEUE
-from scheduler_insight.ledger.periods import book_of, period_of
-from scheduler_insight.ledger.spans import standings_at_end
-from scheduler_insight.ledger.statements import Line, line_of, resources_of
-from scheduler_insight.ledger.tenants import tenant_of
+from scheduler_insight.shares.balances import QUEUE
+from scheduler_insight.shares.periods import book_of, period_of
+from scheduler_insight.shares.spans import standings_at_end
+from scheduler_insight.shares.statements import Line, line_of, resources_of
+from scheduler_insight.shares.tenants import tenant_of
 from scheduler_insight.web.window import DEFAULT_LENGTH, LENGTHS
 
 LARGEST_SHARES = 8

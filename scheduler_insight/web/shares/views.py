@@ -1,32 +1,31 @@
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain import wording
-from scheduler_insight.ledger import drilldown
-from scheduler_insight.ledger.balances import QUEUE, groupings_of
-from scheduler_insight.ledger.denials import denials, together
-from scheduler_insight.ledger.export import as_csv, loans_as_csv
-from scheduler_insight.ledger.filters import (
+from scheduler_insight.shares import drilldown
+from scheduler_insight.shares.balances import QUEUE, groupings_of
+from scheduler_insight.shares.denials import denials, together
+from scheduler_insight.shares.export import as_csv, loans_as_csv
+from scheduler_insight.shares.filters import (
     DiscrepancyFilter,
     discrepancies_of,
     masked_preemptions,
     preemptions_in,
     standing_discrepancies,
 )
-from scheduler_insight.ledger.periods import MEASURES, Period, Question, book_of
-from scheduler_insight.ledger.statements import Line, line_of, resources_of, statement, waited_hours
-from scheduler_insight.ledger.tenants import tenant_of
-from scheduler_insight.ledger.wording import OTHER_USERS, resource_hours, tenant_name
+from scheduler_insight.shares.periods import MEASURES, Period, PeriodForm, book_of
+from scheduler_insight.shares.statements import Line, line_of, resources_of, statement, waited_hours
+from scheduler_insight.shares.tenants import tenant_of
+from scheduler_insight.shares.wording import OTHER_USERS, resource_hours, tenant_name
 from scheduler_insight.web.guards import forbidden, needs
-from scheduler_insight.web.listing import PAGE_SIZE, listing
+from scheduler_insight.web.listing import listing, paged
+from scheduler_insight.web.pages import own_in, page
 from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import in_cluster
-from scheduler_insight.web.views.common import own_in, page
 from scheduler_insight.web.window import LENGTHS
 
 from . import charts
@@ -39,7 +38,7 @@ LATEST_ROWS = 20
 def _asked(request: HttpRequest, state: ClusterState) -> dict[str, Any]:
     """What the ledger's pages have in common. There is no `period` if it cannot be read, or the ledger is empty."""
     length = length_of(request)
-    question = Question(request.GET, state, LENGTHS[length], own_in(request, state))
+    question = PeriodForm(request.GET, state, LENGTHS[length], own_in(request, state))
     context = {
         "filter_errors": question.errors,
         "knows_demand": state.cluster.scheduler.what_if,
@@ -87,7 +86,7 @@ def shares(request: HttpRequest, state: ClusterState) -> HttpResponse:
             "groupings": groupings_of(state.cluster.scheduler),
             "compared": [line for line in lines if line.standing and line.standing.published_share is not None],
             "headline": _headline(period, lines, resource),
-            "page": Paginator(lines, PAGE_SIZE).get_page(request.GET.get("page")),
+            "page": paged(request, lines),
             "chart": charts.holdings_chart(period, by, partition, resource, [line.tenant for line in lines]),
             "small_charts": [
                 (line, charts.balance_chart(period, tenant_of(state.cluster, by, line.tenant, partition), resource))
@@ -145,7 +144,7 @@ def tenant(request: HttpRequest, state: ClusterState) -> HttpResponse:
         )
         line, found = line_of(period, subject), denials(period, subject, resource)
         rows = drilldown.hours_by_application(period, subject, context["measure"], resource)
-        listed = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+        listed = paged(request, rows)
         preemptions = preemptions_in(period, subject)
         context |= {
             "line": line,

@@ -7,7 +7,7 @@ from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFie
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from scheduler_insight.polling.outages import is_outage
+from scheduler_insight.storage.outages import is_outage
 
 BAD_REQUESTS: dict[type[Exception], str] = {
     DisallowedHost: (

@@ -9,25 +9,24 @@ from django.utils.deprecation import MiddlewareMixin
 
 from scheduler_insight.accounts.rates import ACCOUNT_FORMS, Rate
 from scheduler_insight.explain.pasted import TOO_LONG
-
-from .refusals import refusal
+from scheduler_insight.web.refusals import refusal
 
 # A paste of 5 MB, or a catalogue of 1 MB, grows when it is escaped for JSON.
 PASTES = ("paste", "api:explain")
-MOST_BODY_BYTES = 4 << 20
-MOST_ACCOUNT_BYTES = 64 << 10
+MAX_BODY_BYTES = 4 << 20
+MAX_ACCOUNT_BYTES = 64 << 10
 # Python 3.11 takes dozens of times their size to decode escapes. Forms that carry more are multipart.
-MOST_ENCODED_BYTES = 1 << 20
+MAX_ENCODED_BYTES = 1 << 20
 # SQLite fails on a search for more than 50,000 bytes, and escaping can double one.
-MOST_ADDRESS_BYTES = 16 << 10
+MAX_ADDRESS_BYTES = 16 << 10
 
 
 class SizeMiddleware(MiddlewareMixin):
     """Before the CSRF check, which reads the body."""
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
-        if len(request.path) + len(request.META.get("QUERY_STRING", "")) > MOST_ADDRESS_BYTES:
-            return refusal(request, 414, "Too long", f"The address is longer than {MOST_ADDRESS_BYTES >> 10} kB.")
+        if len(request.path) + len(request.META.get("QUERY_STRING", "")) > MAX_ADDRESS_BYTES:
+            return refusal(request, 414, "Too long", f"The address is longer than {MAX_ADDRESS_BYTES >> 10} kB.")
         route = request.resolver_match.view_name if request.resolver_match else ""
         length = request.META.get("CONTENT_LENGTH", "")
         size = int(length) if str(length).isdecimal() else 0
@@ -37,12 +36,12 @@ class SizeMiddleware(MiddlewareMixin):
 
 def _largest_body(route: str, content_type: str) -> tuple[int, str]:
     if route in ("logout", *ACCOUNT_FORMS):
-        return MOST_ACCOUNT_BYTES, f"The form is larger than {MOST_ACCOUNT_BYTES >> 10} kB."
+        return MAX_ACCOUNT_BYTES, f"The form is larger than {MAX_ACCOUNT_BYTES >> 10} kB."
     if content_type == "application/x-www-form-urlencoded":
-        return MOST_ENCODED_BYTES, f"The URL-encoded form is larger than {MOST_ENCODED_BYTES >> 20} MB."
+        return MAX_ENCODED_BYTES, f"The URL-encoded form is larger than {MAX_ENCODED_BYTES >> 20} MB."
     if route in PASTES:
         return settings.DATA_UPLOAD_MAX_MEMORY_SIZE, TOO_LONG
-    return MOST_BODY_BYTES, f"The request is larger than {MOST_BODY_BYTES >> 20} MB."
+    return MAX_BODY_BYTES, f"The request is larger than {MAX_BODY_BYTES >> 20} MB."
 
 
 class RateMiddleware(MiddlewareMixin):

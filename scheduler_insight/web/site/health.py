@@ -6,8 +6,8 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from scheduler_insight.polling import storage
-from scheduler_insight.polling.outages import is_unwritable, log_outage
+from scheduler_insight.storage.outages import is_unwritable, log_outage
+from scheduler_insight.worker import storage
 
 log = logging.getLogger(__name__)
 

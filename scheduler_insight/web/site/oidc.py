@@ -11,8 +11,7 @@ from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthen
 
 from scheduler_insight.accounts import oidc
 from scheduler_insight.accounts.outside import Refused
-
-from .refusals import refusal
+from scheduler_insight.web.refusals import refusal
 
 log = logging.getLogger(__name__)
 # Groups are read only at sign-in.

@@ -10,8 +10,7 @@ from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
 from scheduler_insight.accounts.outside import Refused, admit_by_name
-
-from .refusals import refusal
+from scheduler_insight.web.refusals import refusal
 
 # No header can set it, as their keys start with HTTP_.
 THROUGH_PROXY = "scheduler_insight.through_proxy"

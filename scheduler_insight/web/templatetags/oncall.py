@@ -9,11 +9,11 @@ from django.template import Context
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain import regex, wording
-from scheduler_insight.problems.console import Sighting, sightings
+from scheduler_insight.problems.console import ProblemView, sightings
 from scheduler_insight.problems.drain import drain_now
 from scheduler_insight.problems.models import Kind
 from scheduler_insight.web.oncall.rows import rows_of
@@ -27,7 +27,7 @@ ARROWS = {"growing": "↑ ", "easing": "↓ "}
 
 
 @register.filter
-def trend(found: Sighting) -> str:
+def trend(found: ProblemView) -> str:
     return ARROWS.get(found.trend, "") + found.trend.capitalize()
 
 
@@ -50,11 +50,11 @@ def in_this_zone(text: str) -> str:
     return SPOKEN_TIME.sub(moved, text)
 
 
-def _seen(context: Context, state: ClusterState) -> list[Sighting]:
+def _seen(context: Context, state: ClusterState) -> list[ProblemView]:
     """Read once for a page, which is about one cluster."""
     request = context["request"]
     if "sightings" not in vars(request):
-        every = sightings(state) if sight_of(request.user).sees_all else []
+        every = sightings(state) if permissions_of(request.user).sees_all else []
         request.sightings = [found for found in every if found.matters]
     return list(request.sightings)
 
@@ -64,7 +64,7 @@ def suspect_nodes(context: Context, state: ClusterState) -> set[str]:
     return {each.problem.key for each in _seen(context, state) if each.problem.kind == Kind.NODE}
 
 
-def _card(context: Context, found: Sequence[Sighting], **more: Any) -> str:
+def _card(context: Context, found: Sequence[ProblemView], **more: Any) -> str:
     given = {"request": context["request"], "rows": rows_of(found[:ON_THE_OVERVIEW]), "count": len(found), **more}
     return render_to_string("oncall/_card.html", given) if found else ""
 
@@ -85,4 +85,4 @@ def suspicion_card(context: Context, state: ClusterState, node_id: str) -> str:
 @register.inclusion_tag("oncall/_drain.html", takes_context=True)
 def drain_command(context: Context, state: ClusterState, node_id: str) -> dict[str, Any]:
     """For those who see the whole cluster: it can name the scheduler's own files."""
-    return {"drain": drain_now(state, node_id) if sight_of(context["request"].user).sees_all else None}
+    return {"drain": drain_now(state, node_id) if permissions_of(context["request"].user).sees_all else None}

@@ -8,9 +8,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from scheduler_insight.domain.resources import Resources
-from scheduler_insight.ledger import wording
-from scheduler_insight.ledger.spans import HOUR
-from scheduler_insight.ledger.statements import Line
+from scheduler_insight.shares import wording
+from scheduler_insight.shares.spans import HOUR
+from scheduler_insight.shares.statements import Line
 
 register = template.Library()
 TONES = {"borrowing": "info", "owed": "warn"}

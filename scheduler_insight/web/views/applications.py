@@ -9,17 +9,16 @@ from scheduler_insight.jobs import attempts, queries, summaries, view
 from scheduler_insight.jobs.filters import ApplicationFilter
 from scheduler_insight.jobs.lists import Cursor, Page, page_of, read_cursor
 from scheduler_insight.jobs.masking import Own, masked
-from scheduler_insight.ledger.balances import PROJECT
-from scheduler_insight.polling.questions import SNAPSHOT, for_reader
-from scheduler_insight.polling.refreshes import page_verdict
+from scheduler_insight.queries.open_pages import page_verdict
+from scheduler_insight.queries.verdicts import SNAPSHOT, for_reader
+from scheduler_insight.shares.balances import PROJECT
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.listing import filtering, paged, sort_of
+from scheduler_insight.web.pages import found, own_in, page
 from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.shares.panels import share_panel
 from scheduler_insight.web.window import lifetime
-
-from .common import found, own_in, page
 
 COUNTED_FILTERS = ("state", "cause")
 # Those that have no row of counts of their own.
@@ -103,7 +102,7 @@ def application(request: HttpRequest, state: ClusterState, id_: str) -> HttpResp
     app = queries.find_job(state, id_, own, request.GET.get("incarnation", ""))
     app = found(app, f"{whose} with the id {id_}", state)
     verdict, fixes_at = page_verdict(state, app, refresh="HX-Request" in request.headers)
-    spans = view.spans_of(state, app, own, strips.MOST_SPANS)[::-1]
+    spans = view.spans_of(state, app, own, strips.MAX_SPANS)[::-1]
     window = lifetime(state, app, spans[0].started_at if spans else app.since)
     context = {
         "app": app,
@@ -118,6 +117,6 @@ def application(request: HttpRequest, state: ClusterState, id_: str) -> HttpResp
         "runs": view.runs_of(state, app),
         "readings": view.readings_of(state, app)[:20],
         "attempts": folding.attempt_groups(window, attempts.attempts_of(state, app)),
-        "chart": charts.usage_chart(request, window, view.usage_of(state, app, charts.MOST_POINTS)[::-1]),
+        "chart": charts.usage_chart(request, window, view.usage_of(state, app, charts.MAX_POINTS)[::-1]),
     }
     return page(request, "application.html", state, context)

@@ -14,22 +14,22 @@ from scheduler_insight.jobs.lists import latest_ended, of_users
 from scheduler_insight.jobs.live import live_jobs
 from scheduler_insight.jobs.models import UNSUCCESSFUL
 from scheduler_insight.jobs.view import views_of
-from scheduler_insight.ledger.filters import standing_discrepancies
-from scheduler_insight.polling.questions import for_reader
+from scheduler_insight.queries.verdicts import for_reader
+from scheduler_insight.shares.filters import standing_discrepancies
 from scheduler_insight.web import charts, folding
 from scheduler_insight.web.guards import needs
+from scheduler_insight.web.pages import own_in, page, page_of_all
 from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import in_cluster, moment_of, rewinds
 from scheduler_insight.web.shares.panels import largest_shares
 from scheduler_insight.web.window import recent
 
-from .common import own_in, page, page_of_all
 from .queues import queue_rows
 
 RECENT_FAILURES = 6
 FOLDED_FAILURES = 500
 BUSIEST_QUEUES = 8
-MOST_NODE_TILES = 600
+MAX_NODE_TILES = 600
 RECENT_POLLS = 30
 
 
@@ -74,8 +74,8 @@ def overview(request: HttpRequest, state: ClusterState) -> HttpResponse:
         "open_discrepancies": standing_discrepancies(state).count() if own is None else 0,
         "failures": failures,
         "arrays": summaries.task_counts(failed, failures),
-        "nodes": nodes[:MOST_NODE_TILES],
-        "more_nodes": max(len(nodes) - MOST_NODE_TILES, 0),
+        "nodes": nodes[:MAX_NODE_TILES],
+        "more_nodes": max(len(nodes) - MAX_NODE_TILES, 0),
     }
     return page(request, "overview.html", state, context)
 

@@ -16,11 +16,10 @@ from scheduler_insight.jobs.queries import latest_runs
 from scheduler_insight.jobs.summaries import JobSummary
 from scheduler_insight.web import charts, folding, strips
 from scheduler_insight.web.listing import filtering, paged, sort_of
+from scheduler_insight.web.pages import found, own_in, page
 from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.window import recent
-
-from .common import found, own_in, page
 
 COLUMNS = {
     "host": "host",

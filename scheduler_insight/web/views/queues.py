@@ -20,17 +20,16 @@ from scheduler_insight.jobs.filters import in_queue
 from scheduler_insight.jobs.live import live_jobs
 from scheduler_insight.jobs.masking import sees
 from scheduler_insight.jobs.summaries import JobSummary
-from scheduler_insight.ledger.balances import QUEUE
+from scheduler_insight.shares.balances import QUEUE
 from scheduler_insight.web import charts, folding, strips
+from scheduler_insight.web.pages import found, own_in, page
 from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.shares.panels import share_panel
 from scheduler_insight.web.window import recent
 
-from .common import found, own_in, page
-
 OWN_CAUSES = (Cause.APP_COUNT_LIMIT, Cause.AM_LIMIT, Cause.USER_LIMIT, Cause.QUEUE_LIMIT, Cause.NEVER_FITS)
-MOST_USERS = 20
+MAX_USERS = 20
 UNSET = ("NONE", "INFINITY", "UNDEFINED")
 
 
@@ -122,7 +121,7 @@ def queue(request: HttpRequest, state: ClusterState, id_: str) -> HttpResponse:
         "other_waits": folding.wait_groups(state, filterfalse(is_its_own_limit, waiting), own),
         "children": [] if subject.leaf else [row for row in queue_rows(state, every, "") if row.queue.parent == id_],
         "users": sorted(users, key=lambda item: -item[1].get(state.cluster.scheduler.terms.leading_resource, 0))[
-            :MOST_USERS
+            :MAX_USERS
         ],
         "window": window,
         "timeline": strips.state_timeline(window, strips.spans_within(window, subject.spans.all())),

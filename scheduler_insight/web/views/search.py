@@ -2,12 +2,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from scheduler_insight.clusters.state import all_states
-from scheduler_insight.jobs.search import LONGEST_TEXT, MOST_OF_A_KIND, Hits, search, tidied
-from scheduler_insight.polling.questions import for_reader
+from scheduler_insight.jobs.search import LONGEST_TEXT, MAX_OF_A_KIND, Hits, search, tidied
+from scheduler_insight.queries.verdicts import for_reader
+from scheduler_insight.web.pages import own_in, page_of_all
+from scheduler_insight.web.refusals import refusal
 from scheduler_insight.web.rewind import address, moment_of, rewinds
-from scheduler_insight.web.site.refusals import refusal
-
-from .common import own_in, page_of_all
 
 
 @rewinds
@@ -26,7 +25,7 @@ def results(request: HttpRequest) -> HttpResponse:
         "found": found,
         "cut_short": [hits for hits in searched if hits.searched_back_to],
         "unobserved": unobserved,
-        "most": MOST_OF_A_KIND,
+        "most": MAX_OF_A_KIND,
     }
     return page_of_all(request, "search.html", states, context)
 

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from scheduler_insight.accounts.models import Role
-from scheduler_insight.accounts.sight import sight_of
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.clusters.state import ClusterState, all_states
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import State
@@ -17,16 +17,15 @@ from scheduler_insight.jobs.live import live_jobs
 from scheduler_insight.jobs.masking import sees
 from scheduler_insight.jobs.people import activity_of, holdings_of, knows_user
 from scheduler_insight.jobs.view import views_of
-from scheduler_insight.ledger.balances import USER
-from scheduler_insight.polling.questions import for_reader, scene_of
+from scheduler_insight.queries.verdicts import for_reader, loaded_snapshot
+from scheduler_insight.shares.balances import USER
 from scheduler_insight.web import folding
 from scheduler_insight.web.guards import forbidden
+from scheduler_insight.web.pages import found, own_in, page, page_of_all
 from scheduler_insight.web.rewind import address, in_cluster, moment_of, rewinds
 from scheduler_insight.web.shares.panels import share_panel
 
-from .common import found, own_in, page, page_of_all
-
-MOST_ROWS = 12
+MAX_ROWS = 12
 # Enough for some rows to be left when arrays are folded.
 LATEST_ENDED = 500
 
@@ -43,7 +42,7 @@ def _activity(state: ClusterState, user: str) -> str:
 def user(request: HttpRequest, state: ClusterState, id_: str) -> HttpResponse:
     if not sees(own := own_in(request, state), id_):
         return forbidden(request, Role.VIEWER)
-    if id_ not in sight_of(request.user).users(state.cluster.name):
+    if id_ not in permissions_of(request.user).users(state.cluster.name):
         found(knows_user(state, own, id_) or None, f"a job of a user called {id_}", state)
     theirs = [job for job in live_jobs(state) if job.user == id_]
     running = [job for job in theirs if job.state == State.RUNNING]
@@ -56,18 +55,18 @@ def user(request: HttpRequest, state: ClusterState, id_: str) -> HttpResponse:
         "holdings": holdings_of(state, id_),
     }
     for key, rows in (("running", running), ("ended", past)):
-        latest = summaries.sorted_by(summaries.one_row_per_array(rows), "-since")[:MOST_ROWS]
+        latest = summaries.sorted_by(summaries.one_row_per_array(rows), "-since")[:MAX_ROWS]
         shown = for_reader(state, views_of(state, latest), own)
         context[key] = {"rows": shown, "arrays": summaries.task_counts(rows, shown)}
-    if scene := scene_of(state):
-        context |= {"limits": scene.limits(id_), "limits_at": scene.snapshot.at}
+    if loaded := loaded_snapshot(state):
+        context |= {"limits": loaded.limits(id_), "limits_at": loaded.snapshot.at}
     return page(request, "user.html", state, context)
 
 
 @rewinds
 def mine(request: HttpRequest) -> HttpResponse:
-    sight, (states, unobserved) = sight_of(request.user), all_states(moment_of(request))
-    pairs = [(state, name) for state in states for name in sorted(sight.users(state.cluster.name))]
+    permissions, (states, unobserved) = permissions_of(request.user), all_states(moment_of(request))
+    pairs = [(state, name) for state in states for name in sorted(permissions.users(state.cluster.name))]
     known = [(state, name) for state, name in pairs if knows_user(state, None, name)]
     if len(known) == 1 and not unobserved:
         return redirect(address(request, "user", known[0][0].cluster.name, known[0][1]))

@@ -11,14 +11,14 @@ from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
 from scheduler_insight.explain.model import NewRequest
-from scheduler_insight.polling import whatif
 from scheduler_insight.schedulers.base import WhatIfFields
 from scheduler_insight.web import strips
+from scheduler_insight.web.pages import own_in, page
 from scheduler_insight.web.rewind import in_cluster
 
-from .common import own_in, page
+from . import whatif
 
-MOST_LISTED = 200
+MAX_LISTED = 200
 ALWAYS_ASKED = ("queue", "user", "settings", "drain")
 HOST = regex.compile(r"[^\s,;]+")
 # These alone ask nothing.
@@ -29,9 +29,9 @@ class WhatIfForm(forms.Form):
     queue = forms.CharField(required=False, widget=forms.TextInput({"list": "leaves"}))
     user = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "a new user"}))
     memory_mb = forms.CharField(required=False, label="Memory", widget=forms.TextInput({"placeholder": "such as 4 GB"}))
-    vcores = forms.IntegerField(required=False, min_value=1, max_value=whatif.MOST_CORES, initial=1)
-    gpus = forms.IntegerField(required=False, min_value=0, max_value=whatif.MOST_CORES, label="GPUs")
-    containers = forms.IntegerField(required=False, min_value=1, max_value=whatif.MOST_CONTAINERS, initial=1)
+    vcores = forms.IntegerField(required=False, min_value=1, max_value=whatif.MAX_CORES, initial=1)
+    gpus = forms.IntegerField(required=False, min_value=0, max_value=whatif.MAX_CORES, label="GPUs")
+    containers = forms.IntegerField(required=False, min_value=1, max_value=whatif.MAX_CONTAINERS, initial=1)
     partition = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "the default one"}))
     master = forms.BooleanField(required=False, label="It is a new application's master")
     options = forms.CharField(required=False, max_length=2000)
@@ -92,7 +92,7 @@ def what_if(request: HttpRequest, state: ClusterState) -> HttpResponse:
     with suppress(ValidationError):
         if own is None:
             found = whatif.settings_to_try(state, request.GET.get("find", ""))
-            context |= {"has_list": True, "settings": found[:MOST_LISTED], "settings_count": len(found)}
+            context |= {"has_list": True, "settings": found[:MAX_LISTED], "settings_count": len(found)}
     if form.is_valid():
         try:
             answer = whatif.answer(state, form.question(), own)
@@ -101,8 +101,8 @@ def what_if(request: HttpRequest, state: ClusterState) -> HttpResponse:
         else:
             context |= {
                 "answer": answer,
-                "start": answer.start[:MOST_LISTED],
-                "impossible": answer.impossible[:MOST_LISTED],
+                "start": answer.start[:MAX_LISTED],
+                "impossible": answer.impossible[:MAX_LISTED],
             }
             if answer.request:
                 context |= {"verdict": answer.request.verdict, "strip": strips.limit_strip(answer.request.verdict)}

@@ -12,11 +12,11 @@ from django.db.models import Max, Min
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.jobs.models import Job
 from scheduler_insight.jobs.record.imports import COLUMNS
-from scheduler_insight.polling import imports
-from scheduler_insight.polling.poll import poll
 from scheduler_insight.sources.recording import Frame, ReplaySource
 from scheduler_insight.storage.intervals import moment, scale_of
 from scheduler_insight.storage.rows import append
+from scheduler_insight.worker import imports
+from scheduler_insight.worker.poll import poll
 
 from ..bench import CLUSTER
 from ..gridengine_cell import Cell

@@ -11,9 +11,9 @@ from django.db.models.functions import Length
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.snapshots import latest_snapshot, pack
 from scheduler_insight.jobs.models import ENDED
-from scheduler_insight.polling.poll import poll
-from scheduler_insight.polling.sources import source_of
-from scheduler_insight.problems.models import Reading
+from scheduler_insight.problems.models import ProblemState
+from scheduler_insight.worker.poll import poll
+from scheduler_insight.worker.sources import source_of
 
 from ..standin import standing_in
 from .disk import database_bytes
@@ -69,6 +69,6 @@ def _live_bytes(cluster):
 
 def _lasting_bytes(cluster):
     """Without snapshots, and without the readings of problems that are thinned after an hour."""
-    Reading.objects.filter(expires_at__isnull=False, at__lt=cluster.read_at).delete()
+    ProblemState.objects.filter(expires_at__isnull=False, at__lt=cluster.read_at).delete()
     cluster.polls.exclude(pk=cluster.latest_id).update(snapshot=None)
     return database_bytes(packed=True) - cluster.polls.aggregate(bytes=Sum(Length("snapshot")))["bytes"]

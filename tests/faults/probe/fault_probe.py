@@ -12,7 +12,7 @@ import requests
 from django.apps import AppConfig
 from django.db import connection
 
-from scheduler_insight.sources.base import JSON, SourceError, Trouble
+from scheduler_insight.sources.base import JSON, ErrorKind, SourceError
 from scheduler_insight.sources.commands import CommandOptions, CommandSource
 from scheduler_insight.sources.http import HttpOptions, HttpSource
 from scheduler_insight.sources.recording import ReplaySource
@@ -28,7 +28,7 @@ class Probe(AppConfig):
     path = os.path.dirname(__file__)  # noqa: PTH120
 
     def ready(self):
-        from scheduler_insight.polling import loop, poll
+        from scheduler_insight.worker import loop, poll
 
         poll.source_of = staged_source
         # Otherwise the embedded loop would win nearly every lease.
@@ -97,11 +97,11 @@ class StagedSource:
         try:
             answer = call()
         except SourceError as error:
-            if error.trouble != Trouble.NOT_FOUND:
+            if error.trouble != ErrorKind.NOT_FOUND:
                 tell("unanswered", **which, outcome={"trouble": error.trouble, "message": str(error)})
             raise
         if (getattr(answer, "status", None) or getattr(answer, "exit", None)) in NOT_RECORDED:
-            raise SourceError(Trouble.NOT_OBSERVED, "This frame holds no such call.")
+            raise SourceError(ErrorKind.NOT_OBSERVED, "This frame holds no such call.")
         if getattr(answer, "exit", 0) < 0:
             tell("unanswered", **which, outcome=msgspec.to_builtins(answer))
         return answer

@@ -46,9 +46,9 @@ def test_univa_adds_fields_on_the_right_and_a_category_may_hold_colons():
     line = record(
         submitted=1767268800000, category="-l h_rt=1:00:00", vmem=2**30, extra=":NONE:bob@head:0:0:h:/:qsub a:b"
     )
-    receipt = Reader().read(line.encode())
-    assert (receipt.submitted, receipt.request) == (NOON, "-l h_rt=1:00:00")
-    assert (receipt.peak_memory_mb, receipt.deleted_by) == (1024, "bob")
+    read = Reader().read(line.encode())
+    assert (read.submitted, read.request) == (NOON, "-l h_rt=1:00:00")
+    assert (read.peak_memory_mb, read.deleted_by) == (1024, "bob")
 
 
 @public
@@ -91,12 +91,10 @@ def test_an_unknown_job_an_unreachable_host_and_json_records():
     assert read_details((PUBLIC / "sge-6.2-qstat-j-unknown-job.xml").read_text()).jobs == {}
     hosts = read_hosts((PUBLIC / "ocs-9.1.7-qhost-unreachable.xml").read_text())
     assert [name for name, host in hosts.items() if not host.answers] == ["ocs-worker2"]
-    receipts = list(map(Reader().read, (PUBLIC / "ocs-9.1.7-accounting.jsonl").read_bytes().splitlines()))
+    records = list(map(Reader().read, (PUBLIC / "ocs-9.1.7-accounting.jsonl").read_bytes().splitlines()))
     # Two of them are the same line, without times: two tries of one job.
-    assert len({receipt.key for receipt in receipts}) == 13
-    jobs = {
-        id_: History({})([r for r in receipts if r.application == id_]) for id_ in {r.application for r in receipts}
-    }
+    assert len({record.key for record in records}) == 13
+    jobs = {id_: History({})([r for r in records if r.application == id_]) for id_ in {r.application for r in records}}
     read = {id_: (explain_ending(app, CATALOGUE).cause, len(app.runs)) for id_, apps in jobs.items() for app in apps}
     # Of jobs 1 and 3 there are only the records of parallel tasks.
     assert read == {

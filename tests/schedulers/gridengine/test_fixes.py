@@ -92,7 +92,7 @@ def test_holders_of_a_licence_are_ranked_by_how_many_they_hold():
     frame, id_ = the_wait("licence-used-up")
     snapshot = collect(frame)
     last = snapshot.applications[verdict_of(snapshot, id_).holders[-1].id]
-    larger = replace(last, draws={**last.draws, "The cluster matlab": {"matlab": 5}})
+    larger = replace(last, consumptions={**last.consumptions, "The cluster matlab": {"matlab": 5}})
     assert verdict_of(with_apps(snapshot, larger), id_).holders[0].id == last.id
 
 
@@ -102,9 +102,9 @@ def test_a_reserving_job_is_booked_before_a_later_booking_that_it_would_also_fit
     assert "qalter -l h_rt=0:53:00" in commands(verdict_of(snapshot, id_))
 
     def booking(starts, ends, slots):
-        draws = {f"all.q@{node} slots": {"slots": slots} for node in snapshot.nodes}
+        consumptions = {f"all.q@{node} slots": {"slots": slots} for node in snapshot.nodes}
         span = [snapshot.at + timedelta(hours=hours) for hours in (starts, ends)]
-        return Booking(title="upgrade", starts=span[0], ends=span[1], draws=draws)
+        return Booking(title="upgrade", starts=span[0], ends=span[1], consumptions=consumptions)
 
     # Those of no slots only add moments to try, so that the middle one falls into the upgrade.
     later = (booking(100, 200, 4), *(booking(100, hours, 0) for hours in range(101, 108)))

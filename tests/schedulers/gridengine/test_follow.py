@@ -21,7 +21,7 @@ BOUNCE = record(job=9, submitted=0, start=0, end=0, failed=1)
 
 
 def jobs(followed):
-    return [receipt.application for receipt in followed.receipts]
+    return [record.application for record in followed.records]
 
 
 def from_files(place, **files):
@@ -32,9 +32,9 @@ def from_files(place, **files):
 def test_every_record_is_read_once_wherever_the_writing_stood(cuts):
     text = HEADER + record(job=1) + BOUNCE + BOUNCE + "".join(record(job=job) for job in (2, 3, 4))
     place = follow.Place()
-    receipts = [r for cut in (*sorted(cuts), len(text)) for r in from_files(place, accounting=text[:cut]).receipts]
-    assert [receipt.application for receipt in receipts] == ["1", "9", "9", "2", "3", "4"]
-    assert len({receipt.key for receipt in receipts}) == 6
+    records = [r for cut in (*sorted(cuts), len(text)) for r in from_files(place, accounting=text[:cut]).records]
+    assert [record.application for record in records] == ["1", "9", "9", "2", "3", "4"]
+    assert len({record.key for record in records}) == 6
 
 
 @pytest.mark.parametrize("packed", [False, True])
@@ -54,7 +54,7 @@ def test_the_rest_of_a_rotated_file_is_read_before_the_new_one(tmp_path, packed)
 
 def test_a_first_poll_reads_only_the_end_of_a_long_file_and_later_ones_catch_up(monkeypatch):
     monkeypatch.setattr(follow, "FIRST_BYTES", 2 * len(record(job=100)) + 9)
-    monkeypatch.setattr(follow, "MOST_BYTES", 3 * len(record(job=100)))
+    monkeypatch.setattr(follow, "MAX_BYTES", 3 * len(record(job=100)))
     lines, place = [record(job=job) for job in range(100, 115)], follow.Place()
     assert jobs(from_files(place, accounting="".join(lines[:10]))) == ["108", "109"]
     polls = [from_files(place, accounting="".join(lines)) for _ in range(2)]
@@ -77,7 +77,7 @@ def test_a_recording_holds_no_secret_and_replays_the_same(tmp_path):
     snapshot = GRID_ENGINE.collector.collect(recorder, None, {})
     write_frames(file := tmp_path / "recording.jsonl", [recorder.frame])
     assert "placeholder" not in file.read_text() + repr(snapshot)
-    assert len(snapshot.receipts) == 2
+    assert len(snapshot.records) == 2
     assert collect(*read_frames(file)) == snapshot
 
 
@@ -115,7 +115,7 @@ def test_json_lines_are_found_beside_a_file_that_is_no_longer_written(tmp_path):
 def test_a_trimmed_file_is_resumed_after_the_last_record_seen(monkeypatch, trimmed, new):
     place, seen = follow.Place(), lines_of(range(100, 1000)) + BOUNCE
     from_files(place, accounting=seen)
-    monkeypatch.setattr(follow, "MOST_BYTES", 40 * len(BOUNCE))
+    monkeypatch.setattr(follow, "MAX_BYTES", 40 * len(BOUNCE))
     monkeypatch.setattr(follow, "HEAD_BYTES", 5 * len(BOUNCE))
     files = trimmed(seen + lines_of(range(1000, 1000 + new)))
     polls = [from_files(place, **files) for _ in range(10)]

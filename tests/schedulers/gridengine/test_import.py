@@ -8,7 +8,7 @@ from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.jobs.models import LooseRecord
 from scheduler_insight.jobs.queries import find_job
 from scheduler_insight.jobs.usage import usage_by
-from scheduler_insight.polling import imports
+from scheduler_insight.worker import imports
 from tests.support import cells, recordings
 from tests.support.cells import record
 from tests.support.imported import make_whole
@@ -45,7 +45,7 @@ def load(cluster, command, tmp_path):
     return run
 
 
-def receipt_count():
+def record_count():
     return sum(len(job.stored.records) for job in jobs_of(Cluster.objects.get())) + LooseRecord.objects.count()
 
 
@@ -57,7 +57,7 @@ def rows():
         for run in runs_of(job)
     ]
     charged = sorted(round(charge.used["slots"] * (charge.end - charge.start)) for charge in charges_of(cluster))
-    return sorted(runs), receipt_count(), charged
+    return sorted(runs), record_count(), charged
 
 
 WHOLE = (
@@ -137,13 +137,13 @@ def test_bad_lines_are_skipped_and_named(load):
 def test_a_file_that_is_not_accounting_is_refused(load, content, message):
     with pytest.raises(CommandError, match=message):
         load(content)
-    assert not receipt_count()
+    assert not record_count()
 
 
 def test_a_gzip_that_is_cut_short_keeps_what_came_before_and_fails(load):
     with pytest.raises(CommandError, match="was not read whole"):
         load(gzip.compress("".join(record(job=job) for job in range(1, 301)).encode())[:-200])
-    assert 100 < receipt_count() < 300
+    assert 100 < record_count() < 300
 
 
 def test_importing_what_polls_have_read_changes_nothing(db, command, tmp_path):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from scheduler_insight.explain.verdicts import explain
 from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
 from scheduler_insight.schedulers.gridengine import qconf, settings
-from scheduler_insight.sources.base import Output, SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, Output, SourceError
 from scheduler_insight.sources.recording import RecordingSource, ReplaySource
 from tests.support.cells import CATALOGUE, DETAILS, LISTING, collect, edited, expected, frames, printing, the_wait
 
@@ -191,7 +191,7 @@ def test_a_qmaster_that_stops_answering_is_not_asked_on():
         def run(self, *command):
             output = super().run(*command)
             if command[0] == "qconf":
-                raise SourceError(Trouble.TOO_SLOW, "qconf did not finish.")
+                raise SourceError(ErrorKind.TOO_SLOW, "qconf did not finish.")
             return output
 
     frame, id_ = the_wait("maxujobs-no-info")

@@ -10,7 +10,7 @@ from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
 from tests.support.cells import CATALOGUE, collect, the_wait, verdicts
 
 
-def scene(scenario, **settings):
+def loaded(scenario, **settings):
     frame, id_ = the_wait(scenario)
     snapshot = collect(frame)
     return replace(snapshot, settings={**snapshot.settings, **settings}), id_
@@ -27,7 +27,7 @@ def ask(snapshot, options=None, settings=None, user="bob"):
 def cell():
     """short.q on node01, long.q on node02 and staff.q on node03, with dave on the access list staff."""
     more = {"complex.matlab": "ml INT <= YES YES 0 0", "pe.smp.allocation_rule": "$pe_slots", "pe.smp.slots": "9"}
-    return scene("no-queue-named", **more, **{"project.open.acl": "NONE", "project.shut.acl": "staff"})[0]
+    return loaded("no-queue-named", **more, **{"project.open.acl": "NONE", "project.shut.acl": "staff"})[0]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_the_slots_of_one_host_can_be_tried(cell):
 
 
 def test_a_fix_starts_from_the_setting_as_it_is_tried():
-    snapshot, _ = scene("licence-on-disabled-host")
+    snapshot, _ = loaded("licence-on-disabled-host")
     fixes = ask(snapshot, "-l h_rt=120", {"queue.all.q.h_rt": "0:01:00"}).request.verdict.fixes
     assert "Raise the h_rt of all.q from 0:01:00 to 0:02:00." in [fix.summary for fix in fixes]
     fixes = ask(snapshot, "", {"queue.all.q.slots": "0"}).request.verdict.fixes
@@ -148,6 +148,6 @@ def test_a_fix_starts_from_the_setting_as_it_is_tried():
 
 
 def test_a_new_job_does_not_take_the_stale_priority_of_one_in_error():
-    snapshot, waiter = scene("priority-stale-in-error")
+    snapshot, waiter = loaded("priority-stale-in-error")
     answer = ask(snapshot, "-l matlab=1", {"host.global.complex_values.matlab": "2"}, user="alice")
     assert ([app.id for app in answer.start], answer.request.starts) == ([waiter], "later")

@@ -10,11 +10,11 @@ from django.apps import apps
 
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.snapshots import latest_snapshot
-from scheduler_insight.polling.poll import poll_now
 from scheduler_insight.schedulers.mesos.recorded import SHAPES
 from scheduler_insight.sources.base import JSON, Reply
 from scheduler_insight.sources.recording import read_frames
 from scheduler_insight.sources.secrets import first_line_without_values
+from scheduler_insight.worker.poll import poll_now
 from tests.support.jobs import jobs_of
 from tests.support.masters import MESOS, STATE, altered, collect, frames
 

@@ -2,8 +2,8 @@ from contextlib import suppress
 
 from scheduler_insight.domain.resources import WEIGHTED_SHARE
 from scheduler_insight.explain.verdicts import explain
-from scheduler_insight.ledger.published import compare_shares
-from scheduler_insight.ledger.reading import read
+from scheduler_insight.shares.published import compare_shares
+from scheduler_insight.shares.reading import read
 from scheduler_insight.sources.base import SourceError
 from tests.support.jobs import standings_of
 from tests.support.masters import CATALOGUE, MESOS, METRICS, STATE, altered, collect, frames, later, load, named

@@ -6,11 +6,11 @@ import pytest
 from msgspec.structs import replace
 
 from scheduler_insight.clusters.models import Cluster, StateSpan
-from scheduler_insight.ledger.audit import audit
-from scheduler_insight.polling.recordings import open_replay
 from scheduler_insight.schedulers.yarn.manager import DETAIL_DEADLINE_S
+from scheduler_insight.shares.audit import audit
 from scheduler_insight.sources.base import JSON, Reply
 from scheduler_insight.sources.recording import ReplaySource
+from scheduler_insight.worker.recordings import open_replay
 from tests.support.jobs import charges_of, jobs_of, spans_of, standings_of
 from tests.support.recordings import (
     API,

@@ -4,7 +4,7 @@ from django.core.management import CommandParser
 
 from scheduler_insight.cli import base
 from scheduler_insight.cli.celery import add_check_option, check_alive, run_celery
-from scheduler_insight.polling.models import Pulse
+from scheduler_insight.worker.models import Heartbeat
 
 
 class Command(base.Command):
@@ -15,6 +15,6 @@ class Command(base.Command):
 
     def handle(self, *args: Any, check: bool, **options: Any) -> None:
         if check:
-            check_alive(Pulse.Role.BEAT)
+            check_alive(Heartbeat.Role.BEAT)
         else:
             run_celery("beat")

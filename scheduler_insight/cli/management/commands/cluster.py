@@ -9,10 +9,10 @@ from scheduler_insight.cli import base
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.settings import BadSetting
-from scheduler_insight.polling.annotations import describe_annotations
-from scheduler_insight.polling.sources import source_of
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.schedulers.connections import Option
+from scheduler_insight.worker.annotations import describe_annotations
+from scheduler_insight.worker.sources import source_of
 
 MAX_XML_MB = 20
 EDITED = ("urls", "options", "stated", "interval_s", "paused", "next_poll_at")

@@ -7,7 +7,7 @@ from django.core.management import CommandError, CommandParser
 from scheduler_insight import demo
 from scheduler_insight.cli import base
 from scheduler_insight.cli.server import listen
-from scheduler_insight.polling.recordings import open_replay
+from scheduler_insight.worker.recordings import open_replay
 
 
 class Command(base.Command):

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from scheduler_insight.cli import base, examination
-from scheduler_insight.cli.examination import Finding, Grade
+from scheduler_insight.cli import base, checks
+from scheduler_insight.cli.checks import Finding, Grade
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.wording import counted
 
@@ -25,13 +25,13 @@ class Command(base.Command):
 
 
 def _findings(names: list[str]) -> Iterator[Finding]:
-    yield (database := examination.database())
+    yield (database := checks.database())
     if database.grade == Grade.FAIL:
         return
     clusters = [base.live_cluster(name) for name in names] or list(Cluster.objects.filter(recording=False))
     if not names:
-        yield from examination.installation()
+        yield from checks.installation()
     if not clusters:
         yield Finding(Grade.WARN, "clusters", "None is live; add one with: cluster add NAME --kind yarn --url URL")
     for cluster in clusters:
-        yield from examination.cluster(cluster)
+        yield from checks.cluster(cluster)

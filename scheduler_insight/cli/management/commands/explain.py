@@ -11,8 +11,8 @@ from django.core.management import CommandError, CommandParser
 from scheduler_insight.catalogue.paste import explain_text
 from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.cli import base
-from scheduler_insight.cli.telling import paste_lines
-from scheduler_insight.explain.pasted import MOST_BYTES, TOO_LONG
+from scheduler_insight.cli.printing import paste_lines
+from scheduler_insight.explain.pasted import MAX_BYTES, TOO_LONG
 
 
 class Command(base.Command):
@@ -49,7 +49,7 @@ class Command(base.Command):
 
 def _read(file: str) -> str:
     with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
-        data = stream.read(MOST_BYTES + 1)
-    if len(data) > MOST_BYTES:
+        data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
         raise ValidationError(TOO_LONG)
     return data.decode("utf-8-sig", errors="ignore")

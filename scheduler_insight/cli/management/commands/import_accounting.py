@@ -9,9 +9,9 @@ from scheduler_insight.cli import base
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.polling import import_queue, imports, leases
-from scheduler_insight.polling.health import polling_is_alive
-from scheduler_insight.polling.models import Import
+from scheduler_insight.worker import import_queue, imports, leases
+from scheduler_insight.worker.health import polling_is_alive
+from scheduler_insight.worker.models import Import
 
 
 class Command(base.Command):

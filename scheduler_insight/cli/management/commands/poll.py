@@ -4,7 +4,7 @@ from django.core.management import CommandError, CommandParser
 
 from scheduler_insight.cli import base
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.polling.poll import poll_now
+from scheduler_insight.worker.poll import poll_now
 
 
 class Command(base.Command):

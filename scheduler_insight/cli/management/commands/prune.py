@@ -6,8 +6,8 @@ from tqdm import tqdm
 from scheduler_insight.cli import base
 from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.polling import leases, retention
 from scheduler_insight.problems.models import Acknowledgement
+from scheduler_insight.worker import leases, retention
 
 
 class Command(base.Command):

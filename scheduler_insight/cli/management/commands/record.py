@@ -7,8 +7,8 @@ from django.core.management import CommandError, CommandParser
 from scheduler_insight.cli import base
 from scheduler_insight.domain.wording import counted
 from scheduler_insight.home import NO_ROOM
-from scheduler_insight.polling.recordings import capture
 from scheduler_insight.sources.recording import Frame, write_frames
+from scheduler_insight.worker.recordings import capture
 
 
 class Command(base.Command):

@@ -12,10 +12,10 @@ from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain.wording import counted
 from scheduler_insight.jobs.queries import all_jobs
-from scheduler_insight.polling.annotations import describe_annotations
-from scheduler_insight.polling.poll import NOT_STORED
-from scheduler_insight.polling.recordings import Replay, open_replay
-from scheduler_insight.polling.replacing import finish_replacing, undo_replacing
+from scheduler_insight.worker.annotations import describe_annotations
+from scheduler_insight.worker.poll import NOT_STORED
+from scheduler_insight.worker.recordings import Replay, open_replay
+from scheduler_insight.worker.replacing import finish_replacing, undo_replacing
 
 
 class Command(base.Command):

@@ -8,7 +8,7 @@ from scheduler_insight.catalogue import reclassify, store, transfer
 from scheduler_insight.catalogue.preview import preview
 from scheduler_insight.cli import base
 from scheduler_insight.domain.wording import counted
-from scheduler_insight.polling.reclassify import step
+from scheduler_insight.worker.reclassify import step
 
 WAY_OUT = (
     "Leave a cluster's rules out with --skip-cluster NAME, or use them for another with --rename-cluster NAME=NEW."
@@ -46,7 +46,7 @@ class Command(base.Command):
     def _import(self, file: Path, clusters: dict[str, str], *, dry_run: bool, yes: bool) -> None:
         try:
             with file.open("rb") as stream:
-                data = stream.read(transfer.MOST_BYTES + 1)
+                data = stream.read(transfer.MAX_BYTES + 1)
         except OSError as error:
             raise CommandError(f"Cannot read {file} ({error.strerror}).") from error
         old, warnings = store.stored_edits(), list[str]()

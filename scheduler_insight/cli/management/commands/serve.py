@@ -7,7 +7,7 @@ from django.core.management import CommandParser
 from scheduler_insight.accounts.users import FIRST_USER_HINT, somebody_can_sign_in
 from scheduler_insight.cli import base
 from scheduler_insight.cli.server import THREADS, listen
-from scheduler_insight.polling.loop import PollLoop
+from scheduler_insight.worker.loop import PollLoop
 
 
 class Command(base.Command):

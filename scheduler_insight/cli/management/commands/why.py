@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from scheduler_insight.api.job_serializers import ApplicationDetailSerializer
 from scheduler_insight.cli import base
-from scheduler_insight.cli.telling import application_lines
+from scheduler_insight.cli.printing import application_lines
 from scheduler_insight.clusters.state import state_at
 from scheduler_insight.jobs.queries import find_job
-from scheduler_insight.polling.questions import full_verdict
+from scheduler_insight.queries.verdicts import full_verdict
 
 
 class Command(base.Command):

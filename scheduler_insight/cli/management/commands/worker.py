@@ -4,8 +4,8 @@ from django.core.management import CommandParser
 
 from scheduler_insight.cli import base
 from scheduler_insight.cli.celery import add_check_option, check_alive, run_celery
-from scheduler_insight.polling.chores import BESIDE_POLLS
-from scheduler_insight.polling.models import Pulse
+from scheduler_insight.worker.models import Heartbeat
+from scheduler_insight.worker.tasks import BESIDE_POLLS
 
 
 class Command(base.Command):
@@ -22,7 +22,7 @@ class Command(base.Command):
 
     def handle(self, *args: Any, concurrency: int, check: bool, **options: Any) -> None:
         if check:
-            check_alive(Pulse.Role.WORKER)
+            check_alive(Heartbeat.Role.WORKER)
         else:
             slots = concurrency + len(BESIDE_POLLS)
             run_celery("worker", f"--concurrency={slots}", "--without-mingle", "--without-gossip")

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from scheduler_insight.domain import regex
-from scheduler_insight.domain.snapshot import Receipt
+from scheduler_insight.domain.snapshot import AccountingRecord
 from scheduler_insight.schedulers.base import BadRecord
 
 from ..reading.amounts import MEGABYTE, epoch
@@ -31,7 +31,7 @@ LONGEST_NAME = 255
 CATEGORY, FIELDS = 39, 45
 COMMAND_LINE = regex.compile(r'("submit_cmd_line"\s*:\s*")((?:[^"\\]|\\.)*)')
 LARGEST = 2**53
-MOST_UNDATED = 5000
+MAX_UNDATED = 5000
 DAWN = datetime.fromtimestamp(0, UTC)
 # It tells apart the records of one id.
 KEY_LENGTH = 12
@@ -48,7 +48,7 @@ class Reader:
         self.undated = dict(undated or {})
         self.last = last
 
-    def read(self, line: bytes) -> Receipt | None:
+    def read(self, line: bytes) -> AccountingRecord | None:
         """None for a comment or an empty line. Raises `BadRecord`."""
         text = line.removeprefix(codecs.BOM_UTF8).decode(errors="replace").replace("\0", "").strip()
         if not text or text.startswith("#"):
@@ -61,11 +61,11 @@ class Reader:
         at = ended_at = epoch(ended)
         if not at:
             self.undated[key] = count = self.undated.pop(key, 0) + 1
-            if len(self.undated) > MOST_UNDATED:
+            if len(self.undated) > MAX_UNDATED:
                 del self.undated[next(iter(self.undated))]
             key, at = f"{key}-{count}", max(filter(None, [self.last, epoch(submitted), DAWN]))
         self.last = ended_at or self.last
-        return Receipt(
+        return AccountingRecord(
             key=key,
             application=f"{int(job)}.{int(task)}" if task >= 1 else str(int(job)),
             at=at,

@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec import field as struct_field
 
 from scheduler_insight.domain import wording
-from scheduler_insight.domain.snapshot import Receipt
+from scheduler_insight.domain.snapshot import AccountingRecord
 from scheduler_insight.schedulers.base import BadRecord
-from scheduler_insight.sources.base import Piece, Source, SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, Piece, Source, SourceError
 
 from .accounting import Reader
 
@@ -20,7 +20,7 @@ COLONS, JSON_LINES = "accounting", "accounting.jsonl"
 ROTATED = (".0", ".0.gz", ".1", ".1.gz")
 HEAD_BYTES = 1 << 16
 # About 10,000 records. A poll that is further behind catches up over the next ones.
-MOST_BYTES = 4 << 20
+MAX_BYTES = 4 << 20
 FIRST_BYTES = 1 << 20
 # Enough to halve 16 GB down to one read.
 MAX_PROBES = 12
@@ -52,7 +52,7 @@ class Place(FilePlace):
 @dataclass
 class Followed:
     place: Place
-    receipts: list[Receipt] = field(default_factory=list)
+    records: list[AccountingRecord] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     # Whether more is written than was read.
     behind: bool = False
@@ -66,7 +66,7 @@ def follow(source: Source, place: Place) -> Followed:
         try:
             absent += filter(None, [_advance(source, name, in_file, result)])
         except SourceError as error:
-            result.behind |= error.trouble in (Trouble.TOO_SLOW, Trouble.UNREACHABLE)
+            result.behind |= error.trouble in (ErrorKind.TOO_SLOW, ErrorKind.UNREACHABLE)
             result.notices.append(
                 f"{error} Until it can be read, the outcome of jobs is not known; check --accounting."
             )
@@ -86,13 +86,13 @@ def _advance(source: Source, name: str, place: FilePlace, result: Followed) -> S
     try:
         head, size = _head(source, name)
     except SourceError as error:
-        if error.trouble != Trouble.NOT_FOUND:
+        if error.trouble != ErrorKind.NOT_FOUND:
             raise
         absent = error
     if place.head and (head != place.head or size < place.offset):
         rotated = (name + suffix for suffix in ROTATED if head != place.head)
         old = next((other for other in rotated if _is(source, other, place.head)), None)
-        if (old and _consume(source.read(old, place.offset, MOST_BYTES), place, result)) or not (old or head):
+        if (old and _consume(source.read(old, place.offset, MAX_BYTES), place, result)) or not (old or head):
             return absent
         if anchor_end := _find_anchor(source, name, size, place) if head else None:
             place.offset, place.anchor_end = min(anchor_end + place.offset - place.anchor_end, size), anchor_end
@@ -101,11 +101,11 @@ def _advance(source: Source, name: str, place: FilePlace, result: Followed) -> S
             result.notices += ["The accounting file was replaced; load the old one with import-accounting."] * (not old)
         place.head = head
     if not place.begun and size > FIRST_BYTES:
-        piece = source.read(name, -FIRST_BYTES, MOST_BYTES)
+        piece = source.read(name, -FIRST_BYTES, MAX_BYTES)
         cut = piece.data.find(b"\n") + 1
         _consume(Piece(piece.start + cut, piece.data[cut:], piece.size), place, result)
     elif size > place.offset:
-        _consume(source.read(name, place.offset, MOST_BYTES), place, result)
+        _consume(source.read(name, place.offset, MAX_BYTES), place, result)
     place.head, place.begun = head, True
     return absent
 
@@ -114,44 +114,44 @@ def _find_anchor(source: Source, name: str, size: int, place: FilePlace) -> int 
     """Where the last record seen ends now, if older lines were cut. Nearly always that is close to the file's end."""
 
     def before(end: int) -> int | None:
-        piece = source.read(name, max(end - MOST_BYTES, 0), MOST_BYTES)
-        return next((stop for receipt, stop in _dated(piece) if receipt.key == place.anchor), None)
+        piece = source.read(name, max(end - MAX_BYTES, 0), MAX_BYTES)
+        return next((obstacle for record, obstacle in _dated(piece) if record.key == place.anchor), None)
 
     if not (place.anchor and place.last):
         return None
     low, high = 0, min(size, place.offset)
-    if (found := before(high)) or high <= MOST_BYTES:
+    if (found := before(high)) or high <= MAX_BYTES:
         return found
     # Records are written in about the order of their ends.
     for _ in range(MAX_PROBES):
-        if high - low <= MOST_BYTES // 2:
+        if high - low <= MAX_BYTES // 2:
             break
         middle = (low + high) // 2
-        ends = sorted(receipt.at for receipt, _ in _dated(source.read(name, middle, HEAD_BYTES)))
+        ends = sorted(record.at for record, _ in _dated(source.read(name, middle, HEAD_BYTES)))
         low, high = (middle, high) if ends and ends[len(ends) // 2] <= place.last else (low, middle)
-    return before((low + high + MOST_BYTES) // 2)
+    return before((low + high + MAX_BYTES) // 2)
 
 
-def _dated(piece: Piece) -> Iterator[tuple[Receipt, int]]:
+def _dated(piece: Piece) -> Iterator[tuple[AccountingRecord, int]]:
     """The records that have an end time, each with where its line ends."""
-    stop = piece.start
+    obstacle = piece.start
     for line in piece.data.split(b"\n")[:-1]:
-        stop += len(line) + 1
+        obstacle += len(line) + 1
         with suppress(BadRecord):
-            if (receipt := Reader().read(line)) and receipt.ended:
-                yield receipt, stop
+            if (record := Reader().read(line)) and record.ended:
+                yield record, obstacle
 
 
 def _head(source: Source, name: str) -> tuple[str, int]:
     piece = source.read(name, 0, HEAD_BYTES)
     for line in piece.data.split(b"\n")[:-1]:
         try:
-            if receipt := Reader().read(line):
-                return receipt.key, piece.size
+            if record := Reader().read(line):
+                return record.key, piece.size
         except BadRecord:
             continue
     if piece.size > HEAD_BYTES:
-        raise SourceError(Trouble.UNREADABLE, "The accounting file does not start with accounting records.")
+        raise SourceError(ErrorKind.UNREADABLE, "The accounting file does not start with accounting records.")
     return "", 0
 
 
@@ -159,26 +159,26 @@ def _is(source: Source, name: str, head: str) -> bool:
     try:
         return _head(source, name)[0] == head
     except SourceError as error:
-        if error.trouble in (Trouble.NOT_FOUND, Trouble.UNREADABLE):
+        if error.trouble in (ErrorKind.NOT_FOUND, ErrorKind.UNREADABLE):
             return False
         raise
 
 
 def _consume(piece: Piece, place: FilePlace, result: Followed) -> bool:
     """Whether more may follow."""
-    reader, full = Reader(place.undated, place.last), len(piece.data) == MOST_BYTES
+    reader, full = Reader(place.undated, place.last), len(piece.data) == MAX_BYTES
     *lines, unfinished = piece.data.split(b"\n")
     place.offset = piece.start
     for line in lines or [unfinished] * full:
         start, place.offset = place.offset, place.offset + len(line) + bool(lines)
         try:
-            receipt = reader.read(line)
+            record = reader.read(line)
         except BadRecord as error:
             place.skipped, place.last_skipped = place.skipped + 1, f"at byte {start:,}: {error}"
             continue
-        result.receipts += filter(None, [receipt])
-        if receipt and receipt.ended:
-            place.anchor, place.anchor_end = receipt.key, place.offset
+        result.records += filter(None, [record])
+        if record and record.ended:
+            place.anchor, place.anchor_end = record.key, place.offset
     place.undated, place.last = reader.undated, reader.last
     result.behind |= full
     return full

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from scheduler_insight.domain.snapshot import Fact, Receipt
+from scheduler_insight.domain.snapshot import AccountingRecord, Fact
 
 from ..limits.cell import Cell
 from ..reading.configuration import pairs
@@ -21,7 +21,7 @@ BY_SIGNAL = {
     SIGXCPU: ("s_vmem", "s_cpu", "h_cpu"),
     153: ("h_fsize", "s_fsize"),
 }
-# Only Open Cluster Scheduler enforces these. A receipt has no resident memory, so they are found by elimination.
+# Only Open Cluster Scheduler enforces these. A record has no resident memory, so they are found by elimination.
 RESIDENT = {SIGKILL: "h_rss", SIGXCPU: "s_rss"}
 LIMITS = (*{name: None for names in BY_SIGNAL.values() for name in names}, *RESIDENT.values())
 PER_SLOT = ("_cpu", "_vmem", "_rss")
@@ -51,37 +51,37 @@ def requests_in(category: str, scopes: Collection[str] = ("global",)) -> dict[st
     return found
 
 
-def is_enforced(receipt: Receipt) -> bool:
+def is_enforced(record: AccountingRecord) -> bool:
     """Whether the record itself says that a limit was passed."""
-    return receipt.failed in ENFORCING or _by_a_daemon(receipt)
+    return record.failed in ENFORCING or _by_a_daemon(record)
 
 
-def limit_facts(receipt: Receipt, cell: Cell, slots_on_host: float, *, deleted: bool) -> dict[str, Fact]:
+def limit_facts(record: AccountingRecord, cell: Cell, slots_on_host: float, *, deleted: bool) -> dict[str, Fact]:
     """`slots_on_host` is 0 where it is not known. `deleted` is whether a person is known to have deleted the job."""
-    enforced, killed = is_enforced(receipt), receipt.exit_code == SIGKILL
+    enforced, killed = is_enforced(record), record.exit_code == SIGKILL
     # A record may sum the use on several hosts, so without other proof that has to pass the sum of their limits.
-    slots = (0 if killed and not enforced else slots_on_host) or receipt.slots or 1
-    of_queue = cell.remembered(_queue_limits, receipt.queue, receipt.node)
-    asked, limit, known = cell.remembered(_limits, receipt.request, of_queue, slots)
+    slots = (0 if killed and not enforced else slots_on_host) or record.slots or 1
+    of_queue = cell.remembered(_queue_limits, record.queue, record.node)
+    asked, limit, known = cell.remembered(_limits, record.request, of_queue, slots)
     # With ACCT_RESERVED_USAGE the record holds what was reserved, which says nothing of use.
-    reserved = math.isclose(receipt.peak_memory_mb, limit["h_vmem"])
-    memory = 0 if reserved else receipt.peak_memory_mb
+    reserved = math.isclose(record.peak_memory_mb, limit["h_vmem"])
+    memory = 0 if reserved else record.peak_memory_mb
     facts = {**known, "used_memory_mb": round(memory, 2)} if memory else dict(known)
     if NEAR_THE_LIMIT <= memory / limit["h_vmem"] < 1:
         facts["memory_near_limit"] = 1
-    if not (receipt.failed or receipt.exit_code):
+    if not (record.failed or record.exit_code):
         return facts
 
-    use = {"rt": receipt.wallclock_s, "cpu": receipt.cpu_s, "vmem": memory}
-    suspects = () if receipt.failed in ENFORCING else BY_SIGNAL.get(receipt.exit_code, ())
+    use = {"rt": record.wallclock_s, "cpu": record.cpu_s, "vmem": memory}
+    suspects = () if record.failed in ENFORCING else BY_SIGNAL.get(record.exit_code, ())
     suspects += BY_SIGNAL[SIGKILL] if enforced else ()
     if killed and not enforced:
         is_reserved = "ACCT_RESERVED_USAGE" in cell.settings.get("cluster.execd_params", "").upper()
         suspects = ("h_rt",) if deleted or is_reserved else suspects
     # What a record does not measure, such as a file's size, counts as passed.
     shares = {name: use.get(name[2:], math.inf) / limit[name] for name in suspects if math.isfinite(limit[name])}
-    resource = ENFORCING.get(receipt.failed) or next((name for name, share in shares.items() if share >= 1), "")
-    if not resource and (resource := _left_over(receipt, cell, limit, shares, reserved=reserved)):
+    resource = ENFORCING.get(record.failed) or next((name for name, share in shares.items() if share >= 1), "")
+    if not resource and (resource := _left_over(record, cell, limit, shares, reserved=reserved)):
         facts["by_elimination"] = 1
     if resource == "s_rt":
         facts.pop("requested_runtime_s", None)
@@ -89,32 +89,32 @@ def limit_facts(receipt: Receipt, cell: Cell, slots_on_host: float, *, deleted: 
     if resource in RESIDENT.values():
         facts = {name: fact for name, fact in facts.items() if "memory" not in name}
         facts["limit_memory_mb"] = round(limit[resource], 2)
-    if _by_a_daemon(receipt):
-        facts |= {"enforced_by": receipt.deleted_by} | ({} if resource else {"limit_unknown": 1})
+    if _by_a_daemon(record):
+        facts |= {"enforced_by": record.deleted_by} | ({} if resource else {"limit_unknown": 1})
     return facts | {"resource": resource} if resource else facts
 
 
-def _by_a_daemon(receipt: Receipt) -> bool:
-    return receipt.deleted_by in DAEMONS and receipt.failed != RESCHEDULED
+def _by_a_daemon(record: AccountingRecord) -> bool:
+    return record.deleted_by in DAEMONS and record.failed != RESCHEDULED
 
 
 def _left_over(
-    receipt: Receipt, cell: Cell, limit: Mapping[str, float], shares: Mapping[str, float], *, reserved: bool
+    record: AccountingRecord, cell: Cell, limit: Mapping[str, float], shares: Mapping[str, float], *, reserved: bool
 ) -> str:
     """The limit that must have ended it, where its use passed none. `shares` is the part of each that it used."""
-    by_daemon = _by_a_daemon(receipt)
-    if by_daemon and receipt.deleted_by == "qmaster":
+    by_daemon = _by_a_daemon(record)
+    if by_daemon and record.deleted_by == "qmaster":
         return "h_rt"
     if by_daemon and shares and shares[nearest := max(shares, key=lambda name: shares[name])] >= ALL_BUT_PASSED:
         return nearest
-    time_is_known = cell.known or "h_rt" in requests_in(receipt.request)
-    if reserved and (by_daemon or receipt.failed == 37) and time_is_known:
+    time_is_known = cell.known or "h_rt" in requests_in(record.request)
+    if reserved and (by_daemon or record.failed == 37) and time_is_known:
         return "h_vmem"
-    if by_daemon and time_is_known and not receipt.peak_memory_mb:
+    if by_daemon and time_is_known and not record.peak_memory_mb:
         return next((name for name in ("h_vmem", "h_rss") if math.isfinite(limit[name])), "")
-    resident = RESIDENT[SIGXCPU] if receipt.exit_code == SIGXCPU else RESIDENT[SIGKILL] if by_daemon else ""
+    resident = RESIDENT[SIGXCPU] if record.exit_code == SIGXCPU else RESIDENT[SIGKILL] if by_daemon else ""
     # Resident memory is a part of virtual memory.
-    return resident if resident and receipt.peak_memory_mb >= limit[resident] else ""
+    return resident if resident and record.peak_memory_mb >= limit[resident] else ""
 
 
 def _queue_limits(cell: Cell, queue: str, node: str) -> tuple[float, ...]:

@@ -8,16 +8,16 @@ from msgspec.structs import replace
 from scheduler_insight.domain import resources
 from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.resources import Resources
-from scheduler_insight.domain.snapshot import Application, Receipt, Run
+from scheduler_insight.domain.snapshot import AccountingRecord, Application, Run
 from scheduler_insight.schedulers.base import SoleRun
 
 from ..limits.cell import Cell
-from ..limits.wants import RESOURCE, Want
+from ..limits.wants import RESOURCE, JobRequest
 from .limit_kills import requests_in
 from .runs import AGAIN, Context, failed_code, run_of
 
 # A job that bounces between hosts can have thousands.
-MOST_RUNS = 100
+MAX_RUNS = 100
 UNSEEN = Application(id="", state=State.UNKNOWN)
 
 
@@ -39,32 +39,32 @@ def continues(app: Application, user: str, submitted: datetime | None) -> bool:
     return bool(runs) or app.live or not (submitted and app.incarnation) or incarnation(submitted) == app.incarnation
 
 
-def with_receipt(app: Application | None, receipt: Receipt, context: Context) -> Application:
+def with_record(app: Application | None, record: AccountingRecord, context: Context) -> Application:
     """The job as it stands if this record is its last."""
-    if not app or not continues(app, receipt.user, receipt.submitted):
+    if not app or not continues(app, record.user, record.submitted):
         app = UNSEEN
     runs = finished_runs(app)
-    if runs and any(run.id == receipt.key for run in runs):
+    if runs and any(run.id == record.key for run in runs):
         return app
-    run = run_of(receipt, runs[-1].number + 1 if runs else 1, context)
-    runs = (*runs, run)[-MOST_RUNS:]
+    run = run_of(record, runs[-1].number + 1 if runs else 1, context)
+    runs = (*runs, run)[-MAX_RUNS:]
     wallclock_s = sum([float(each.statement.facts["wallclock_s"]) for each in runs if each.statement])
-    size = context.cell.remembered(_size, receipt.request, receipt.slots)
-    job, _, task = receipt.application.partition(".")
+    size = context.cell.remembered(_size, record.request, record.slots)
+    job, _, task = record.application.partition(".")
     return Application(
-        id=receipt.application,
+        id=record.application,
         # One that a poll has seen keeps the name that it was stored under.
-        incarnation=app.incarnation if app.scheduler_state else app.incarnation or incarnation(receipt.submitted),
+        incarnation=app.incarnation if app.scheduler_state else app.incarnation or incarnation(record.submitted),
         state=run.state,
-        name=receipt.name,
-        user=receipt.user,
-        project=receipt.project,
-        queue=receipt.queue,
+        name=record.name,
+        user=record.user,
+        project=record.project,
+        queue=record.queue,
         array=job if task else app.array,
         kind=app.kind,
         scheduler_state="gone" if app.scheduler_state else "",
         priority=app.priority,
-        submitted=app.submitted or receipt.submitted,
+        submitted=app.submitted or record.submitted,
         started=run.started or app.started,
         ended=run.ended,
         statement=run.statement,
@@ -75,7 +75,7 @@ def with_receipt(app: Application | None, receipt: Receipt, context: Context) ->
 
 
 def _size(cell: Cell, category: str, slots: int) -> Resources:
-    want = Want("", {RESOURCE + name: value for name, value in requests_in(category).items()})
+    want = JobRequest("", {RESOURCE + name: value for name, value in requests_in(category).items()})
     return resources.positive(want.size(cell, slots))
 
 
@@ -120,15 +120,15 @@ class History:
     def __init__(self, settings: Mapping[str, str]) -> None:
         self._context = Context(Cell(settings))
 
-    def sole_run(self, receipt: Receipt) -> SoleRun:
-        job, _, task = receipt.application.partition(".")
-        size = self._context.cell.remembered(_size, receipt.request, receipt.slots)
-        return SoleRun(run_of(receipt, 1, self._context), job if task else "", size)
+    def sole_run(self, record: AccountingRecord) -> SoleRun:
+        job, _, task = record.application.partition(".")
+        size = self._context.cell.remembered(_size, record.request, record.slots)
+        return SoleRun(run_of(record, 1, self._context), job if task else "", size)
 
-    def __call__(self, receipts: Sequence[Receipt]) -> Iterable[Application]:
+    def __call__(self, records: Sequence[AccountingRecord]) -> Iterable[Application]:
         lives: list[Application] = []
-        for receipt in receipts:
-            if not receipt.part:
-                last = lives[-1] if lives and continues(lives[-1], receipt.user, receipt.submitted) else None
-                lives[len(lives) - bool(last) :] = [with_receipt(last, receipt, self._context)]
+        for record in records:
+            if not record.part:
+                last = lives[-1] if lives and continues(lives[-1], record.user, record.submitted) else None
+                lives[len(lives) - bool(last) :] = [with_record(last, record, self._context)]
         return {app.incarnation: app for app in lives}.values() if len(lives) > 1 else lives

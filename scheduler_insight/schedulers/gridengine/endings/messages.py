@@ -7,8 +7,8 @@ from scheduler_insight.domain import ranges, regex
 from scheduler_insight.sources.base import Source, SourceError
 
 TAIL_BYTES = 1 << 20
-MOST_HOSTS = 4
-CALLS = 1 + MOST_HOSTS
+MAX_HOSTS = 4
+CALLS = 1 + MAX_HOSTS
 JOB = regex.compile(r'\b(?:job|job-array task|of job) "?(\d+)(?:\.(\d+))?\b')
 TASKS = regex.compile(r"job-array tasks ([\d,:-]+)")
 DELETED = regex.compile(r"^(\S+) (?:has registered .* for deletion|has deleted job|forced the deletion of)")
@@ -24,7 +24,7 @@ class Messages:
 
     def read(self, source: Source, hosts: Iterable[str]) -> None:
         """The files are often on other machines, and the verdicts stand without them."""
-        for host in ("", *list(dict.fromkeys(hosts))[:MOST_HOSTS]):
+        for host in ("", *list(dict.fromkeys(hosts))[:MAX_HOSTS]):
             with suppress(SourceError):
                 piece = source.read(f"{host}/messages" if host else "messages", -TAIL_BYTES, TAIL_BYTES)
                 for line in piece.data.decode(errors="replace").replace("\0", "").splitlines():

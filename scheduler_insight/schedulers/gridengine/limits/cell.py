@@ -18,7 +18,7 @@ from .patterns import matches, matches_host
 
 T = TypeVar("T")
 
-MOST_REMEMBERED = 30_000
+MAX_REMEMBERED = 30_000
 TIME_LIMITS = ("h_rt", "s_rt", "h_cpu", "s_cpu")
 SIZE_LIMITS = tuple(f"{kind}_{what}" for what in ("vmem", "rss", "data", "stack", "core", "fsize") for kind in "hs")
 QUEUE_LIMITS = (*TIME_LIMITS, *SIZE_LIMITS)
@@ -109,7 +109,7 @@ class Cell:
         """`work(self, *given)`, which many jobs share."""
         found: T | None = self._remembered.get(key := (work, given))
         if found is None:
-            if len(self._remembered) > MOST_REMEMBERED:
+            if len(self._remembered) > MAX_REMEMBERED:
                 self._remembered.clear()
             found = self._remembered[key] = work(self, *given)
         return found

@@ -9,7 +9,7 @@ from scheduler_insight.domain.snapshot import Application
 from ..reading.configuration import items
 from .cell import Cell, parts_of
 from .states import LIFTS
-from .wants import AFTER, AFTER_TASKS, ENVIRONMENT, HOLDS, NOT_BEFORE, PRIORITY, RESOURCE, SLOT_RANGE, Want
+from .wants import AFTER, AFTER_TASKS, ENVIRONMENT, HOLDS, NOT_BEFORE, PRIORITY, RESOURCE, SLOT_RANGE, JobRequest
 
 QMOD = dict(LIFTS.values())
 OBJECTS = {"host": "exechost", "pe": "pe", "queue": "queue", "quota": "resource_quota"}
@@ -59,8 +59,8 @@ def submitting_again(app: Application, how: str) -> list[str]:
 def _for_job(app: Application, terms: Mapping[str, str], *, anew: bool) -> Iterator[str]:
     if not terms:
         return
-    before = Want(app.user, app.requests[0].terms)
-    options = _options(Want(app.user, {**before.terms, **terms}), terms)
+    before = JobRequest(app.user, app.requests[0].terms)
+    options = _options(JobRequest(app.user, {**before.terms, **terms}), terms)
     if anew:
         priority = options.pop(PRIORITY, None)
         given = shlex.join(word for option, values in options.items() if values for word in (option, *values))
@@ -78,7 +78,7 @@ def _for_job(app: Application, terms: Mapping[str, str], *, anew: bool) -> Itera
         yield shlex.join(["qrls", "-h", letters, *_waiting_tasks(app)])
 
 
-def _options(want: Want, changed: Iterable[str]) -> dict[str, list[str]]:
+def _options(want: JobRequest, changed: Iterable[str]) -> dict[str, list[str]]:
     """As `qsub` and `qalter` take them. One without a value is dropped."""
     options: dict[str, list[str]] = {}
     for term in changed:

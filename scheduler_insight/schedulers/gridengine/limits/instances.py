@@ -1,7 +1,7 @@
-"""Placement for schedulers where a request needs more than room on one node.
+"""Queue instances, and whether a request fits them.
 
-A seat is one queue on one node. Bars rule a seat out. A request that takes a seat draws on pools, which may belong to
-the seat, its node, the cluster or a quota, and a parallel request spreads its units over many seats.
+An exclusion rules an instance out. A job that takes slots there consumes from pools, which may belong to the instance,
+its host, the cluster or a quota. A parallel job spreads its slots over many instances.
 """
 
 import math
@@ -19,12 +19,12 @@ from scheduler_insight.domain.snapshot import Facts
 
 # Amounts of memory are fractions of a megabyte, and add up with rounding errors.
 SLACK = 1e-6
-# The kind of bar that stands for room which is booked. It offers the seconds until the booking starts.
+# The kind of exclusion that stands for room which is booked. It offers the seconds until the booking starts.
 BOOKED = "booked"
 
 
 class Scope(IntEnum):
-    SEAT = 1
+    INSTANCE = 1
     NODE = 2
     CLUSTER = 3
 
@@ -48,62 +48,64 @@ class Pool:
     when_short: str = ""
 
 
-class Draw(NamedTuple):
+class Consumption(NamedTuple):
     pool: Pool
     amount: float
     per: Literal["unit", "node", "request"] = "unit"
 
 
 @dataclass(frozen=True, eq=False)
-class Bar:
-    """`PLACEMENT` marks a seat that the request itself rules out, and `NO_NODE_FITS` a measured value."""
+class Exclusion:
+    """`PLACEMENT` marks a queue instance that the request itself rules out, and `NO_NODE_FITS` a measured value."""
 
     cause: Cause
-    # What kind of bar it is, for the policy to find its remedy by. Bars of one kind are told together.
+    # What kind of exclusion it is, for the policy to find its remedy by. Exclusions of one kind are told together.
     kind: str
-    # A sentence without its full stop. `{seats}` stands for those that have the bar.
+    # A sentence without its full stop. `{instances}` stands for those that have the exclusion.
     text: str
     facts: Facts = field(default_factory=dict)
     setting: str = ""
-    # Of several bars of one kind, the one that offers most is the nearest miss.
+    # Of several exclusions of one kind, the one that offers most is the nearest miss.
     offered: float = 0
     # It lifts once all of these have ended.
     holders: tuple[str, ...] = ()
     lifts_by_itself: bool = False
 
 
-class Seat(Struct, frozen=True, eq=False):
+class QueueInstance(Struct, frozen=True, eq=False):
     id: str
     node: str
     queue: str
-    bars: tuple[Bar, ...]
-    draws: tuple[Draw, ...]
+    exclusions: tuple[Exclusion, ...]
+    consumptions: tuple[Consumption, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Seating:
+class Requirements:
     """All that decides where one request can go, whatever is in use."""
 
     # In the order that the scheduler tries them. Requests of many users may share the list.
-    common: Sequence[Seat]
-    # Bars on the request as a whole.
-    gates: Sequence[Bar] = ()
+    common: Sequence[QueueInstance]
+    # Exclusions on the request as a whole.
+    job_exclusions: Sequence[Exclusion] = ()
     # The counts of units that it would take, from the least.
     sizes: Sequence[int] = (1,)
     # Each node takes exactly this many units, or all of them. None for any spread.
     per_node: int | Literal["all"] | None = "all"
     duration_s: float = math.inf
     facts: Facts = field(default_factory=dict)
-    # By queue: the caps that this request draws on as well, in any of its seats.
-    own: Mapping[str, tuple[Draw, ...]] = field(default_factory=dict)
+    # By queue: the caps that this request consumes from as well, in any of its queue instances.
+    own: Mapping[str, tuple[Consumption, ...]] = field(default_factory=dict)
     # Where this is for one part of the request only: a sentence that says which.
     part: str = ""
 
     @cached_property
-    def seats(self) -> Sequence[Seat]:
+    def instances(self) -> Sequence[QueueInstance]:
         if not self.own:
             return self.common
-        return [Seat(s.id, s.node, s.queue, s.bars, s.draws + self.own[s.queue]) for s in self.common]
+        return [
+            QueueInstance(s.id, s.node, s.queue, s.exclusions, s.consumptions + self.own[s.queue]) for s in self.common
+        ]
 
     @property
     def units(self) -> int:
@@ -114,69 +116,80 @@ class Seating:
         return self.units if self.per_node == "all" else self.per_node or 1
 
     @cached_property
-    def open_nodes(self) -> list[list[Seat]]:
-        return by_node(seat for seat in self.seats if not seat.bars)
+    def open_nodes(self) -> list[list[QueueInstance]]:
+        return by_node(instance for instance in self.instances if not instance.exclusions)
 
 
-class Seated(NamedTuple):
-    draws: Mapping[str, Resources]
+class Allocation(NamedTuple):
+    consumptions: Mapping[str, Resources]
     duration_s: float
 
 
-class Stop(NamedTuple):
-    """One thing in the way, with the seat where it is. A gate has no seat."""
+class Obstacle(NamedTuple):
+    """One thing in the way, with the queue instance where it is. The job's own exclusions have none."""
 
-    what: Bar | Draw
-    seat: Seat | None = None
+    what: Exclusion | Consumption
+    instance: QueueInstance | None = None
 
 
 Room = Callable[[Pool], float]
 
 
-def by_node(seats: Iterable[Seat]) -> list[list[Seat]]:
-    nodes: dict[str, list[Seat]] = {}
-    for seat in seats:
-        nodes.setdefault(seat.node, []).append(seat)
+def by_node(instances: Iterable[QueueInstance]) -> list[list[QueueInstance]]:
+    nodes: dict[str, list[QueueInstance]] = {}
+    for instance in instances:
+        nodes.setdefault(instance.node, []).append(instance)
     return list(nodes.values())
 
 
-def fit(seating: Seating, nodes: Sequence[Sequence[Seat]], room: Room, units: int = 0) -> Seated | None:
-    """What the request would draw from the first of these seats that can take it."""
-    left = units = units or seating.units
-    exactly = units if seating.per_node == "all" else seating.per_node
+def fit(
+    requirements: Requirements, nodes: Sequence[Sequence[QueueInstance]], room: Room, units: int = 0
+) -> Allocation | None:
+    """What the request would draw from the first of these queue instances that can take it."""
+    left = units = units or requirements.units
+    exactly = units if requirements.per_node == "all" else requirements.per_node
     taken: Mapping[Pool, float] = {}
     line = list(nodes)
-    for index, seats in enumerate(line):
-        got, drawn = take(seats, min(exactly or left, left), room, taken, leads=left == units)
+    for index, instances in enumerate(line):
+        got, consumed = take(instances, min(exactly or left, left), room, taken, leads=left == units)
         if got and exactly in (None, got):
-            taken, left = drawn, left - got
+            taken, left = consumed, left - got
             if not left:
-                return Seated({pool.key: {pool.unit: amount} for pool, amount in taken.items()}, seating.duration_s)
+                return Allocation(
+                    {pool.key: {pool.unit: amount} for pool, amount in taken.items()}, requirements.duration_s
+                )
         elif left == units != exactly and index < len(nodes):
             # A node that cannot lead the request may still follow another.
-            line.append(seats)
+            line.append(instances)
     return None
 
 
 def take(
-    seats: Sequence[Seat], wanted: int, room: Room, before: Mapping[Pool, float], *, leads: bool = True
+    instances: Sequence[QueueInstance], wanted: int, room: Room, before: Mapping[Pool, float], *, leads: bool = True
 ) -> tuple[int, Mapping[Pool, float]]:
     """How many units one node can take, and what the request has drawn by then."""
-    got, drawn = 0, before
-    for seat in seats:
+    got, consumed = 0, before
+    for instance in instances:
         count = wanted - got
-        due = seat.draws
+        due = instance.consumptions
         if got or not leads:
-            due = tuple(draw for draw in due if draw.per == "unit" or (draw.per == "node" and not got))
+            due = tuple(
+                consumption
+                for consumption in due
+                if consumption.per == "unit" or (consumption.per == "node" and not got)
+            )
         for pool, amount, per in due:
-            if (free := room(pool) - drawn.get(pool, 0) + SLACK) < amount:
+            if (free := room(pool) - consumed.get(pool, 0) + SLACK) < amount:
                 count = 0
                 break
             if per == "unit" and free < amount * count:
                 count = int(free // amount)
         if count:
             got += count
-            drawn = {**drawn, **{p: drawn.get(p, 0) + a * (count if per == "unit" else 1) for p, a, per in due}}
+            consumed = {
+                **consumed,
+                **{p: consumed.get(p, 0) + a * (count if per == "unit" else 1) for p, a, per in due},
+            }
         if got == wanted:
             break
-    return got, drawn
+    return got, consumed

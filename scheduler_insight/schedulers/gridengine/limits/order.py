@@ -8,7 +8,7 @@ from scheduler_insight.domain.snapshot import Application, Snapshot
 
 from ..reading.amounts import number, whole
 from .cell import Cell
-from .wants import HOLDING, PRIORITY, RESOURCE, Want
+from .wants import HOLDING, PRIORITY, RESOURCE, JobRequest
 
 PRIORITY_SPAN = 2048
 
@@ -22,7 +22,7 @@ def in_line(app: Application) -> bool:
     return bool(app.precedence and app.requests) and app.requests[0].terms.keys().isdisjoint(HOLDING)
 
 
-class Likeness(NamedTuple):
+class PriorityInputs(NamedTuple):
     """What a job's priority rests on."""
 
     slots: float
@@ -32,7 +32,7 @@ class Likeness(NamedTuple):
     user: str
 
     @classmethod
-    def of(cls, app: Application) -> "Likeness":
+    def of(cls, app: Application) -> "PriorityInputs":
         terms = app.requests[0].terms if app.requests else {}
         return cls(slots_of(app), app.priority, frozenset(t for t in terms if t.startswith(RESOURCE)), app.user)
 
@@ -47,11 +47,11 @@ class Order:
         self._for_a_slot = (number(cell.settings.get("scheduler.weight_urgency", "0.1")) or 0) / span
         self._rated = [app for app in rated if not app.held]
         self._current = {app.id: app.precedence for app in self._rated}
-        self._estimates: dict[Likeness, float] = {}
+        self._estimates: dict[PriorityInputs, float] = {}
 
-    def precedence(self, app: Application, changed: Want | None, *, anew: bool = False) -> float:
+    def precedence(self, app: Application, changed: JobRequest | None, *, anew: bool = False) -> float:
         """`anew` is for a job that is submitted again, and so loses what it has gained by waiting."""
-        precedence = (not anew and self._current.get(app.id)) or self._estimate(Likeness.of(app))
+        precedence = (not anew and self._current.get(app.id)) or self._estimate(PriorityInputs.of(app))
         if not changed:
             return precedence
         raised = whole(changed[PRIORITY]) - app.priority if changed[PRIORITY] else 0
@@ -59,19 +59,19 @@ class Order:
         return precedence + raised * self._for_a_point - 1.01 * (slots_of(app) - changed.slots) * self._for_a_slot
 
     @cached_property
-    def _lowest(self) -> dict[Likeness, float]:
+    def _lowest(self) -> dict[PriorityInputs, float]:
         """Of like jobs, the one that has gained least by waiting."""
-        return {Likeness.of(app): app.precedence for app in sorted(self._rated, key=lambda app: -app.precedence)}
+        return {PriorityInputs.of(app): app.precedence for app in sorted(self._rated, key=lambda app: -app.precedence)}
 
-    def _estimate(self, job: Likeness) -> float:
+    def _estimate(self, job: PriorityInputs) -> float:
         """A job that is held or new has no figure of its own, and takes that of the job most like it."""
 
-        def distance(other: Likeness) -> tuple[float, ...]:
+        def distance(other: PriorityInputs) -> tuple[float, ...]:
             apart = abs(other.slots - job.slots), abs(other.priority - job.priority)
             return *apart, len(other.resources ^ job.resources), other.user != job.user, self._lowest[other]
 
         if job not in self._estimates:
-            like = min(self._lowest, key=distance, default=Likeness(0, 0, frozenset(), ""))
+            like = min(self._lowest, key=distance, default=PriorityInputs(0, 0, frozenset(), ""))
             shift = (job.slots - like.slots) * self._for_a_slot + (job.priority - like.priority) * self._for_a_point
             self._estimates[job] = self._lowest.get(like, 0) + shift
         return self._estimates[job]

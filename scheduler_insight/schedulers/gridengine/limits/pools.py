@@ -1,4 +1,4 @@
-"""Everything that a job draws on when it runs in a queue instance."""
+"""Everything that a job consumes from when it runs in a queue instance."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -10,9 +10,9 @@ from scheduler_insight.domain.snapshot import Fact, Node
 
 from ..reading.amounts import whole
 from .cell import QUEUE_LIMITS, Cell, Complex
-from .instances import Draw, Pool, Scope
+from .instances import Consumption, Pool, Scope
 from .quotas import Consumer, QuotaRule, Quotas, evaluated
-from .wants import ARRAY, GROUP, PROJECT, TASK_CAP, Want
+from .wants import ARRAY, GROUP, PROJECT, TASK_CAP, JobRequest
 
 PER: dict[str, Literal["unit", "node", "request"]] = {"YES": "unit", "JOB": "request", "HOST": "node"}
 USER_CAP, ARRAY_CAP = "scheduler.maxujobs", "cluster.max_aj_instances"
@@ -36,7 +36,7 @@ class Pools:
             host, resource = instance.partition("@")[2], self.cell.complex(name)
             own = self.cell.queue_setting(instance, name if name == SLOTS else f"complex_values.{name}")
             levels = (
-                (Scope.SEAT, instance, own),
+                (Scope.INSTANCE, instance, own),
                 (Scope.NODE, host, f"host.{host}.complex_values.{name}"),
                 (Scope.CLUSTER, "The cluster", f"host.global.complex_values.{name}"),
             )
@@ -47,29 +47,29 @@ class Pools:
             ]
         return self._made[instance, name]
 
-    def room(self, want: Want, instance: str, consumed: Mapping[str, float]) -> Iterator[Draw]:
+    def room(self, want: JobRequest, instance: str, consumed: Mapping[str, float]) -> Iterator[Consumption]:
         for resource in self.cell.consumables:
             name, per = resource.name, PER.get(resource.consumable, "unit")
             if resource.relation == "EXCL":
                 amount = EXCLUSIVE if name in consumed else 1
-                yield from (Draw(pool, amount, "node") for pool in self.capacities(instance, name))
+                yield from (Consumption(pool, amount, "node") for pool in self.capacities(instance, name))
             elif name in consumed:
-                yield from (Draw(pool, consumed[name], per) for pool in self.capacities(instance, name))
+                yield from (Consumption(pool, consumed[name], per) for pool in self.capacities(instance, name))
             if name in consumed and name in want.requests and self._lacks(instance, name):
-                none = Pool(f"{instance} no {name}", name, resource.unit, 0, Scope.SEAT, instance)
-                yield Draw(self._once(none), consumed[name], per)
+                none = Pool(f"{instance} no {name}", name, resource.unit, 0, Scope.INSTANCE, instance)
+                yield Consumption(self._once(none), consumed[name], per)
 
-    def quota_draws(self, consumer: Consumer, consumed: Mapping[str, float]) -> Iterator[Draw]:
+    def quota_consumptions(self, consumer: Consumer, consumed: Mapping[str, float]) -> Iterator[Consumption]:
         for rule in self.quotas.applying(consumer):
             for name in (name for name in rule.limits if name in consumed):
                 per = PER.get(self.cell.complex(name).consumable, "unit")
-                yield Draw(self._quota(rule, name, consumer), consumed[name], per)
+                yield Consumption(self._quota(rule, name, consumer), consumed[name], per)
 
-    def consumer(self, want: Want, environment: str, queue: str, host: str) -> Consumer:
+    def consumer(self, want: JobRequest, environment: str, queue: str, host: str) -> Consumer:
         """The host is left out where no rule looks at it, so that a queue's instances are one consumer."""
         return Consumer(want.user, want[GROUP], want[PROJECT], environment, queue, host * self.quotas.go_by_host)
 
-    def caps(self, want: Want, environment: str) -> list[Draw]:
+    def caps(self, want: JobRequest, environment: str) -> list[Consumption]:
         settings = self.cell.settings
         counts = [(f"jobs of {want.user}", "maxujobs", USER_CAP, settings.get(USER_CAP), f"of {want.user} at a time")]
         if array := want[ARRAY]:
@@ -83,13 +83,13 @@ class Pools:
                     "of one array at a time",
                 ),
             ]
-        draws = [Draw(_count(*count), 1, "request") for count in counts]
+        consumptions = [Consumption(_count(*count), 1, "request") for count in counts]
         if (setting := f"pe.{environment}.slots") in settings:
             title, facts = f"Parallel environment {environment}", {"parallel_environment": environment}
             cap = whole(settings[setting])
             pool = Pool(title, SLOTS, SLOTS, cap, Scope.CLUSTER, title, setting, Cause.PLACEMENT, "in all", facts)
-            draws.append(Draw(self._once(pool), 1))
-        return draws
+            consumptions.append(Consumption(self._once(pool), 1))
+        return consumptions
 
     def _lacks(self, instance: str, name: str) -> bool:
         node = self._nodes.get(instance.partition("@")[2])

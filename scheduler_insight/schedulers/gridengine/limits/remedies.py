@@ -8,11 +8,11 @@ from scheduler_insight.domain.resources import JOBS, MEMORY, RUNTIME, SLOTS
 from scheduler_insight.explain.plans import Adjustment, Cost
 
 from ..reading.amounts import number, spell_number, whole
-from .bars import ACCESS, FORCED, OTHER, PE_LIST, PINNED
 from .cell import MEMORY_NAMES, Cell, Complex, parts_of
 from .cluster import SimulatedCell
-from .instances import BOOKED, Bar, Draw, Pool, Scope, Seat, Stop
-from .seating import UNEVEN
+from .exclusions import ACCESS, FORCED, OTHER, PE_LIST, PINNED
+from .instances import BOOKED, Consumption, Exclusion, Obstacle, Pool, QueueInstance, Scope
+from .requirements import UNEVEN
 from .states import lift_setting
 from .wants import (
     AFTER,
@@ -27,13 +27,13 @@ from .wants import (
     RESOURCE,
     SLOT_RANGE,
     TASK_CAP,
-    Want,
+    JobRequest,
 )
 
 # A cap is raised by this many times what one job needs.
 MULTIPLES = (*range(1, 17), 20, 24, 32, 48, 64, 96, 128, 256, 512, 1024)
 # No request is cut below this part of what it asks for, or of the most that is on offer.
-LEAST_PART = 0.25
+MIN_PART = 0.25
 RELEASES = {
     HOLDS: ("release the hold", Cost.SETTING),
     NOT_BEFORE: ("let it start now", Cost.REQUEST),
@@ -46,76 +46,91 @@ REPAIRS = {
     "E": "mend what put {} in error and clear the error",
     "u": "start the execution daemon on {}",
 }
-MOST_REPAIRED = 64
+MAX_REPAIRED = 64
 # Small steps would be undone as the other parts of a priority drift.
 PRIORITIES = (100, 500, 1024)
 
 
 class Remedies:
     def __init__(
-        self, board: SimulatedCell, cell: Cell, caps: Mapping[str, float], want: Want, stops: Sequence[Stop]
+        self,
+        cluster: SimulatedCell,
+        cell: Cell,
+        caps: Mapping[str, float],
+        want: JobRequest,
+        obstacles: Sequence[Obstacle],
     ) -> None:
-        """Remedies start from the board's settings, which in a what-if are not the cell's."""
-        self._nodes = board.snapshot.nodes
-        self._cell = cell.showing(board.changes.settings)
+        """Remedies start from the simulated cluster's settings, which in a what-if are not the cell's."""
+        self._nodes = cluster.snapshot.nodes
+        self._cell = cell.showing(cluster.changes.settings)
         self._caps = caps
         self._want = want
-        self._stops = stops
+        self._obstacles = obstacles
 
     def all(self) -> list[Adjustment]:
         found: dict[str, Adjustment] = {}
         done = set()
-        for what, seat in self._stops:
+        for what, instance in self._obstacles:
             # One remedy repairs many instances.
-            key = what.pool.key if isinstance(what, Draw) else (what.kind, what.kind in REPAIRS or what.setting)
+            key = what.pool.key if isinstance(what, Consumption) else (what.kind, what.kind in REPAIRS or what.setting)
             if key not in done:
                 done.add(key)
-                for remedy in self._for_pool(what, seat) if isinstance(what, Draw) else self._for_bar(what, seat):
+                for remedy in (
+                    self._for_pool(what, instance)
+                    if isinstance(what, Consumption)
+                    else self._for_exclusion(what, instance)
+                ):
                     if remedy.steps:
                         found.setdefault(remedy.title, remedy)
         return list(found.values())
 
-    # Bars
+    # Exclusions
 
-    def _for_bar(self, bar: Bar, seat: Seat | None) -> Iterator[Adjustment]:
+    def _for_exclusion(self, exclusion: Exclusion, instance: QueueInstance | None) -> Iterator[Adjustment]:
         want, cell = self._want, self._cell
-        if bar.kind in RELEASES:
-            words, cost = RELEASES[bar.kind]
-            yield _single(words, {bar.kind: ""}, cost, of_request=True)
-        elif bar.kind in REPAIRS:
-            yield self._repair(bar.kind)
-        elif bar.kind == PINNED:
+        if exclusion.kind in RELEASES:
+            words, cost = RELEASES[exclusion.kind]
+            yield _single(words, {exclusion.kind: ""}, cost, of_request=True)
+        elif exclusion.kind in REPAIRS:
+            yield self._repair(exclusion.kind)
+        elif exclusion.kind == PINNED:
             yield self._anywhere()
-        elif bar.kind == UNEVEN:
+        elif exclusion.kind == UNEVEN:
             yield self._fewer_slots(want.slots)
-        elif bar.kind == BOOKED:
-            offset = Want("", {f"{RESOURCE}h_rt": "1"}).planned_s(cell) - 1
+        elif exclusion.kind == BOOKED:
+            offset = JobRequest("", {f"{RESOURCE}h_rt": "1"}).planned_s(cell) - 1
             # It has to end in time even if the fix is applied a few minutes from now.
-            latest = (bar.offered - offset) * 0.9 // 60 * 60
+            latest = (exclusion.offered - offset) * 0.9 // 60 * 60
             yield self._less(cell.complex("h_rt"), [latest] * (latest > 0))
-        elif bar.kind.startswith(RESOURCE):
-            resource = cell.complex(name := bar.kind.removeprefix(RESOURCE))
-            alike = {s.what.offered for s in self._stops if isinstance(s.what, Bar) and s.what.kind == bar.kind}
+        elif exclusion.kind.startswith(RESOURCE):
+            resource = cell.complex(name := exclusion.kind.removeprefix(RESOURCE))
+            alike = {
+                s.what.offered
+                for s in self._obstacles
+                if isinstance(s.what, Exclusion) and s.what.kind == exclusion.kind
+            }
             if resource.relation == "<=":
                 yield self._less(resource, [*alike, *self._smaller(resource, max(alike))])
-            if bar.setting and cell.known:
+            if exclusion.setting and cell.known:
                 asked = resource.amount(want.requests.get(name, resource.default))
-                yield self._raise(bar.setting, [resource.spell(asked)], Cost.REQUEST)
-        elif seat and bar.kind.startswith((FORCED, OTHER)):
-            yield self._as_offered(cell.complex(str(bar.facts["resource"])), seat)
-        elif cell.known and bar.setting:
-            yield from self._opening(bar)
+                yield self._raise(exclusion.setting, [resource.spell(asked)], Cost.REQUEST)
+        elif instance and exclusion.kind.startswith((FORCED, OTHER)):
+            yield self._as_offered(cell.complex(str(exclusion.facts["resource"])), instance)
+        elif cell.known and exclusion.setting:
+            yield from self._opening(exclusion)
 
-    def _opening(self, bar: Bar) -> Iterator[Adjustment]:
-        want, cell, setting = self._want, self._cell, bar.setting
+    def _opening(self, exclusion: Exclusion) -> Iterator[Adjustment]:
+        want, cell, setting = self._want, self._cell, exclusion.setting
         listed, attribute = cell.listed(setting), setting.rpartition(".")[2]
-        if bar.kind == "a" and cell.complex(attribute).relation in (">=", ">"):
-            loads = {s.what.offered for s in self._stops if isinstance(s.what, Bar) and s.what.setting == setting}
+        if exclusion.kind == "a" and cell.complex(attribute).relation in (">=", ">"):
+            loads = {
+                s.what.offered for s in self._obstacles if isinstance(s.what, Exclusion) and s.what.setting == setting
+            }
             yield self._raise(
                 setting, [spell_number(math.ceil(load * 4.4 + 0.01) / 4) for load in sorted(loads)], Cost.REQUEST
             )
-        elif bar.kind == PE_LIST or (attribute == "projects" and want[PROJECT]):
-            added = str(bar.facts["parallel_environment"]) if bar.kind == PE_LIST else want[PROJECT]
+        elif exclusion.kind == PE_LIST or (attribute == "projects" and want[PROJECT]):
+            added = str(exclusion.facts["parallel_environment"]) if exclusion.kind == PE_LIST else want[PROJECT]
             yield _single(f"add {added} to {_title(setting)}", {setting: " ".join([*listed, added])})
         elif attribute == "xprojects":
             rest = " ".join(project for project in listed if project != want[PROJECT]) or "NONE"
@@ -123,7 +138,7 @@ class Remedies:
         elif attribute == "projects":
             for project in filter(self._may_use, listed):
                 yield _single(f"run it in the project {project}", {PROJECT: project}, Cost.REQUEST, of_request=True)
-        elif bar.kind == ACCESS:
+        elif exclusion.kind == ACCESS:
             yield from self._list_changes(listed, joining=attribute == "user_lists")
 
     def _list_changes(self, lists: list[str], *, joining: bool) -> Iterator[Adjustment]:
@@ -144,16 +159,22 @@ class Remedies:
         return any(on("acl") or [True]) and not any(on("xacl"))
 
     def _repair(self, letter: str) -> Adjustment:
-        seats = [seat for what, seat in self._stops if seat and isinstance(what, Bar) and what.kind == letter]
-        names = {lift_setting(letter, seat.id): seat.node if letter == "u" else seat.id for seat in seats}
-        settings = list(names)[:MOST_REPAIRED]
+        instances = [
+            instance
+            for what, instance in self._obstacles
+            if instance and isinstance(what, Exclusion) and what.kind == letter
+        ]
+        names = {
+            lift_setting(letter, instance.id): instance.node if letter == "u" else instance.id for instance in instances
+        }
+        settings = list(names)[:MAX_REPAIRED]
         steps = [dict.fromkeys(settings[:count], "true") for count in range(1, len(settings) + 1)]
         words = REPAIRS[letter]
         return Adjustment(words, steps, lambda step: words.format(wording.listing([names[name] for name in step])))
 
-    def _as_offered(self, resource: Complex, seat: Seat) -> Adjustment:
-        node = self._nodes[seat.node]
-        offer = node.instances[seat.queue].offers.get(resource.name) or node.offers.get(resource.name)
+    def _as_offered(self, resource: Complex, instance: QueueInstance) -> Adjustment:
+        node = self._nodes[instance.node]
+        offer = node.instances[instance.queue].offers.get(resource.name) or node.offers.get(resource.name)
         value = offer.value if offer and not resource.consumed else "1"
         if resource.kind == "BOOL":
             value = "true" if number(value) else "false"
@@ -169,9 +190,9 @@ class Remedies:
 
     # Pools
 
-    def _for_pool(self, draw: Draw, seat: Seat | None) -> Iterator[Adjustment]:
-        pool, want, cell = draw.pool, self._want, self._cell
-        if pool.when_short or not seat:
+    def _for_pool(self, consumption: Consumption, instance: QueueInstance | None) -> Iterator[Adjustment]:
+        pool, want, cell = consumption.pool, self._want, self._cell
+        if pool.when_short or not instance:
             return
         resource = cell.complex(pool.resource)
         if pool.setting == TASK_CAP:
@@ -179,7 +200,7 @@ class Remedies:
             words = f"raise its -tc from {want[TASK_CAP]} to {{}}"
             yield Adjustment(TASK_CAP, steps, lambda step: words.format(step[TASK_CAP]), of_request=True)
         elif cell.known and pool.setting and "$" not in cell.settings[pool.setting]:
-            yield self._more(draw, resource, seat)
+            yield self._more(consumption, resource, instance)
         if pool.unit == SLOTS and want[ENVIRONMENT]:
             yield self._fewer_slots(self._cap(pool))
             setting = f"pe.{want[ENVIRONMENT]}.allocation_rule"
@@ -187,14 +208,14 @@ class Remedies:
                 words = f"let {want[ENVIRONMENT]} spread over hosts with the allocation_rule $fill_up, if its jobs can"
                 yield _single(words, {setting: "$fill_up"}, Cost.LAST_RESORT)
         elif pool.unit not in (SLOTS, JOBS) and self._cap(pool):
-            on_one_host = want.slots if draw.per == "unit" and pool.scope != Scope.CLUSTER else 1
+            on_one_host = want.slots if consumption.per == "unit" and pool.scope != Scope.CLUSTER else 1
             yield self._less(resource, self._smaller(resource, self._cap(pool) / on_one_host))
 
-    def _more(self, draw: Draw, resource: Complex, seat: Seat) -> Adjustment:
-        pool, cap = draw.pool, self._cap(draw.pool)
-        most, cost = self._ceiling(pool, seat)
-        grain = math.ceil(draw.amount / 1024) * 1024 if pool.unit == MEMORY else draw.amount
-        needed = math.ceil(draw.amount * self._want.slots / grain) if draw.per == "unit" else 1
+    def _more(self, consumption: Consumption, resource: Complex, instance: QueueInstance) -> Adjustment:
+        pool, cap = consumption.pool, self._cap(consumption.pool)
+        most, cost = self._ceiling(pool, instance)
+        grain = math.ceil(consumption.amount / 1024) * 1024 if pool.unit == MEMORY else consumption.amount
+        needed = math.ceil(consumption.amount * self._want.slots / grain) if consumption.per == "unit" else 1
         multiples = sorted({*MULTIPLES, *(needed * times for times in range(1, 5))})
         raised = sorted({min(cap + grain * times, most) for times in multiples})
         remedy = self._raise(pool.setting, [resource.spell(more) for more in raised if more > cap], cost)
@@ -205,20 +226,24 @@ class Remedies:
     def _cap(self, pool: Pool) -> float:
         return self._caps.get(pool.setting, pool.cap)
 
-    def _ceiling(self, pool: Pool, seat: Seat) -> tuple[float, Cost]:
+    def _ceiling(self, pool: Pool, instance: QueueInstance) -> tuple[float, Cost]:
         """A capacity is never raised above the hardware. A count of licences or devices may be a fact, too."""
         if pool.cause:
             return math.inf, Cost.SETTING
         if pool.unit != SLOTS and pool.resource not in MEMORY_NAMES:
             return math.inf if pool.scope == Scope.CLUSTER else 0, Cost.LAST_RESORT
-        shared = pool.scope == Scope.SEAT and "@" not in pool.setting
-        nodes = [n for n in self._nodes.values() if seat.queue in n.instances] if shared else [self._nodes[seat.node]]
+        shared = pool.scope == Scope.INSTANCE and "@" not in pool.setting
+        nodes = (
+            [n for n in self._nodes.values() if instance.queue in n.instances]
+            if shared
+            else [self._nodes[instance.node]]
+        )
         hardware = self._cell.complex("num_proc" if pool.unit == SLOTS else "mem_total")
         sizes = [hardware.amount(node.offers[hardware.name].value) for node in nodes if hardware.name in node.offers]
         most = min(sizes, default=0) if pool.scope != Scope.CLUSTER else 0
-        if pool.unit == SLOTS and pool.scope == Scope.SEAT:
-            node = self._nodes[seat.node]
-            most -= node.used.get(SLOTS, 0) - node.instances[seat.queue].slots_used
+        if pool.unit == SLOTS and pool.scope == Scope.INSTANCE:
+            node = self._nodes[instance.node]
+            most -= node.used.get(SLOTS, 0) - node.instances[instance.queue].slots_used
         return most // 1024 * 1024 if pool.unit == MEMORY else most, Cost.SETTING
 
     # Shapes of remedies
@@ -233,7 +258,7 @@ class Remedies:
         if resource.unit == RUNTIME or most <= 0:
             return []
         grain = max(2 ** math.floor(math.log2(most / 16)), 1) if resource.unit == MEMORY else math.ceil(most / 64)
-        return [grain * count for count in range(math.ceil(most * LEAST_PART / grain), int(most // grain) + 1)]
+        return [grain * count for count in range(math.ceil(most * MIN_PART / grain), int(most // grain) + 1)]
 
     def _less(self, resource: Complex, amounts: Iterable[float]) -> Adjustment:
         term, typed = RESOURCE + resource.name, self._want.requests.get(resource.name, "")
@@ -250,7 +275,7 @@ class Remedies:
     def _fewer_slots(self, on_offer: float) -> Adjustment:
         want = self._want
         each = whole(self._cell.settings.get(f"pe.{want[ENVIRONMENT]}.allocation_rule")) or 1
-        least = max(math.ceil(min(want.slots, on_offer) * LEAST_PART), 1)
+        least = max(math.ceil(min(want.slots, on_offer) * MIN_PART), 1)
         counts = [count for count in range(min(want.slots - 1, 4096), least - 1, -1) if count % each == 0]
 
         def say(step: Mapping[str, str]) -> str:

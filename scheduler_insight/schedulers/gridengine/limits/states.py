@@ -8,7 +8,7 @@ from scheduler_insight.domain.snapshot import Fact, Node
 
 from ..reading.amounts import number
 from .cell import Cell
-from .instances import Bar
+from .instances import Exclusion
 
 MEANINGS = {
     "u": "unreachable",
@@ -35,19 +35,19 @@ def lift_setting(letter: str, instance: str) -> str:
     return f"host.{instance.partition('@')[2]}.restore" if letter == "u" else f"queue.{instance}.{LIFTS[letter][0]}"
 
 
-def outages(cell: Cell, node: Node, queue: str, drained: bool) -> Iterator[Bar]:
+def outages(cell: Cell, node: Node, queue: str, drained: bool) -> Iterator[Exclusion]:
     instance, name = node.instances[queue], f"{queue}@{node.id}"
     state = instance.state + "d" * (drained and "d" not in instance.state)
     for letter in (letter for letter in MEANINGS if letter in state and letter != "a"):
         setting = lift_setting(letter, name) if letter == "u" or letter in LIFTS else ""
         if setting not in cell.settings:
-            yield Bar(Cause.NODE_UNAVAILABLE, letter, MEANINGS[letter], {"queue_state": state}, setting)
+            yield Exclusion(Cause.NODE_UNAVAILABLE, letter, MEANINGS[letter], {"queue_state": state}, setting)
     # A silent host is in alarm only for want of a value.
     if "u" not in state:
         yield from _alarms(cell, node, queue, state)
 
 
-def _alarms(cell: Cell, node: Node, queue: str, state: str) -> Iterator[Bar]:
+def _alarms(cell: Cell, node: Node, queue: str, state: str) -> Iterator[Exclusion]:
     name = f"{queue}@{node.id}"
     reported = {m[1]: (m[2], m[3]) for reason in node.instances[queue].reasons for m in ALARM.finditer(reason)}
     thresholds: Mapping[str, str] = cell.queue_items(name, "load_thresholds") if cell.known else {}
@@ -65,6 +65,6 @@ def _alarms(cell: Cell, node: Node, queue: str, state: str) -> Iterator[Bar]:
         shown = value.rstrip("0").removesuffix(".") if "." in value else value
         text = f"overloaded: {resource} is {shown}{counting}, and the threshold is {threshold}"
         setting = cell.queue_setting(name, f"load_thresholds.{resource}") if thresholds else ""
-        yield Bar(Cause.NODE_UNAVAILABLE, "a", text, facts, setting, number(value) or 0)
+        yield Exclusion(Cause.NODE_UNAVAILABLE, "a", text, facts, setting, number(value) or 0)
     if "a" in state and not reported:
-        yield Bar(Cause.NODE_UNAVAILABLE, "a", MEANINGS["a"], {"queue_state": state})
+        yield Exclusion(Cause.NODE_UNAVAILABLE, "a", MEANINGS["a"], {"queue_state": state})

@@ -11,9 +11,9 @@ from scheduler_insight.domain.settings import Setting
 
 from ..reading.amounts import number
 from ..reading.configuration import items
-from .bars import ACCESS_LISTS, PE_LIST
 from .cell import QUEUE_LIMITS, Cell, parts_of
 from .cluster import SimulatedCell
+from .exclusions import ACCESS_LISTS, PE_LIST
 from .pools import ARRAY_CAP, USER_CAP, host_slots
 from .typed import is_amount
 
@@ -54,14 +54,14 @@ SLOT_COUNT = Values("an amount of slots, as a whole number up to 9999999", _is_c
 ALLOCATION_RULE = Values("$pe_slots, $fill_up, $round_robin or a count", RULE.fullmatch)
 
 
-class Triable:
-    def __init__(self, cell: Cell, board: SimulatedCell) -> None:
+class TriableSettings:
+    def __init__(self, cell: Cell, cluster: SimulatedCell) -> None:
         self._cell = cell
-        self._board = board
+        self._cluster = cluster
 
     def listed(self) -> list[Setting]:
         """Those that the cell has set, and the slots of each queue instance and host."""
-        nodes = self._board.nodes.values()
+        nodes = self._cluster.nodes.values()
         names = {
             *self._cell.settings,
             *(f"queue.{queue}@{node.id}.{SLOTS}" for node in nodes for queue in node.instances),
@@ -89,11 +89,11 @@ class Triable:
             return self._cell.settings[name]
         kind, owner, attribute, item = parts_of(name)
         queue, _, host = owner.partition("@")
-        if kind == "queue" and host in self._board.nodes and queue in self._board.nodes[host].instances:
+        if kind == "queue" and host in self._cluster.nodes and queue in self._cluster.nodes[host].instances:
             return self._cell.settings.get(".".join(filter(None, (kind, queue, attribute, item))))
-        if (kind, attribute, item) == ("host", "complex_values", SLOTS) and (node := self._board.nodes.get(owner)):
+        if (kind, attribute, item) == ("host", "complex_values", SLOTS) and (node := self._cluster.nodes.get(owner)):
             # A snapshot that does not count a host's slots in use would have all of the new cap free.
-            counted = self._board.used(Account(host_slots(owner))) or not node.used
+            counted = self._cluster.used(Account(host_slots(owner))) or not node.used
             return "" if node.instances and counted else None
         return None
 

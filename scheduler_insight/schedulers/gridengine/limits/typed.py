@@ -14,7 +14,7 @@ from scheduler_insight.explain.model import Rejection
 from ..reading.amounts import number, whole
 from .cell import TEXT_KINDS, Cell
 from .patterns import is_plain, matches, matches_host
-from .wants import ENVIRONMENT, GROUP, PROJECT, QUEUES, RESOURCE, SLOT_RANGE, Want
+from .wants import ENVIRONMENT, GROUP, PROJECT, QUEUES, RESOURCE, SLOT_RANGE, JobRequest
 
 OPTIONS = {"-l": 1, ENVIRONMENT: 2, QUEUES: 1, PROJECT: 1}
 
@@ -44,7 +44,7 @@ def is_amount(text: str) -> bool:
     return 0 <= (-1 if (amount := number(text)) is None else amount) < math.inf
 
 
-def rejection(cell: Cell, want: Want, live: Collection[Application]) -> Rejection | None:
+def rejection(cell: Cell, want: JobRequest, live: Collection[Application]) -> Rejection | None:
     """For who asks, in which project, and how many jobs there are already."""
     user, project = want.user, want[PROJECT]
 

@@ -20,12 +20,12 @@ PRIORITY, MASTER_QUEUES = "-p", "-masterq"
 SCOPED = "scoped"
 DURATION_OFFSET_S = 60
 # Stands for a request of INFINITY, which could be neither added up nor stored.
-MOST_CONSUMED = 2.0**50
+MAX_CONSUMED = 2.0**50
 Asked = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
-class Want:
+class JobRequest:
     user: str
     terms: Mapping[str, str]
 
@@ -83,7 +83,7 @@ def _planned_s(cell: Cell, runtime_s: float | None) -> float:
 def _consumed(cell: Cell, asked: Asked) -> Mapping[str, float]:
     requests = dict(asked)
     amounts = {r.name: r.amount(requests.get(r.name, r.default)) for r in cell.consumables}
-    return {name: min(amount, MOST_CONSUMED) for name, amount in amounts.items() if amount > 0}
+    return {name: min(amount, MAX_CONSUMED) for name, amount in amounts.items() if amount > 0}
 
 
 def _size(cell: Cell, asked: Asked, slots: int, leads: bool) -> Mapping[str, float]:

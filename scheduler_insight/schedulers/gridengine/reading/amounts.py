@@ -12,7 +12,7 @@ CLOCK = regex.compile(r"(\d*):(\d*):(\d*)")
 FACTORS = {"": 1} | {u: 1000**n for n, u in enumerate("kmgt", 1)} | {u: 1024**n for n, u in enumerate("KMGT", 1)}
 WORDS = {"infinity": math.inf, "true": 1.0, "false": 0.0}
 # Seconds since 1970 stay below this for three thousand years, so a larger count is of finer units.
-MOST_SECONDS = 1e11
+MAX_SECONDS = 1e11
 # Anything larger stands for no limit, and would fit no column.
 ENDLESS = 2**62
 EXACT_DIGITS = 16
@@ -58,7 +58,7 @@ def spell_number(value: float) -> str:
 def epoch(count: float) -> datetime | None:
     """From seconds, milliseconds or microseconds, to the whole second. Zero means none."""
     for per_second in (1, 1e3, 1e6):
-        if 0 < count / per_second < MOST_SECONDS:
+        if 0 < count / per_second < MAX_SECONDS:
             return datetime.fromtimestamp(count // per_second, UTC)
     return None
 

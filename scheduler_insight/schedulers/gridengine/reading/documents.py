@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from scheduler_insight.domain import regex
-from scheduler_insight.sources.base import SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, SourceError
 from scheduler_insight.sources.nesting import TooInvolved, check_xml
 
 # These hold whatever a user put there, secrets included, so they go before anything else looks at the text.
@@ -39,22 +39,22 @@ def pieces(text: str, command: str, *roots: str, whole: bool = False) -> Iterato
         parser.close()
     except TooInvolved as error:
         message = f"The XML of {command} {error}; check that it is Grid Engine's, and --bin."
-        raise SourceError(Trouble.UNREADABLE, message) from error
+        raise SourceError(ErrorKind.UNREADABLE, message) from error
     except ParseError as error:
         message = f"{command} did not print whole XML ({error}); check that it is Grid Engine's, and --bin."
-        raise SourceError(Trouble.UNREADABLE, message) from error
+        raise SourceError(ErrorKind.UNREADABLE, message) from error
     if (root := above[0]).tag not in roots:
         said = root.findtext(".//AN_text") or f"its answer is <{root.tag}>"
-        raise SourceError(Trouble.UNREADABLE, f"{command} gave no report ({said}); check the qmaster.")
+        raise SourceError(ErrorKind.UNREADABLE, f"{command} gave no report ({said}); check the qmaster.")
     yield root
 
 
 def _public_parts(text: str) -> Iterator[str]:
     """Cut only before a tag. The text can be hundreds of megabytes, and is never copied whole."""
     at = 0
-    for stop, resume in [*sorted(span for tag in PRIVATE for span in _spans_of(tag, text)), (len(text), 0)]:
-        while at < stop:
-            end = cut if (cut := text.find("<", at + PIECE, stop)) > 0 else stop
+    for obstacle, resume in [*sorted(span for tag in PRIVATE for span in _spans_of(tag, text)), (len(text), 0)]:
+        while at < obstacle:
+            end = cut if (cut := text.find("<", at + PIECE, obstacle)) > 0 else obstacle
             yield text[at:end]
             at = end
         at = max(at, resume)

@@ -5,12 +5,12 @@ from datetime import datetime
 from xml.etree.ElementTree import Element
 
 from scheduler_insight.domain.snapshot import Instance, Offer
-from scheduler_insight.sources.base import SourceError, Trouble
+from scheduler_insight.sources.base import ErrorKind, SourceError
 
 from .amounts import moment, number, whole
 from .documents import pieces, text_of, texts_of
 
-MOST_DIGITS = 20
+MAX_DIGITS = 20
 INSTANCE_LETTERS = frozenset("aAuEdDsCScoP")
 REASONS = ("load-alarm-reason", "suspend-alarm-reason", "message")
 # Hard requests for only some tasks of a parallel job, with the options that make them.
@@ -100,9 +100,9 @@ def _job(entry: Element) -> ListedJob:
         return {element.get("name", ""): text_of(element) for element in entry.findall(tag)}
 
     job_number = text_of(entry, "JB_job_number")
-    if not (job_number.isascii() and job_number.isdecimal() and len(job_number) <= MOST_DIGITS):
+    if not (job_number.isascii() and job_number.isdecimal() and len(job_number) <= MAX_DIGITS):
         message = f"qstat lists a job with the number {job_number[:40]!r}; check that it is Grid Engine's, and --bin."
-        raise SourceError(Trouble.UNREADABLE, message)
+        raise SourceError(ErrorKind.UNREADABLE, message)
     environment, slot_range = next(iter((named("granted_pe") or named("requested_pe")).items()), ("", ""))
     return ListedJob(
         number=job_number,

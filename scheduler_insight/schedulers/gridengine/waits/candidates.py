@@ -1,4 +1,4 @@
-"""One request's seats on one board, with what is free at each."""
+"""The queue instances that one request could use, with what is free at each."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -12,136 +12,168 @@ from scheduler_insight.domain.resources import SLOTS
 from scheduler_insight.domain.snapshot import Application, Request
 
 from ..limits.cluster import SimulatedCell
-from ..limits.instances import SLACK, Bar, Draw, Pool, Room, Scope, Seat, Stop, by_node, fit, take
+from ..limits.instances import (
+    SLACK,
+    Consumption,
+    Exclusion,
+    Obstacle,
+    Pool,
+    QueueInstance,
+    Room,
+    Scope,
+    by_node,
+    fit,
+    take,
+)
 from ..limits.policy import GridEnginePolicy
 
 T = TypeVar("T")
 
-LASTING_BARS = (Cause.NEVER_FITS, Cause.ACCESS_DENIED)
+LASTING_EXCLUSIONS = (Cause.NEVER_FITS, Cause.ACCESS_DENIED)
 
 
 class Supply(NamedTuple):
-    """Of one resource, on some seats."""
+    """Of one resource, on some queue instances."""
 
     in_sum: float
     most_on_a_node: float
     nodes_with_some: int
 
 
-class Hall:
-    def __init__(self, board: SimulatedCell, policy: GridEnginePolicy, app: Application, request: Request) -> None:
-        self.board = board
+class Candidates:
+    def __init__(self, cluster: SimulatedCell, policy: GridEnginePolicy, app: Application, request: Request) -> None:
+        self.cluster = cluster
         self.policy = policy
         self.app = app
-        self.seating = policy.seating(board, app, request)
-        self._caps = policy.caps(board)
+        self.requirements = policy.requirements(cluster, app, request)
+        self._caps = policy.caps(cluster)
 
     @property
-    def gates(self) -> list[Bar]:
-        ended = set(self.board.changes.end)
-        return [gate for gate in self.seating.gates if not gate.holders or not ended.issuperset(gate.holders)]
+    def job_exclusions(self) -> list[Exclusion]:
+        ended = set(self.cluster.changes.end)
+        return [
+            job_exclusion
+            for job_exclusion in self.requirements.job_exclusions
+            if not job_exclusion.holders or not ended.issuperset(job_exclusion.holders)
+        ]
 
-    def remembered(self, work: Callable[["Hall"], T]) -> T:
-        """For work that heeds neither gates nor time. Requests with the same seats and binding caps share it."""
-        seating = self.seating
+    def remembered(self, work: Callable[["Candidates"], T]) -> T:
+        """Does the work once for requests with the same instances and binding caps. It must ignore holds and time."""
+        requirements = self.requirements
         # A cap with room for the whole request cannot be in its way.
         binding = {
             (pool, amount, per)
-            for pool, amount, per in {draw for draws in seating.own.values() for draw in draws}
-            if min(self.cap(pool), self.free(pool)) < amount * seating.units
+            for pool, amount, per in {
+                consumption for consumptions in requirements.own.values() for consumption in consumptions
+            }
+            if min(self.cap(pool), self.free(pool)) < amount * requirements.units
         }
-        own = {q: tuple(filter(binding.__contains__, draws)) for q, draws in seating.own.items()} if binding else {}
+        own = (
+            {q: tuple(filter(binding.__contains__, consumptions)) for q, consumptions in requirements.own.items()}
+            if binding
+            else {}
+        )
         if (
-            key := (work, id(seating.common), seating.units, seating.per_node, *own.items())
-        ) not in self.board.use_memo:
-            hall = copy(self)
-            hall.seating = replace(seating, own=own)
-            # Holding on to the seats keeps their id from being used again.
-            self.board.use_memo[key] = work(hall), seating.common
-        result: T = self.board.use_memo[key][0]
+            key := (work, id(requirements.common), requirements.units, requirements.per_node, *own.items())
+        ) not in self.cluster.use_memo:
+            candidates = copy(self)
+            candidates.requirements = replace(requirements, own=own)
+            # Holding on to the queue instances keeps their id from being used again.
+            self.cluster.use_memo[key] = work(candidates), requirements.common
+        result: T = self.cluster.use_memo[key][0]
         return result
 
     def cap(self, pool: Pool) -> float:
         return self._caps.get(pool.setting, pool.cap)
 
     def used(self, pool: Pool) -> float:
-        return self.board.used(Account(pool.key)).get(pool.unit, 0)
+        return self.cluster.used(Account(pool.key)).get(pool.unit, 0)
 
     def free(self, pool: Pool) -> float:
-        free: float | None = self.board.use_memo.get(pool)
+        free: float | None = self.cluster.use_memo.get(pool)
         if free is None:
-            free = self.board.use_memo[pool] = self.cap(pool) - self.used(pool)
+            free = self.cluster.use_memo[pool] = self.cap(pool) - self.used(pool)
         return free
 
-    def without(self, *causes: Cause) -> list[Seat]:
-        """The seats that have no bar of these causes."""
+    def without(self, *causes: Cause) -> list[QueueInstance]:
+        """The queue instances that have no exclusion of these causes."""
         return [
-            seat for seat in self.seating.seats if not (seat.bars and any(bar.cause in causes for bar in seat.bars))
+            instance
+            for instance in self.requirements.instances
+            if not (instance.exclusions and any(exclusion.cause in causes for exclusion in instance.exclusions))
         ]
 
-    def fits(self, seats: Iterable[Seat], room: Room) -> bool:
-        return fit(self.seating, by_node(seats), room) is not None
+    def fits(self, instances: Iterable[QueueInstance], room: Room) -> bool:
+        return fit(self.requirements, by_node(instances), room) is not None
 
-    def roomy(self, seats: Iterable[Seat], room: Room) -> list[Seat]:
+    def roomy(self, instances: Iterable[QueueInstance], room: Room) -> list[QueueInstance]:
         """Those on nodes that have room for the least that the request puts on one."""
-        least, alone = self.seating.least_on_a_node, self.seating.per_node == "all"
+        least, alone = self.requirements.least_on_a_node, self.requirements.per_node == "all"
 
-        def takes_one(seat: Seat) -> bool:
-            for pool, amount, per in seat.draws:
+        def takes_one(instance: QueueInstance) -> bool:
+            for pool, amount, per in instance.consumptions:
                 if (alone or per != "request") and room(pool) + SLACK < amount:
                     return False
             return True
 
-        usable = list(filter(takes_one, seats))
+        usable = list(filter(takes_one, instances))
         if least == 1:
             return usable
         return [
-            seat for node in by_node(usable) if take(node, least, room, {}, leads=alone)[0] == least for seat in node
+            instance
+            for node in by_node(usable)
+            if take(node, least, room, {}, leads=alone)[0] == least
+            for instance in node
         ]
 
-    def need(self, draw: Draw) -> float:
+    def need(self, consumption: Consumption) -> float:
         """Of the whole request."""
-        nodes = self.seating.units // self.seating.least_on_a_node if self.seating.per_node else 1
-        return draw.amount * {"unit": self.seating.units, "node": nodes, "request": 1}[draw.per]
+        nodes = self.requirements.units // self.requirements.least_on_a_node if self.requirements.per_node else 1
+        return consumption.amount * {"unit": self.requirements.units, "node": nodes, "request": 1}[consumption.per]
 
-    def need_on_a_node(self, draw: Draw) -> float:
-        return draw.amount * (self.seating.least_on_a_node if draw.per == "unit" else 1)
+    def need_on_a_node(self, consumption: Consumption) -> float:
+        return consumption.amount * (self.requirements.least_on_a_node if consumption.per == "unit" else 1)
 
-    def short(self, seats: Iterable[Seat], room: Room) -> list[Stop]:
+    def short(self, instances: Iterable[QueueInstance], room: Room) -> list[Obstacle]:
         """Each pool that cannot give all that the request might take from it."""
-        spread = self.seating.per_node is None
-        found: dict[Pool, Stop] = {}
-        for seat in seats:
-            for draw in seat.draws:
-                if (pool := draw.pool) not in found:
+        spread = self.requirements.per_node is None
+        found: dict[Pool, Obstacle] = {}
+        for instance in instances:
+            for consumption in instance.consumptions:
+                if (pool := consumption.pool) not in found:
                     whole = spread or pool.scope == Scope.CLUSTER
-                    if room(pool) + SLACK < (self.need(draw) if whole else self.need_on_a_node(draw)):
-                        found[pool] = Stop(draw, seat)
+                    if room(pool) + SLACK < (self.need(consumption) if whole else self.need_on_a_node(consumption)):
+                        found[pool] = Obstacle(consumption, instance)
         return list(found.values())
 
-    def too_few_nodes(self, seats: Iterable[Seat]) -> list[Stop]:
+    def too_few_nodes(self, instances: Iterable[QueueInstance]) -> list[Obstacle]:
         """Where no pool is short by itself, the units are."""
-        return [Stop(d, seat) for seat in seats for d in seat.draws if d.pool.unit == SLOTS and not d.pool.cause]
+        return [
+            Obstacle(d, instance)
+            for instance in instances
+            for d in instance.consumptions
+            if d.pool.unit == SLOTS and not d.pool.cause
+        ]
 
-    def supply(self, seats: Sequence[Seat], resource: str, room: Room) -> Supply:
-        """`room` is `cap` or `free`. The answer is the same for all who ask about these seats."""
-        if (key := (room.__name__, resource, *[seat.id for seat in seats])) not in self.board.use_memo:
-            self.board.use_memo[key] = self._supply(seats, resource, room)
-        found: Supply = self.board.use_memo[key]
+    def supply(self, instances: Sequence[QueueInstance], resource: str, room: Room) -> Supply:
+        """`room` is `cap` or `free`. The answer is the same for all who ask about these queue instances."""
+        if (key := (room.__name__, resource, *[instance.id for instance in instances])) not in self.cluster.use_memo:
+            self.cluster.use_memo[key] = self._supply(instances, resource, room)
+        found: Supply = self.cluster.use_memo[key]
         return found
 
-    def _supply(self, seats: Sequence[Seat], resource: str, room: Room) -> Supply:
-        def least(seat: Seat, scope: Scope) -> float:
+    def _supply(self, instances: Sequence[QueueInstance], resource: str, room: Room) -> Supply:
+        def least(instance: QueueInstance, scope: Scope) -> float:
             found = math.inf
-            for pool, _, _ in seat.draws:
+            for pool, _, _ in instance.consumptions:
                 if pool.scope == scope and pool.resource == resource and pool.cause is None:
                     found = min(found, room(pool))
             return max(found, 0)
 
-        shared = least(seats[0], Scope.CLUSTER) if seats else 0
+        shared = least(instances[0], Scope.CLUSTER) if instances else 0
         nodes = [
-            min(sum(least(seat, Scope.SEAT) for seat in node), least(node[0], Scope.NODE), shared)
-            for node in by_node(seats)
+            min(sum(least(instance, Scope.INSTANCE) for instance in node), least(node[0], Scope.NODE), shared)
+            for node in by_node(instances)
         ]
         return Supply(min(sum(nodes), shared), max(nodes, default=0), sum(amount > SLACK for amount in nodes))
 

@@ -17,9 +17,9 @@ from ..limits import commands
 from ..limits.cell import parts_of
 from ..limits.cluster import SimulatedCell
 from ..limits.policy import GridEnginePolicy, scoped_requests
-from ..limits.wants import RESOURCE, SLOT_RANGE, Want
+from ..limits.wants import RESOURCE, SLOT_RANGE, JobRequest
 from . import suggestions
-from .candidates import Hall
+from .candidates import Candidates
 from .simulation import simulate
 
 # In queue instances that one simulation has to look at for those ahead.
@@ -28,7 +28,7 @@ SUBMIT_AGAIN = "The server JSV lets nobody change that in a waiting job, so subm
 
 
 @dataclass
-class GridEngineFixSearch(FixSearch[Hall]):
+class GridEngineFixSearch(FixSearch[Candidates]):
     cluster: SimulatedCell
     policy: GridEnginePolicy
     # Part of every plan while the line is too long to play: the priority that puts the job at its head.
@@ -44,8 +44,8 @@ class GridEngineFixSearch(FixSearch[Hall]):
 
     def plans(self) -> Iterator[Plan | None]:
         shapes = {self.cluster.shape(app) for app in self._contenders(self.cluster)}
-        jump, seats = self.policy.precedence(self.app), self._candidates(self.cluster).seating.seats
-        if not jump.steps or (len(shapes) - 1) * len(seats) <= LONG_LINE:
+        jump, instances = self.policy.precedence(self.app), self._candidates(self.cluster).requirements.instances
+        if not jump.steps or (len(shapes) - 1) * len(instances) <= LONG_LINE:
             yield from super().plans()
             return
         self._always, found = (jump.utmost,), []
@@ -55,7 +55,7 @@ class GridEngineFixSearch(FixSearch[Hall]):
         self._always = ()
         yield from filter(self.starts, found)
 
-    def play(self, plan: Plan) -> Hall | None:
+    def play(self, plan: Plan) -> Candidates | None:
         plan, id_ = plan.adding(*self._always), self.app.id
         request = self.cluster.pending[id_][0]
         requests = {id_: (replace(request, terms={**request.terms, **plan.terms}),)} if plan.terms else {}
@@ -63,13 +63,13 @@ class GridEngineFixSearch(FixSearch[Hall]):
         simulate(cluster, self.policy, self.budget, self._contenders(cluster), until_started=id_)
         return None if cluster.has_started(id_) else self._candidates(cluster)
 
-    def adjustments(self, stopped: Hall) -> Iterable[Adjustment]:
-        self.budget.spend(8 * len(stopped.seating.seats))
+    def adjustments(self, stopped: Candidates) -> Iterable[Adjustment]:
+        self.budget.spend(8 * len(stopped.requirements.instances))
         always = {adjustment.title for adjustment, _ in self._always}
         return [adjustment for adjustment in suggestions.adjustments(stopped) if adjustment.title not in always]
 
-    def holders(self, stopped: Hall) -> list[str]:
-        self.budget.spend(4 * len(stopped.seating.seats))
+    def holders(self, stopped: Candidates) -> list[str]:
+        self.budget.spend(4 * len(stopped.requirements.instances))
         return [id_ for id_ in suggestions.holders(stopped) if self.cluster.named(id_)]
 
     def as_fix(self, plan: Plan) -> Fix:
@@ -88,8 +88,8 @@ class GridEngineFixSearch(FixSearch[Hall]):
             fix = replace(fix, summary=f"{fix.summary} That may not be enough, given {scoped}.", changes=())
         return fix
 
-    def _candidates(self, cluster: SimulatedCell) -> Hall:
-        return Hall(cluster, self.policy, self.app, cluster.pending[self.app.id][0])
+    def _candidates(self, cluster: SimulatedCell) -> Candidates:
+        return Candidates(cluster, self.policy, self.app, cluster.pending[self.app.id][0])
 
     def _contenders(self, cluster: SimulatedCell) -> list[Application]:
         """Slots are given out in one strict order, so those behind cannot get in the way."""
@@ -106,7 +106,7 @@ class GridEngineFixSearch(FixSearch[Hall]):
         if of_request and name.startswith(RESOURCE):
             resource = cell.complex(name.removeprefix(RESOURCE))
             if cell.shown_as.get(resource.name) == MEMORY:
-                want = Want(self.app.user, {**self.app.requests[0].terms, name: value})
+                want = JobRequest(self.app.user, {**self.app.requests[0].terms, name: value})
                 return {"request": {MEMORY: want.size(cell, want.slots)[MEMORY], resource.name: value}}
             in_seconds = {RUNTIME: resource.amount(value)} if resource.name == "h_rt" else {}
             return {"request": {**in_seconds, resource.name: value}}

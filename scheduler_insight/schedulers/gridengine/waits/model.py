@@ -19,12 +19,12 @@ from scheduler_insight.explain.shapes import ShapeModel
 from ..limits import typed
 from ..limits.cluster import SimulatedCell
 from ..limits.policy import GridEnginePolicy
-from ..limits.triable import Triable
-from ..limits.wants import Want
+from ..limits.triable import TriableSettings
+from ..limits.wants import JobRequest
 from . import obstacles, sentences, troubles
-from .candidates import Hall
+from .candidates import Candidates
 from .fixes import GridEngineFixSearch
-from .obstacles import Hindrance
+from .obstacles import ObstacleGroup
 from .simulation import simulate
 
 NEXT_STEPS = {
@@ -41,13 +41,13 @@ def wait_model(snapshot: Snapshot) -> "GridEngineWaits":
     return GridEngineWaits(SimulatedCell(snapshot), GridEnginePolicy(snapshot))
 
 
-class GridEngineWaits(ShapeModel[Hindrance]):
+class GridEngineWaits(ShapeModel[ObstacleGroup]):
     cluster: SimulatedCell
 
     def __init__(self, cluster: SimulatedCell, policy: GridEnginePolicy) -> None:
         super().__init__(cluster)
         self.policy = policy
-        self._described: dict[Hindrance, Blocker] = {}
+        self._described: dict[ObstacleGroup, Blocker] = {}
 
     def simulator(self) -> "GridEngineSimulator":
         return GridEngineSimulator(self)
@@ -66,20 +66,20 @@ class GridEngineWaits(ShapeModel[Hindrance]):
             evidence=(Evidence("diagnostics", said),) if said else (),
         )
 
-    def of_shape(self, app: Application) -> Sequence[Hindrance]:
-        return obstacles.hindrances(self._candidates(app))
+    def of_shape(self, app: Application) -> Sequence[ObstacleGroup]:
+        return obstacles.obstacle_groups(self._candidates(app))
 
-    def of_place_in_line(self, app: Application) -> Hindrance | None:
+    def of_place_in_line(self, app: Application) -> ObstacleGroup | None:
         return obstacles.booked(self._candidates(app))
 
-    def describe(self, app: Application, obstacle: Hindrance) -> Blocker:
+    def describe(self, app: Application, obstacle: ObstacleGroup) -> Blocker:
         if obstacle not in self._described:
             self._described[obstacle] = sentences.describe(obstacle)
         request, next_step = self.cluster.pending[app.id][0], NEXT_STEPS.get(obstacle.cause, "")
         return replace(self._described[obstacle], request=request, next_step=next_step)
 
-    def gauges(self, app: Application, binding: Hindrance) -> tuple[Gauge, ...]:
-        return sentences.gauges(binding, self._candidates(app).seating.own)
+    def gauges(self, app: Application, binding: ObstacleGroup) -> tuple[Gauge, ...]:
+        return sentences.gauges(binding, self._candidates(app).requirements.own)
 
     def funnel(self, app: Application) -> tuple[FunnelStep, ...]:
         return self._candidates(app).remembered(obstacles.funnel)
@@ -96,16 +96,29 @@ class GridEngineWaits(ShapeModel[Hindrance]):
 
     def limits_of(self, user: str) -> Sequence[Gauge]:
         request = self.policy.request_from("", {}, "")
-        hall = Hall(self.cluster, self.policy, self.cluster.newcomer("", user, request), request)
-        draws = {d.pool: d for seat in hall.without(Cause.ACCESS_DENIED) for d in seat.draws if d.pool.cause}
+        candidates = Candidates(self.cluster, self.policy, self.cluster.newcomer("", user, request), request)
+        consumptions = {
+            d.pool: d
+            for instance in candidates.without(Cause.ACCESS_DENIED)
+            for d in instance.consumptions
+            if d.pool.cause
+        }
         found = []
-        for pool, draw in draws.items():
-            title, cap, used = " ".join(filter(None, [pool.title, pool.purpose])), hall.cap(pool), hall.used(pool)
-            found.append(Gauge(title, pool.unit, cap, used, draw.amount, used + draw.amount > cap, "", pool.setting))
+        for pool, consumption in consumptions.items():
+            title, cap, used = (
+                " ".join(filter(None, [pool.title, pool.purpose])),
+                candidates.cap(pool),
+                candidates.used(pool),
+            )
+            found.append(
+                Gauge(
+                    title, pool.unit, cap, used, consumption.amount, used + consumption.amount > cap, "", pool.setting
+                )
+            )
         return found
 
-    def _candidates(self, app: Application) -> Hall:
-        return Hall(self.cluster, self.policy, app, self.cluster.pending[app.id][0])
+    def _candidates(self, app: Application) -> Candidates:
+        return Candidates(self.cluster, self.policy, app, self.cluster.pending[app.id][0])
 
 
 def _agree(said: Facts, ours: Facts) -> bool:
@@ -153,12 +166,12 @@ class GridEngineSimulator(Simulator[SimulatedCell]):
 
     def submit(self, cluster: SimulatedCell, app: Application) -> Application | Verdict:
         """A request of any size is accepted, and waits."""
-        cell, want = self._cell.showing(cluster.changes.settings), Want(app.user, app.requests[0].terms)
+        cell, want = self._cell.showing(cluster.changes.settings), JobRequest(app.user, app.requests[0].terms)
         rejection = typed.rejection(cell, want, list(cluster.applications.values()))
         return rejection.verdict(app.queue) if rejection else app
 
     def settings_to_try(self) -> list[Setting]:
-        return Triable(self._cell, self.cluster).listed()
+        return TriableSettings(self._cell, self.cluster).listed()
 
     def refusals(self, settings: Mapping[str, str]) -> list[str]:
-        return list(Triable(self._cell, self.cluster).refusals(settings))
+        return list(TriableSettings(self._cell, self.cluster).refusals(settings))

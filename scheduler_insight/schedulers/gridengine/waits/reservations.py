@@ -11,9 +11,9 @@ from scheduler_insight.domain import resources
 from scheduler_insight.domain.resources import JOBS, Resources
 
 from ..limits.cluster import SimulatedCell
-from ..limits.instances import Pool, Room, Seated, fit
+from ..limits.instances import Allocation, Pool, Room, fit
 from ..limits.policy import GridEnginePolicy
-from .candidates import Hall
+from .candidates import Candidates
 
 
 class Booked(NamedTuple):
@@ -21,101 +21,111 @@ class Booked(NamedTuple):
 
     starts: float
     ends: float
-    draws: Mapping[str, Resources]
+    consumptions: Mapping[str, Resources]
     title: str
     application: str = ""
 
 
-def seat(hall: Hall) -> Seated | None:
+def allocate(candidates: Candidates) -> Allocation | None:
     """What the request would be given now: the most units that there is room for."""
-    seating = hall.seating
-    if hall.gates or not fit(seating, seating.open_nodes, hall.free):
+    requirements = candidates.requirements
+    if candidates.job_exclusions or not fit(requirements, requirements.open_nodes, candidates.free):
         return None
-    room = room_from(hall, 0, ahead_of(hall))
+    room = room_from(candidates, 0, ahead_of(candidates))
     return next(
-        filter(None, (fit(seating, seating.open_nodes, room, units) for units in reversed(seating.sizes))), None
+        filter(
+            None, (fit(requirements, requirements.open_nodes, room, units) for units in reversed(requirements.sizes))
+        ),
+        None,
     )
 
 
-def ahead_of(hall: Hall) -> list[Booked]:
-    board, policy = hall.board, hall.policy
-    rank = policy.rank(board, hall.app)
+def ahead_of(candidates: Candidates) -> list[Booked]:
+    cluster, policy = candidates.cluster, candidates.policy
+    rank = policy.rank(cluster, candidates.app)
     return [
         booked
-        for booked in _bookings(board, policy)
-        if not booked.application or policy.rank(board, board.applications[booked.application]) < rank
+        for booked in _bookings(cluster, policy)
+        if not booked.application or policy.rank(cluster, cluster.applications[booked.application]) < rank
     ]
 
 
-def room_from(hall: Hall, start: float, bookings: Sequence[Booked]) -> Room:
+def room_from(candidates: Candidates, start: float, bookings: Sequence[Booked]) -> Room:
     """The least that is free of each pool for as long as the request would run."""
     if not (start or bookings):
-        return hall.free
-    moments = {start, *(b.starts for b in bookings if start < b.starts < start + hall.seating.duration_s)}
-    states = [(_released(hall.board, at), [b.draws for b in bookings if b.starts <= at < b.ends]) for at in moments]
+        return candidates.free
+    moments = {start, *(b.starts for b in bookings if start < b.starts < start + candidates.requirements.duration_s)}
+    states = [
+        (_released(candidates.cluster, at), [b.consumptions for b in bookings if b.starts <= at < b.ends])
+        for at in moments
+    ]
 
     def room(pool: Pool) -> float:
-        def amount(draws: Mapping[str, Resources]) -> float:
-            return draws.get(pool.key, {}).get(pool.unit, 0)
+        def amount(consumptions: Mapping[str, Resources]) -> float:
+            return consumptions.get(pool.key, {}).get(pool.unit, 0)
 
         if pool.unit == JOBS:
-            return hall.free(pool)
-        return hall.free(pool) + min(amount(released) - sum(map(amount, booked)) for released, booked in states)
+            return candidates.free(pool)
+        return candidates.free(pool) + min(amount(released) - sum(map(amount, booked)) for released, booked in states)
 
     return room
 
 
-def _bookings(board: SimulatedCell, policy: GridEnginePolicy) -> list[Booked]:
-    if (key := ("bookings", len(board.seated))) not in board.memo:
+def _bookings(cluster: SimulatedCell, policy: GridEnginePolicy) -> list[Booked]:
+    if (key := ("bookings", len(cluster.allocated))) not in cluster.memo:
         bookings = [
-            Booked(_seconds(board, b.starts), _seconds(board, b.ends), b.draws, b.title)
-            for b in board.snapshot.bookings
+            Booked(_seconds(cluster, b.starts), _seconds(cluster, b.ends), b.consumptions, b.title)
+            for b in cluster.snapshot.bookings
         ]
-        for app in policy.bookers(board):
-            bookings += filter(None, [_earliest(Hall(board, policy, app, board.pending[app.id][0]), bookings)])
-        board.memo[key] = bookings
-    found: list[Booked] = board.memo[key]
+        for app in policy.bookers(cluster):
+            bookings += filter(
+                None, [_earliest(Candidates(cluster, policy, app, cluster.pending[app.id][0]), bookings)]
+            )
+        cluster.memo[key] = bookings
+    found: list[Booked] = cluster.memo[key]
     return found
 
 
-def _earliest(hall: Hall, before: Sequence[Booked]) -> Booked | None:
+def _earliest(candidates: Candidates, before: Sequence[Booked]) -> Booked | None:
     """Nothing is booked behind work that has no end."""
-    seating, app = hall.seating, hall.app
+    requirements, app = candidates.requirements, candidates.app
 
-    def seated(at: float) -> Seated | None:
-        return fit(seating, seating.open_nodes, room_from(hall, at, before))
+    def allocated(at: float) -> Allocation | None:
+        return fit(requirements, requirements.open_nodes, room_from(candidates, at, before))
 
-    if hall.gates:
+    if candidates.job_exclusions:
         return None
-    moments = sorted({0, *(end for end, _ in _tenures(hall.board)), *(b.ends for b in before)} - {math.inf})
+    moments = sorted({0, *(end for end, _ in _tenures(candidates.cluster)), *(b.ends for b in before)} - {math.inf})
     # A job can fit, then run into a later booking, then fit again. Room only grows while it meets no further booking.
-    for _, group in groupby(moments, lambda at: sum(b.starts < at + seating.duration_s for b in before)):
+    for _, group in groupby(moments, lambda at: sum(b.starts < at + requirements.duration_s for b in before)):
         starts = list(group)
-        if seated(starts[-1]):
-            at = starts[bisect_left(starts, True, hi=len(starts) - 1, key=lambda at: seated(at) is not None)]
-            if found := seated(at):
-                return Booked(at, at + seating.duration_s, found.draws, f"{app.name or app.id} ({app.user})", app.id)
+        if allocated(starts[-1]):
+            at = starts[bisect_left(starts, True, hi=len(starts) - 1, key=lambda at: allocated(at) is not None)]
+            if found := allocated(at):
+                return Booked(
+                    at, at + requirements.duration_s, found.consumptions, f"{app.name or app.id} ({app.user})", app.id
+                )
     return None
 
 
-def _tenures(board: SimulatedCell) -> list[tuple[float, Mapping[str, Resources]]]:
-    ended = {app.id for id_ in board.changes.end for app in board.named(id_)}
-    running = (app for app in board.applications.values() if app.draws and app.id not in ended)
+def _tenures(cluster: SimulatedCell) -> list[tuple[float, Mapping[str, Resources]]]:
+    ended = {app.id for id_ in cluster.changes.end for app in cluster.named(id_)}
+    running = (app for app in cluster.applications.values() if app.consumptions and app.id not in ended)
     # One that is overdue still holds its room now.
-    listed = [(max(_seconds(board, app.due), 1), app.draws) for app in running]
-    return [*listed, *((seated.duration_s, seated.draws) for seated in board.seated)]
+    listed = [(max(_seconds(cluster, app.due), 1), app.consumptions) for app in running]
+    return [*listed, *((allocated.duration_s, allocated.consumptions) for allocated in cluster.allocated)]
 
 
-def _released(board: SimulatedCell, at: float) -> Mapping[str, Resources]:
-    if (key := ("released", at, len(board.seated))) not in board.memo:
+def _released(cluster: SimulatedCell, at: float) -> Mapping[str, Resources]:
+    if (key := ("released", at, len(cluster.allocated))) not in cluster.memo:
         released: dict[str, Resources] = {}
-        for end, draws in _tenures(board) if at else ():
-            for pool, amount in draws.items() if end <= at else ():
+        for end, consumptions in _tenures(cluster) if at else ():
+            for pool, amount in consumptions.items() if end <= at else ():
                 released[pool] = resources.add(released.get(pool, {}), amount)
-        board.memo[key] = released
-    found: Mapping[str, Resources] = board.memo[key]
+        cluster.memo[key] = released
+    found: Mapping[str, Resources] = cluster.memo[key]
     return found
 
 
-def _seconds(board: SimulatedCell, moment: datetime | None) -> float:
-    return (moment - board.snapshot.at).total_seconds() if moment else math.inf
+def _seconds(cluster: SimulatedCell, moment: datetime | None) -> float:
+    return (moment - cluster.snapshot.at).total_seconds() if moment else math.inf

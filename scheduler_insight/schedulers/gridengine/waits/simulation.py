@@ -9,8 +9,8 @@ from scheduler_insight.explain.budget import SearchBudget
 
 from ..limits.cluster import SimulatedCell
 from ..limits.policy import GridEnginePolicy
-from .candidates import Hall
-from .reservations import seat
+from .candidates import Candidates
+from .reservations import allocate
 
 
 def simulate(
@@ -34,12 +34,12 @@ def simulate(
                 return
             if (shape := cluster.shape(app := line.pop(0))) in refused:
                 continue
-            hall = Hall(cluster, policy, app, request := cluster.pending[app.id][0])
-            budget.spend(20 + (0 if hall.gates else len(hall.seating.seats)))
-            if not (seated := seat(hall)):
+            candidates = Candidates(cluster, policy, app, request := cluster.pending[app.id][0])
+            budget.spend(20 + (0 if candidates.job_exclusions else len(candidates.requirements.instances)))
+            if not (allocated := allocate(candidates)):
                 refused.add(shape)
                 continue
-            cluster.start(app, request, seated)
+            cluster.start(app, request, allocated)
             started = True
             if cluster.pending[app.id]:
                 insort(line, app, key=rank)

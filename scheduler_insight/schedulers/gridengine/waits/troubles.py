@@ -25,34 +25,38 @@ NOT_ALTERABLE = (
 )
 
 
-class Trouble(Struct, frozen=True):
+class StateVerdict(Struct, frozen=True):
     verdict: Verdict
     holders: Mapping[str, Resources] = field(default_factory=dict)
 
 
-def trouble(snapshot: Snapshot, cell: Cell, app: Application, match: Match | None) -> Trouble | None:
+def trouble(snapshot: Snapshot, cell: Cell, app: Application, match: Match | None) -> StateVerdict | None:
     letters = app.scheduler_state
     if "E" in letters or ("t" in letters and match):
-        return Trouble(_in_error(cell, app, match))
+        return StateVerdict(_in_error(cell, app, match))
     if "reservation" in app.facts and app.state == State.WAITING and not app.requests:
         summary = f"It waits for room within advance reservation {app.facts['reservation']}, which cannot be seen."
-        return Trouble(Verdict(cause=Cause.AWAITING_RESOURCES, summary=summary, basis=Basis.UNKNOWN))
+        return StateVerdict(Verdict(cause=Cause.AWAITING_RESOURCES, summary=summary, basis=Basis.UNKNOWN))
     if not app.held:
         return None
     if "u" in str(app.facts.get("queue_state", "")):
-        return Trouble(_on_lost_host(app))
+        return StateVerdict(_on_lost_host(app))
     if "S" in letters:
         return _suspended_with_queue(snapshot, cell, app)
     if "s" in letters:
         fix = Fix("Resume it.", command=shlex.join(["qmod", "-usj", app.id]))
-        return Trouble(Verdict(cause=Cause.HELD, summary="It was suspended by hand.", fault=Fault.USER, fixes=(fix,)))
+        return StateVerdict(
+            Verdict(cause=Cause.HELD, summary="It was suspended by hand.", fault=Fault.USER, fixes=(fix,))
+        )
     if "T" in letters:
         summary = "It is suspended because its host is over a suspend threshold, and resumes when the load falls."
-        return Trouble(Verdict(cause=Cause.PREEMPTED, summary=summary, fault=Fault.CONTENTION))
+        return StateVerdict(Verdict(cause=Cause.PREEMPTED, summary=summary, fault=Fault.CONTENTION))
     if "t" in letters:
-        return Trouble(Verdict(cause=Cause.LAUNCHING, summary="It has its slots, and is being sent to its host."))
+        return StateVerdict(Verdict(cause=Cause.LAUNCHING, summary="It has its slots, and is being sent to its host."))
     again = f" This is its run {app.runs[-1].number}." if len(app.runs) > 1 else ""
-    return Trouble(Verdict(cause=Cause.NONE, summary="It is being deleted." if "d" in letters else f"It runs.{again}"))
+    return StateVerdict(
+        Verdict(cause=Cause.NONE, summary="It is being deleted." if "d" in letters else f"It runs.{again}")
+    )
 
 
 def _in_error(cell: Cell, app: Application, match: Match | None) -> Verdict:
@@ -101,7 +105,7 @@ def _on_lost_host(app: Application) -> Verdict:
     )
 
 
-def _suspended_with_queue(snapshot: Snapshot, cell: Cell, app: Application) -> Trouble:
+def _suspended_with_queue(snapshot: Snapshot, cell: Cell, app: Application) -> StateVerdict:
     def subordinates(instance: str) -> set[str]:
         listed = cell.of_queue(instance, "subordinate_list").replace("(", " ").replace(")", " ")
         return {item.partition("=")[0].partition(":")[0] for item in items(listed)}
@@ -117,11 +121,11 @@ def _suspended_with_queue(snapshot: Snapshot, cell: Cell, app: Application) -> T
         cause=Cause.PREEMPTED, summary=f"It is suspended with its queue, {app.queue}.", fault=Fault.CONTENTION
     )
     if not superior:
-        return Trouble(verdict)
+        return StateVerdict(verdict)
     queues = wording.listing(sorted({snapshot.applications[id_].queue for id_ in superior}))
     summary = f"It is suspended while {queues} is in use on its host, because {app.queue} is subordinate to it."
     fix = Fix("Wait for those jobs to end, or delete them.", command=shlex.join(["qdel", *sorted(superior)]))
     blocker = BlockerKey(Cause.PREEMPTED, (app.queue, *sorted(hosts)))
-    return Trouble(
+    return StateVerdict(
         replace(verdict, summary=summary, fixes=(fix,), blocker=blocker.id, blocker_group=blocker.group()), superior
     )

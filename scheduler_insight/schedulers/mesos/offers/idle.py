@@ -10,7 +10,7 @@ from scheduler_insight.domain.verdict import Fix, Verdict
 
 from .. import frameworks
 from ..notes import SAT_ON_AFTER, FrameworkNote
-from .room import LEAST, Room
+from .room import LEAST, RoleOffers
 
 REVIVE = Fix("If it has work to start, have it send REVIVE, or restart its scheduler.")
 AWAY = {
@@ -44,9 +44,9 @@ def suppressed(note: FrameworkNote) -> Verdict:
     )
 
 
-def unhindered(framework: str, room: Room) -> Verdict:
+def unhindered(framework: str, room: RoleOffers) -> Verdict:
     """It has no task, though an agent has room for its role."""
-    note, snapshot = room.market.notes.frameworks[framework], room.market.snapshot
+    note, snapshot = room.pool.notes.frameworks[framework], room.pool.snapshot
     best = max(room.offers, key=lambda offer: [offer[name] for name in LEAST])
     names = [*LEAST, *([GPUS] if "GPU_RESOURCES" in note.capabilities else [])]
     most = wording.amounts(best, names)
@@ -92,20 +92,20 @@ def unhindered(framework: str, room: Room) -> Verdict:
     )
 
 
-def _doubt(framework: str, room: Room) -> str:
+def _doubt(framework: str, room: RoleOffers) -> str:
     """Why its own choice cannot be blamed."""
-    market, note = room.market, room.market.notes.frameworks[framework]
+    pool, note = room.pool, room.pool.notes.frameworks[framework]
     # While offers go round, those that a single poll sees out are no hindrance.
-    if not market.room(framework, room.role, timedelta(milliseconds=note.just_offered)).offers:
+    if not pool.room(framework, room.role, timedelta(milliseconds=note.just_offered)).offers:
         return "That room is on offer to other frameworks, which have not had long to answer."
-    if not market.notes.quota_known:
+    if not pool.notes.quota_known:
         return "Quota could not be read, and may be what holds it back."
     if note.suppressed is None:
         return "The master does not say whether it suppresses or declines offers."
-    if market.notes.recovering and market.unmet:
+    if pool.notes.recovering and pool.unmet:
         return "A new master with quota makes no offers until most agents are back."
     if note.constrained:
         return "Its own offer constraints, which are not read, may rule that agent out."
-    if market.snapshot.settings.get("--whitelist", "*") != "*":
+    if pool.snapshot.settings.get("--whitelist", "*") != "*":
         return "The master's --whitelist, which cannot be read, may leave that agent out."
     return "" if note.counts.get("sent") else "It has not been made an offer yet."

@@ -23,50 +23,50 @@ class Calculator:
         self.steps = steps
         self.counted = tuple(steps)
 
-    def size(self, board: YarnCluster, partition: str | None, amounts: Resources) -> list[float]:
+    def size(self, cluster: YarnCluster, partition: str | None, amounts: Resources) -> list[float]:
         """Amounts compare by their largest share of the partition, or of the whole cluster, then by the next."""
         if len(self.counted) == 1:
-            whole = 1 if partition is None else board.total(partition).get(MEMORY) or 1
+            whole = 1 if partition is None else cluster.total(partition).get(MEMORY) or 1
             return [amounts.get(MEMORY, 0) / whole]
-        total = resources.total(board.totals.values()) if partition is None else board.total(partition)
+        total = resources.total(cluster.totals.values()) if partition is None else cluster.total(partition)
         return sorted((amounts.get(name, 0) / (total.get(name) or 1) for name in self.counted), reverse=True)
 
-    def pick(self, choose: Any, board: YarnCluster, partition: str, *options: Resources) -> Resources:
-        picked: Resources = choose(options, key=lambda amounts: self.size(board, partition, amounts))
+    def pick(self, choose: Any, cluster: YarnCluster, partition: str, *options: Resources) -> Resources:
+        picked: Resources = choose(options, key=lambda amounts: self.size(cluster, partition, amounts))
         return picked
 
     def rounded(self, amounts: Resources, direction: Any) -> Resources:
         nudge = ROUNDING if direction is math.floor else -ROUNDING
         return {name: direction(amounts.get(name, 0) / step + nudge) * step for name, step in self.steps.items()}
 
-    def headroom(self, board: YarnCluster, path: str, partition: str) -> Resources:
+    def headroom(self, cluster: YarnCluster, path: str, partition: str) -> Resources:
         """What a queue may still take before it, an ancestor or the partition is full."""
-        room: Resources | None = board.use_memo.get(key := ("headroom", path, partition))
+        room: Resources | None = cluster.use_memo.get(key := ("headroom", path, partition))
         if room is None:
             room = dict.fromkeys(self.counted, math.inf)
-            if lineage := board.lineage(path):
-                cap = self.rounded(shares.maximum(board, path, partition), math.floor)
-                own = resources.subtract(cap, board.used(Account(HELD, path, "", partition)))
-                room = resources.least(self.headroom(board, lineage[1], partition) if lineage[1:] else room, own)
-            board.use_memo[key] = room
+            if lineage := cluster.lineage(path):
+                cap = self.rounded(shares.maximum(cluster, path, partition), math.floor)
+                own = resources.subtract(cap, cluster.used(Account(HELD, path, "", partition)))
+                room = resources.least(self.headroom(cluster, lineage[1], partition) if lineage[1:] else room, own)
+            cluster.use_memo[key] = room
         return room
 
-    def exact_headroom(self, board: YarnCluster, path: str, partition: str) -> Resources:
+    def exact_headroom(self, cluster: YarnCluster, path: str, partition: str) -> Resources:
         """With the part of a step that no container can use. A blocked queue withholds that from its siblings too."""
-        room: Resources | None = board.use_memo.get(key := ("exact headroom", path, partition))
+        room: Resources | None = cluster.use_memo.get(key := ("exact headroom", path, partition))
         if room is None:
-            used, most = board.used(Account(HELD, path, "", partition)), shares.maximum(board, path, partition)
+            used, most = cluster.used(Account(HELD, path, "", partition)), shares.maximum(cluster, path, partition)
             cap: Resources = {name: most.get(name, 0) for name in self.counted}
-            for parent in board.lineage(path)[1:2]:
-                reach = resources.add(self.exact_headroom(board, parent, partition), used)
+            for parent in cluster.lineage(path)[1:2]:
+                reach = resources.add(self.exact_headroom(cluster, parent, partition), used)
                 cap = resources.least(cap, self.rounded(reach, math.floor))
-            room = board.use_memo[key] = {name: cap[name] - used.get(name, 0) for name in self.counted}
+            room = cluster.use_memo[key] = {name: cap[name] - used.get(name, 0) for name in self.counted}
         return room
 
 
-def queue_number(board: YarnCluster, path: str, name: str) -> float:
-    return number(queue_settings.value(board, path, name), DEFAULTS[name])
+def queue_number(cluster: YarnCluster, path: str, name: str) -> float:
+    return number(queue_settings.value(cluster, path, name), DEFAULTS[name])
 
 
-def user_weight(board: YarnCluster, path: str, user: str) -> float:
-    return number(queue_settings.value(board, path, f"user-settings.{user}.weight"), 1)
+def user_weight(cluster: YarnCluster, path: str, user: str) -> float:
+    return number(queue_settings.value(cluster, path, f"user-settings.{user}.weight"), 1)

@@ -19,7 +19,7 @@ from .calculator import Calculator
 from .cluster import YarnCluster
 from .common import YarnPolicy
 from .forms import WHOLE_NUMBER, check_resources, quoted
-from .limit import Kept, Limit, Move
+from .limit import KeptRoom, Limit, Move
 from .lines import fullness_from_root, kept_by_blocked_line, kept_by_reservations, place_in_line
 from .masters import master_shares
 from .maxima import maxima
@@ -42,13 +42,13 @@ class CapacityPolicy(YarnPolicy):
             self.counted = self.every_resource
         self._calc = Calculator({name: self.step(name) for name in self.counted})
 
-    def limits(self, board: YarnCluster, application: Application, request: Request) -> list[Limit]:
+    def limits(self, cluster: YarnCluster, application: Application, request: Request) -> list[Limit]:
         if application.queue not in self.snapshot.queues:
             return []
-        found = list(self.running_caps(board, application))
-        if request.master and application.id not in board.activated:
-            found += master_shares(self._calc, board, application, request)
-        of_queues = list(maxima(self._calc, board, application, request))
+        found = list(self.running_caps(cluster, application))
+        if request.master and application.id not in cluster.activated:
+            found += master_shares(self._calc, cluster, application, request)
+        of_queues = list(maxima(self._calc, cluster, application, request))
         # A queue at its maximum is refused before its users are looked at; one that is nearly there, after.
         reached = [
             limit
@@ -56,25 +56,25 @@ class CapacityPolicy(YarnPolicy):
             if limit.short and not resources.fits(self._calc.steps, resources.subtract(limit.cap, limit.used))
         ]
         nearly = [limit for limit in of_queues if limit not in reached]
-        return [*found, *reached, user_limit(self._calc, board, application, request), *nearly]
+        return [*found, *reached, user_limit(self._calc, cluster, application, request), *nearly]
 
-    def kept(self, board: YarnCluster, application: Application, request: Request) -> Kept | None:
-        if application.queue not in self.snapshot.queues or application.id in board.reserved:
+    def kept(self, cluster: YarnCluster, application: Application, request: Request) -> KeptRoom | None:
+        if application.queue not in self.snapshot.queues or application.id in cluster.reserved:
             return None
-        return kept_by_reservations(self._calc, board, application, request) or kept_by_blocked_line(
-            self._calc, board, application, request
+        return kept_by_reservations(self._calc, cluster, application, request) or kept_by_blocked_line(
+            self._calc, cluster, application, request
         )
 
-    def adjustments(self, board: YarnCluster, limit: Limit, application: Application) -> list[Adjustment]:
-        return capacity_fixes.adjustments(board, limit, application, self._calc.steps) or super().adjustments(
-            board, limit, application
+    def adjustments(self, cluster: YarnCluster, limit: Limit, application: Application) -> list[Adjustment]:
+        return capacity_fixes.adjustments(cluster, limit, application, self._calc.steps) or super().adjustments(
+            cluster, limit, application
         )
 
-    def rank(self, board: YarnCluster, application: Application) -> tuple[Any, ...]:
+    def rank(self, cluster: YarnCluster, application: Application) -> tuple[Any, ...]:
         """The queue that has used least of its guarantee goes first, at each level."""
-        partition = board.pending[application.id][0].partition
-        branch = fullness_from_root(self._calc, board, application.queue, partition)
-        return application.id not in board.reserved, branch, place_in_line(board, application)
+        partition = cluster.pending[application.id][0].partition
+        branch = fullness_from_root(self._calc, cluster, application.queue, partition)
+        return application.id not in cluster.reserved, branch, place_in_line(cluster, application)
 
     def move(self, host: str, partition: str) -> Move | None:
         if how := LABEL_PROVIDERS.get(self.snapshot.settings.get(names.LABEL_SOURCE, "").strip()):
@@ -83,15 +83,15 @@ class CapacityPolicy(YarnPolicy):
             return Move()
         return Move(shlex.join(["yarn", "rmadmin", "-replaceLabelsOnNode", f"{host}={partition}"]))
 
-    def rejection(self, board: YarnCluster, application: Application) -> Rejection | None:
-        return capacity_rejections.rejection(board, application)
+    def rejection(self, cluster: YarnCluster, application: Application) -> Rejection | None:
+        return capacity_rejections.rejection(cluster, application)
 
-    def running_cap_key(self, board: YarnCluster, path: str) -> str:
-        return queue_settings.key(board, path, names.PARALLEL_APPS)
+    def running_cap_key(self, cluster: YarnCluster, path: str) -> str:
+        return queue_settings.key(cluster, path, names.PARALLEL_APPS)
 
-    def cluster_request_caps(self, board: YarnCluster) -> Resources:
+    def cluster_request_caps(self, cluster: YarnCluster) -> Resources:
         tried = {
-            name: number(value) for name, key in names.MAXIMUM.items() if (value := board.changes.settings.get(key))
+            name: number(value) for name, key in names.MAXIMUM.items() if (value := cluster.changes.settings.get(key))
         }
         return {**self._seen_request_caps, **tried}
 
@@ -105,22 +105,22 @@ class CapacityPolicy(YarnPolicy):
                 found[name] = most
         return found
 
-    def queue_request_caps(self, board: YarnCluster, path: str) -> list[tuple[Resources, str]]:
-        others = names.read_amounts(queue_settings.seen(board, path, names.QUEUE_MAXIMA) or "")
-        caps = [(others, queue_settings.key(board, path, names.QUEUE_MAXIMA))]
+    def queue_request_caps(self, cluster: YarnCluster, path: str) -> list[tuple[Resources, str]]:
+        others = names.read_amounts(queue_settings.seen(cluster, path, names.QUEUE_MAXIMA) or "")
+        caps = [(others, queue_settings.key(cluster, path, names.QUEUE_MAXIMA))]
         for resource, name in names.QUEUE_MAXIMUM.items():
-            value = queue_settings.value(board, path, name)
+            value = queue_settings.value(cluster, path, name)
             # A queue without a value of its own reports the cluster's.
             inherited = number(value) == self._seen_request_caps.get(resource)
-            if value and (not inherited or queue_settings.changed(board, path, name)):
-                caps.append(({resource: number(value)}, queue_settings.key(board, path, name)))
+            if value and (not inherited or queue_settings.changed(cluster, path, name)):
+                caps.append(({resource: number(value)}, queue_settings.key(cluster, path, name)))
         return caps
 
-    def own_settings(self, board: YarnCluster) -> Iterable[Setting]:
+    def own_settings(self, cluster: YarnCluster) -> Iterable[Setting]:
         of_users = (names.user_cap_key("capacity", user) for user in self.users)
         return [
-            *capacity_forms.listing(board, self._partitions),
-            *(Setting(name, board.setting(name) or "", WHOLE_NUMBER.words) for name in of_users),
+            *capacity_forms.listing(cluster, self._partitions),
+            *(Setting(name, cluster.setting(name) or "", WHOLE_NUMBER.words) for name in of_users),
         ]
 
     def check_alone(self, changed: YarnCluster, name: str, value: str) -> None:

@@ -37,10 +37,10 @@ def refusals(
     return list(dict.fromkeys(sentence for breach, sentence in after.items() if breach not in before))
 
 
-def highest_user_weight(board: YarnCluster, path: str, also: Iterable[str] = ()) -> float:
+def highest_user_weight(cluster: YarnCluster, path: str, also: Iterable[str] = ()) -> float:
     """`also` has names of weight settings, for users who have nothing in the queue."""
-    of_users = (f"user-settings.{user}.weight" for user in board.snapshot.queues[path].users)
-    return max([1, *(number(queue_settings.value(board, path, name), 1) for name in (*of_users, *also))])
+    of_users = (f"user-settings.{user}.weight" for user in cluster.snapshot.queues[path].users)
+    return max([1, *(number(queue_settings.value(cluster, path, name), 1) for name in (*of_users, *also))])
 
 
 def _mode(value: str | None) -> str:
@@ -54,13 +54,13 @@ def _on(partition: str) -> str:
 
 
 class _Rules:
-    def __init__(self, board: YarnCluster, calc: Calculator, children: Children, partitions: Sequence[str]) -> None:
-        self._board = board
+    def __init__(self, cluster: YarnCluster, calc: Calculator, children: Children, partitions: Sequence[str]) -> None:
+        self._cluster = cluster
         self._calc = calc
-        self._queues = board.snapshot.queues
+        self._queues = cluster.snapshot.queues
         self._children = children
         self._partitions = partitions
-        self._may_mix = board.setting(LEGACY_MODE) == "false"
+        self._may_mix = cluster.setting(LEGACY_MODE) == "false"
 
     def broken_around(self, targets: Sequence[Target]) -> Iterator[Breach]:
         touched = [(queue, target) for target in targets for queue in target.queues]
@@ -135,7 +135,7 @@ class _Rules:
                 names.read_amounts(maximum),
                 self._value(self._queues[queue.parent], names.MAXIMUM_SHARE, partition),
             )
-            inherited = maximum == queue_settings.seen(self._board, queue.parent, names.MAXIMUM_SHARE, partition)
+            inherited = maximum == queue_settings.seen(self._cluster, queue.parent, names.MAXIMUM_SHARE, partition)
             if self._exceeds(names.read_amounts(capacity), amounts):
                 yield (
                     ("below capacity", path, partition),
@@ -157,15 +157,15 @@ class _Rules:
                 yield ("below capacity", path, partition), sentence
 
     def _labels_beyond_parents(self, queue: Queue) -> Iterator[Breach]:
-        own, allowed = (queue_settings.labels(self._board, path) for path in (queue.path, queue.parent))
+        own, allowed = (queue_settings.labels(self._cluster, path) for path in (queue.path, queue.parent))
         if own and allowed and EVERY_PARTITION not in allowed and (beyond := sorted(set(own) - set(allowed))):
             sentence = f"{queue.path} may not use {wording.listing(beyond)} unless {queue.parent} may; change both."
             yield ("labels", queue.path), sentence
 
     def _heavy_user(self, path: str, also: Sequence[str]) -> Iterator[Breach]:
         weight, percent = (
-            highest_user_weight(self._board, path, also),
-            queue_number(self._board, path, names.USER_PERCENT),
+            highest_user_weight(self._cluster, path, also),
+            queue_number(self._cluster, path, names.USER_PERCENT),
         )
         if weight * percent > 100:
             sentence = (
@@ -176,12 +176,14 @@ class _Rules:
 
     def _percents_of_partition(self, path: str, partition: str) -> tuple[float, float]:
         guaranteed = most = 100.0
-        for level in self._board.lineage(path)[:-1]:
+        for level in self._cluster.lineage(path)[:-1]:
             capacity, maximum = (
                 self._value(self._queues[level], n, partition) for n in (names.SHARE, names.MAXIMUM_SHARE)
             )
             weighted = _mode(capacity) == WEIGHTS
-            guaranteed *= (shares.weight_percent(self._board, level, partition) if weighted else number(capacity)) / 100
+            guaranteed *= (
+                shares.weight_percent(self._cluster, level, partition) if weighted else number(capacity)
+            ) / 100
             most *= 1 if maximum == "-1" else number(maximum, 100) / 100
         return guaranteed, most
 
@@ -194,7 +196,7 @@ class _Rules:
         return {_mode(self._value(q, names.SHARE, partition)) for q in queues for partition in self._partitions} - {""}
 
     def _value(self, queue: Queue, name: str, partition: str = "") -> str:
-        return queue_settings.value(self._board, queue.path, name, partition) or ""
+        return queue_settings.value(self._cluster, queue.path, name, partition) or ""
 
     def _exceeds(self, amounts: Resources, most: Resources) -> bool:
-        return self._calc.size(self._board, None, amounts) > self._calc.size(self._board, None, most)
+        return self._calc.size(self._cluster, None, amounts) > self._calc.size(self._cluster, None, most)

@@ -18,99 +18,101 @@ from .common import above, ladder, more_applications, needed_more_of, raising, w
 from .limit import Limit
 from .queue_settings import key, value
 
-MOST_USER_FACTOR = 100
+MAX_USER_FACTOR = 100
 
 
-def adjustments(board: YarnCluster, limit: Limit, app: Application, steps: Mapping[str, float]) -> list[Adjustment]:
+def adjustments(cluster: YarnCluster, limit: Limit, app: Application, steps: Mapping[str, float]) -> list[Adjustment]:
     path, partition = limit.account.queue, limit.account.partition
     if limit.cause == Cause.QUEUE_LIMIT:
-        return [_maximum(board, limit, app, steps)]
+        return [_maximum(cluster, limit, app, steps)]
     if limit.cause == Cause.USER_LIMIT:
-        factor, percent = _of_users(board, path)
-        if number(value(board, path, names.USER_FACTOR), 1) == -1:
+        factor, percent = _of_users(cluster, path)
+        if number(value(cluster, path, names.USER_FACTOR), 1) == -1:
             return [percent]
         return [factor, percent] if limit.setting.endswith(names.USER_FACTOR) else [percent, factor]
     if limit.cause == Cause.AM_LIMIT:
-        current = number(value(board, path, names.AM_PERCENT, partition) or value(board, path, names.AM_PERCENT), 0.1)
-        share = _adjustment(board, path, "AM share", names.AM_PERCENT, above(current, 1, 0.01), partition)
-        return [*_of_users(board, path), share] if limit.account.user else [share]
+        current = number(
+            value(cluster, path, names.AM_PERCENT, partition) or value(cluster, path, names.AM_PERCENT), 0.1
+        )
+        share = _adjustment(cluster, path, "AM share", names.AM_PERCENT, above(current, 1, 0.01), partition)
+        return [*_of_users(cluster, path), share] if limit.account.user else [share]
     if (
         limit.cause == Cause.APP_COUNT_LIMIT
         and path
-        and queue_settings.template_of(board.snapshot.queues[path], names.PARALLEL_APPS)
+        and queue_settings.template_of(cluster.snapshot.queues[path], names.PARALLEL_APPS)
     ):
         return [
             _adjustment(
-                board, path, "cap on running applications", names.PARALLEL_APPS, more_applications(board, limit)
+                cluster, path, "cap on running applications", names.PARALLEL_APPS, more_applications(cluster, limit)
             )
         ]
     return []
 
 
 def _adjustment(
-    board: YarnCluster, path: str, what: str, name: str, values: Iterable[float | str], partition: str = ""
+    cluster: YarnCluster, path: str, what: str, name: str, values: Iterable[float | str], partition: str = ""
 ) -> Adjustment:
-    queue, title = board.snapshot.queues[path], f"{path}'s {what}"
+    queue, title = cluster.snapshot.queues[path], f"{path}'s {what}"
     if template := queue_settings.template_of(queue, name, partition):
         title = f"the {what} of {path} and its siblings, in {queue.parent}'s {template},"
-    setting, current = key(board, path, name, partition), value(board, path, name, partition)
+    setting, current = key(cluster, path, name, partition), value(cluster, path, name, partition)
     return ladder(queue.parent if template else path, title, setting, current, values)
 
 
-def _of_users(board: YarnCluster, path: str) -> list[Adjustment]:
+def _of_users(cluster: YarnCluster, path: str) -> list[Adjustment]:
     factor, percent = (
-        number(value(board, path, names.USER_FACTOR), 1),
-        number(value(board, path, names.USER_PERCENT), 100),
+        number(value(cluster, path, names.USER_FACTOR), 1),
+        number(value(cluster, path, names.USER_PERCENT), 100),
     )
     # -1 lifts a user's limit, yet holds their masters to the queue's guarantee, which a factor above 1 does not.
-    factors = above(1 if factor == -1 else factor, MOST_USER_FACTOR, 0.1)
-    percents = above(percent, 100 // highest_user_weight(board, path), 1)
+    factors = above(1 if factor == -1 else factor, MAX_USER_FACTOR, 0.1)
+    percents = above(percent, 100 // highest_user_weight(cluster, path), 1)
     return [
-        _adjustment(board, path, names.USER_FACTOR, names.USER_FACTOR, factors),
-        _adjustment(board, path, names.USER_PERCENT, names.USER_PERCENT, percents),
+        _adjustment(cluster, path, names.USER_FACTOR, names.USER_FACTOR, factors),
+        _adjustment(cluster, path, names.USER_PERCENT, names.USER_PERCENT, percents),
     ]
 
 
-def _maximum(board: YarnCluster, limit: Limit, app: Application, steps: Mapping[str, float]) -> Adjustment:
+def _maximum(cluster: YarnCluster, limit: Limit, app: Application, steps: Mapping[str, float]) -> Adjustment:
     path, partition = limit.account.queue, limit.account.partition
-    if not shares.maximum(board, board.lineage(path)[-1], partition):
-        return _open_partition(board, path, partition)
-    current = value(board, path, names.MAXIMUM_SHARE, partition) or ""
-    first = _access(board, path, partition)
+    if not shares.maximum(cluster, cluster.lineage(path)[-1], partition):
+        return _open_partition(cluster, path, partition)
+    current = value(cluster, path, names.MAXIMUM_SHARE, partition) or ""
+    first = _access(cluster, path, partition)
     values: Iterable[float | str] = above(number(current), 100, 1)
-    if current.startswith("[") or (not current and _capacity(board, path).startswith("[")):
-        amounts, ceiling = names.read_amounts(current), shares.maximum(board, board.lineage(path)[1], partition)
-        wider = widening(amounts, ceiling, needed_more_of(board, limit, app), {VCORES: 1, **steps})
+    if current.startswith("[") or (not current and _capacity(cluster, path).startswith("[")):
+        amounts, ceiling = names.read_amounts(current), shares.maximum(cluster, cluster.lineage(path)[1], partition)
+        wider = widening(amounts, ceiling, needed_more_of(cluster, limit, app), {VCORES: 1, **steps})
         values = map(names.absolute_text, wider)
         if not current:
             # It is the form of the capacity that makes YARN read the maximum as amounts.
-            first[key(board, path, names.SHARE, partition)] = names.absolute_text({MEMORY: 0, VCORES: 0})
+            first[key(cluster, path, names.SHARE, partition)] = names.absolute_text({MEMORY: 0, VCORES: 0})
     adjustment = _adjustment(
-        board, path, "maximum capacity" + f" on {partition}" * bool(partition), names.MAXIMUM_SHARE, values, partition
+        cluster, path, "maximum capacity" + f" on {partition}" * bool(partition), names.MAXIMUM_SHARE, values, partition
     )
     return replace(adjustment, steps=[{**first, **step} for step in adjustment.steps])
 
 
-def _open_partition(board: YarnCluster, leaf: str, partition: str) -> Adjustment:
+def _open_partition(cluster: YarnCluster, leaf: str, partition: str) -> Adjustment:
     """No queue has a capacity on the partition. Siblings' capacities must add up to 100, so one branch gets all."""
-    settings = _access(board, leaf, partition)
-    for path in reversed(board.lineage(leaf)):
-        usual = _capacity(board, path) if "." in path else ""
-        everything = names.absolute_text({MEMORY: 0, **board.total(partition)}) if usual.startswith("[") else "100"
-        settings[key(board, path, names.SHARE, partition)] = "1w" if usual.endswith("w") else everything
-    adjustment = _adjustment(board, leaf, f"capacity on {partition}", names.SHARE, (), partition)
+    settings = _access(cluster, leaf, partition)
+    for path in reversed(cluster.lineage(leaf)):
+        usual = _capacity(cluster, path) if "." in path else ""
+        everything = names.absolute_text({MEMORY: 0, **cluster.total(partition)}) if usual.startswith("[") else "100"
+        settings[key(cluster, path, names.SHARE, partition)] = "1w" if usual.endswith("w") else everything
+    adjustment = _adjustment(cluster, leaf, f"capacity on {partition}", names.SHARE, (), partition)
     return raising("", adjustment.title, "0", [settings] if partition else [])
 
 
-def _capacity(board: YarnCluster, path: str) -> str:
-    return value(board, path, names.SHARE) or ""
+def _capacity(cluster: YarnCluster, path: str) -> str:
+    return value(cluster, path, names.SHARE) or ""
 
 
-def _access(board: YarnCluster, path: str, partition: str) -> dict[str, str]:
+def _access(cluster: YarnCluster, path: str, partition: str) -> dict[str, str]:
     """A queue may use only partitions that its parent may."""
     found = {}
-    for level in reversed(board.lineage(path)[:-1]) if partition else ():
-        labels = list(filter(None, (value(board, level, names.LABELS) or "").split(",")))
+    for level in reversed(cluster.lineage(path)[:-1]) if partition else ():
+        labels = list(filter(None, (value(cluster, level, names.LABELS) or "").split(",")))
         if not {queue_settings.EVERY_PARTITION, partition} & set(labels):
-            found[key(board, level, names.LABELS)] = ",".join([*labels, partition])
+            found[key(cluster, level, names.LABELS)] = ",".join([*labels, partition])
     return found

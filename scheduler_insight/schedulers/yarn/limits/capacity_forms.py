@@ -50,9 +50,9 @@ class Target(NamedTuple):
     form: Form
 
 
-def read_key(board: YarnCluster, children: Children, key: str) -> Target | None:
+def read_key(cluster: YarnCluster, children: Children, key: str) -> Target | None:
     """None for a key that is no queue's. Raises `BadSetting` for one that names a queue and would do nothing there."""
-    queues = board.snapshot.queues
+    queues = cluster.snapshot.queues
     path, _, rest = key.removeprefix(names.CAPACITY).partition(".")
     if not key.startswith(names.CAPACITY) or path not in queues:
         return None
@@ -69,7 +69,7 @@ def read_key(board: YarnCluster, children: Children, key: str) -> Target | None:
         meant = [q for q in children.get(path, ()) if queue_settings.template_of(q, name, partition) == template]
         if not meant:
             raise BadSetting(f"{quoted(key)} cannot be tried: no queue here takes that setting from that template.")
-    elif (decisive := queue_settings.key(board, path, name, partition)) != key:
+    elif (decisive := queue_settings.key(cluster, path, name, partition)) != key:
         raise BadSetting(f"{path} is made from a template, which overwrites {quoted(key)}; try {quoted(decisive)}.")
     else:
         meant = [queues[path]]
@@ -79,22 +79,22 @@ def read_key(board: YarnCluster, children: Children, key: str) -> Target | None:
     return Target(meant, name, partition, form)
 
 
-def listing(board: YarnCluster, partitions: Sequence[str]) -> Iterator[Setting]:
+def listing(cluster: YarnCluster, partitions: Sequence[str]) -> Iterator[Setting]:
     listed: set[str] = set()
     # A template's leaf that is idle shows no capacity, so the busy ones speak for the template.
     for queue in sorted(
-        board.snapshot.queues.values(), key=lambda q: queue_settings.seen(board, q.path, names.SHARE) == "0"
+        cluster.snapshot.queues.values(), key=lambda q: queue_settings.seen(cluster, q.path, names.SHARE) == "0"
     ):
-        usable = [p for p in partitions if p and not queue_settings.is_barred(board, queue.path, p)]
+        usable = [p for p in partitions if p and not queue_settings.is_barred(cluster, queue.path, p)]
         weights = [f"user-settings.{user}.weight" for user in queue.users]
         for name, partition in (
             *((n, "") for n in (*OF_A_LEAF, *weights)),
             *((n, p) for p in usable for n in BY_PARTITION),
         ):
-            key = queue_settings.key(board, queue.path, name, partition)
+            key = queue_settings.key(cluster, queue.path, name, partition)
             if key not in listed and (form := _form(queue, name, partition)):
                 listed.add(key)
-                present = queue_settings.seen(board, queue.path, name, partition)
+                present = queue_settings.seen(cluster, queue.path, name, partition)
                 yield Setting(key, present or ("1" if name in weights else ""), form.words)
 
 

@@ -18,7 +18,7 @@ from scheduler_insight.schedulers.yarn.payload import OWN_NAMES, number
 
 from .cluster import ONE_JOB, RUNNING, YarnCluster
 from .forms import ABOVE_ZERO, quoted
-from .limit import Gate, Kept, Limit, Move
+from .limit import Gate, KeptRoom, Limit, Move
 
 DEFAULT_STEP = {MEMORY: 1024}
 
@@ -34,22 +34,22 @@ class YarnPolicy:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
 
-    def limits(self, board: YarnCluster, application: Application, request: Request) -> list[Limit]:
+    def limits(self, cluster: YarnCluster, application: Application, request: Request) -> list[Limit]:
         """Those that the request has yet to pass, in the order that the scheduler tests them."""
         return []
 
-    def kept(self, board: YarnCluster, application: Application, request: Request) -> Kept | None:
+    def kept(self, cluster: YarnCluster, application: Application, request: Request) -> KeptRoom | None:
         """Why a request that passes every limit and fits a node is passed over all the same."""
         return None
 
-    def adjustments(self, board: YarnCluster, limit: Limit, application: Application) -> list[Adjustment]:
+    def adjustments(self, cluster: YarnCluster, limit: Limit, application: Application) -> list[Adjustment]:
         if limit.cause != Cause.APP_COUNT_LIMIT:
             return []
         title = f"the cap on {limit.account.queue or limit.account.user}'s running applications"
-        caps = more_applications(board, limit)
-        return [ladder(limit.account.queue, title, limit.setting, board.setting(limit.setting), caps)]
+        caps = more_applications(cluster, limit)
+        return [ladder(limit.account.queue, title, limit.setting, cluster.setting(limit.setting), caps)]
 
-    def rank(self, board: YarnCluster, application: Application) -> tuple[Any, ...]:
+    def rank(self, cluster: YarnCluster, application: Application) -> tuple[Any, ...]:
         """Lower is served first."""
         return arrival(application)
 
@@ -58,14 +58,14 @@ class YarnPolicy:
         name = names.MINIMUM.get(resource, "")
         return max(number(self.snapshot.settings.get(name), DEFAULT_STEP.get(resource, 1)), 1)
 
-    def largest_request(self, board: YarnCluster, application: Application) -> Limit:
+    def largest_request(self, cluster: YarnCluster, application: Application) -> Limit:
         """The least of the cluster's setting, the queue's setting and the largest node."""
         options: list[tuple[Resources, str]] = [
-            ({name: most}, names.MAXIMUM[name]) for name, most in self.cluster_request_caps(board).items()
+            ({name: most}, names.MAXIMUM[name]) for name, most in self.cluster_request_caps(cluster).items()
         ]
-        options += self.queue_request_caps(board, application.queue)
+        options += self.queue_request_caps(cluster, application.queue)
         asked = application.requests[0].size
-        if sizes := [node.total for node in board.nodes.values() if node.up]:
+        if sizes := [node.total for node in cluster.nodes.values() if node.up]:
             options.append(({name: max(size.get(name, 0) for size in sizes) for name in asked}, ""))
         caps: dict[str, tuple[float, str]] = {}
         for amounts, setting in options:
@@ -98,25 +98,25 @@ class YarnPolicy:
             if name in snapshot.assumed
         )
 
-    def rejection(self, board: YarnCluster, application: Application) -> Rejection | None:
+    def rejection(self, cluster: YarnCluster, application: Application) -> Rejection | None:
         return None
 
-    def refusals(self, board: YarnCluster, settings: Mapping[str, str]) -> list[str]:
-        changed, found = board.changed(Changes(settings=settings)), []
+    def refusals(self, cluster: YarnCluster, settings: Mapping[str, str]) -> list[str]:
+        changed, found = cluster.changed(Changes(settings=settings)), []
         for name, value in settings.items():
             try:
                 self.check_alone(changed, name, value)
             except BadSetting as error:
                 found.append(str(error))
-        return found or self.refusals_together(board, changed)
+        return found or self.refusals_together(cluster, changed)
 
-    def settings_to_try(self, board: YarnCluster) -> list[Setting]:
-        caps = self.cluster_request_caps(board)
+    def settings_to_try(self, cluster: YarnCluster) -> list[Setting]:
+        caps = self.cluster_request_caps(cluster)
         of_cluster = (
             Setting(key, names.plain(caps[name]) if name in caps else "", ABOVE_ZERO.words)
             for name, key in names.MAXIMUM.items()
         )
-        return sorted([*of_cluster, *self.own_settings(board)], key=lambda setting: setting.name)
+        return sorted([*of_cluster, *self.own_settings(cluster)], key=lambda setting: setting.name)
 
     def own_name(self, resource: str) -> str:
         return OWN_NAMES.get(resource, resource)
@@ -124,13 +124,13 @@ class YarnPolicy:
     def move(self, host: str, partition: str) -> Move | None:
         return None
 
-    def cluster_request_caps(self, board: YarnCluster) -> Resources:
-        return {name: number(value) for name, key in names.MAXIMUM.items() if (value := board.setting(key))}
+    def cluster_request_caps(self, cluster: YarnCluster) -> Resources:
+        return {name: number(value) for name, key in names.MAXIMUM.items() if (value := cluster.setting(key))}
 
-    def queue_request_caps(self, board: YarnCluster, path: str) -> list[tuple[Resources, str]]:
+    def queue_request_caps(self, cluster: YarnCluster, path: str) -> list[tuple[Resources, str]]:
         return []
 
-    def own_settings(self, board: YarnCluster) -> Iterable[Setting]:
+    def own_settings(self, cluster: YarnCluster) -> Iterable[Setting]:
         """Those of queues and users."""
         return ()
 
@@ -146,7 +146,7 @@ class YarnPolicy:
         """For settings that are each sound by itself."""
         return []
 
-    def running_cap_key(self, board: YarnCluster, path: str) -> str:
+    def running_cap_key(self, cluster: YarnCluster, path: str) -> str:
         return names.queue_cap_key(self.snapshot.flavour, path)
 
     @cached_property
@@ -159,18 +159,20 @@ class YarnPolicy:
         asked = {name for app in self.snapshot.applications.values() for r in app.requests for name in r.size}
         return (MEMORY, VCORES, *sorted((offered | asked) - {MEMORY, VCORES}))
 
-    def running_caps(self, board: YarnCluster, app: Application) -> Iterator[Limit]:
-        if app.id in board.admitted:
+    def running_caps(self, cluster: YarnCluster, app: Application) -> Iterator[Limit]:
+        if app.id in cluster.admitted:
             return
         flavour = self.snapshot.flavour
         of_user = names.user_cap_key(flavour, app.user)
         caps = [(Account(RUNNING, "", app.user), of_user, of_user)]
-        for path in board.lineage(app.queue):
-            caps.append((Account(RUNNING, path), self.running_cap_key(board, path), names.queue_cap_key(flavour, path)))
+        for path in cluster.lineage(app.queue):
+            caps.append(
+                (Account(RUNNING, path), self.running_cap_key(cluster, path), names.queue_cap_key(flavour, path))
+            )
         for account, setting, reported_as in caps:
-            if value := board.changes.settings.get(setting) or self.snapshot.settings.get(reported_as):
+            if value := cluster.changes.settings.get(setting) or self.snapshot.settings.get(reported_as):
                 yield measured(
-                    board,
+                    cluster,
                     Cause.APP_COUNT_LIMIT,
                     account,
                     {JOBS: number(value)},
@@ -183,7 +185,7 @@ class YarnPolicy:
 
 
 def measured(
-    board: YarnCluster,
+    cluster: YarnCluster,
     cause: Cause,
     account: Account,
     cap: Resources,
@@ -197,7 +199,7 @@ def measured(
     waived: bool = False,
 ) -> Limit:
     """The usual kind of limit: what is used, less what would be given back, plus what is asked must fit the cap."""
-    used = board.used(account)
+    used = cluster.used(account)
     short = tuple(
         name
         for name, most in cap.items()
@@ -233,9 +235,9 @@ def raising(queue: str, title: str, current: str, steps: Sequence[Step]) -> Adju
     return Adjustment(title, steps, say, queue=queue)
 
 
-def more_applications(board: YarnCluster, limit: Limit) -> range:
+def more_applications(cluster: YarnCluster, limit: Limit) -> range:
     cap = int(limit.cap[JOBS])
-    return range(cap + 1, cap + 2 + len(board.pending))
+    return range(cap + 1, cap + 2 + len(cluster.pending))
 
 
 def above(current: float, top: float, step: float) -> list[float]:
@@ -243,9 +245,9 @@ def above(current: float, top: float, step: float) -> list[float]:
     return [n * step for n in range(math.floor(current / step + 1e-6) + 1, math.ceil(top / step - 1e-6) + 1)]
 
 
-def needed_more_of(board: YarnCluster, limit: Limit, app: Application) -> tuple[str, ...]:
+def needed_more_of(cluster: YarnCluster, limit: Limit, app: Application) -> tuple[str, ...]:
     """What is short now, and then what would be before the application has all that it asks for."""
-    asks = (resources.scale(request.size, request.count) for request in board.pending.get(app.id, ()))
+    asks = (resources.scale(request.size, request.count) for request in cluster.pending.get(app.id, ()))
     wanted = resources.only(resources.total([limit.used, *asks]), limit.cap)
     return tuple(dict.fromkeys((*limit.short, *resources.lacking(wanted, limit.cap))))
 

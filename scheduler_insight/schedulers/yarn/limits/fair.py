@@ -38,15 +38,15 @@ class FairPolicy(YarnPolicy):
         super().__init__(snapshot)
         self.counted = self.every_resource
 
-    def limits(self, board: YarnCluster, application: Application, request: Request) -> list[Limit]:
+    def limits(self, cluster: YarnCluster, application: Application, request: Request) -> list[Limit]:
         if application.queue not in self.snapshot.queues:
             return []
-        masters = self._master_share(board, application, request) if request.master else ()
-        return [*self.running_caps(board, application), *masters, *self._maxima(board, application, request)]
+        masters = self._master_share(cluster, application, request) if request.master else ()
+        return [*self.running_caps(cluster, application), *masters, *self._maxima(cluster, application, request)]
 
-    def adjustments(self, board: YarnCluster, limit: Limit, application: Application) -> list[Adjustment]:
+    def adjustments(self, cluster: YarnCluster, limit: Limit, application: Application) -> list[Adjustment]:
         path = limit.account.queue
-        current = board.setting(limit.setting) or ""
+        current = cluster.setting(limit.setting) or ""
         if limit.cause == Cause.AM_LIMIT:
             # A share of 1 still caps masters at the fair share; -1 lifts the cap.
             return [
@@ -55,44 +55,44 @@ class FairPolicy(YarnPolicy):
         if limit.cause == Cause.QUEUE_LIMIT:
             steps = {name: self.step(name) for name in self.counted}
             amounts = widening(
-                names.read_amounts(current), board.total(""), needed_more_of(board, limit, application), steps
+                names.read_amounts(current), cluster.total(""), needed_more_of(cluster, limit, application), steps
             )
             return [ladder(path, f"{path}'s maxResources", limit.setting, current, map(names.fair_text, amounts))]
-        return super().adjustments(board, limit, application)
+        return super().adjustments(cluster, limit, application)
 
-    def rank(self, board: YarnCluster, application: Application) -> tuple[Any, ...]:
+    def rank(self, cluster: YarnCluster, application: Application) -> tuple[Any, ...]:
         """Weights are hidden, so steady fair shares, which follow from them, stand in."""
         branch = tuple(
-            (board.used(Account(HELD, path)).get(MEMORY, 0) / (self._share(path).guaranteed.get(MEMORY) or 1), path)
-            for path in reversed(board.lineage(application.queue))
+            (cluster.used(Account(HELD, path)).get(MEMORY, 0) / (self._share(path).guaranteed.get(MEMORY) or 1), path)
+            for path in reversed(cluster.lineage(application.queue))
         )
-        fifo = board.setting(f"{application.queue}.schedulingPolicy") == "fifo"
-        held = application.holding.get(MEMORY, 0) + board.granted.get(application.id, NOTHING).get(MEMORY, 0)
-        return application.id not in board.reserved, branch, 0 if fifo else held, arrival(application)
+        fifo = cluster.setting(f"{application.queue}.schedulingPolicy") == "fifo"
+        held = application.holding.get(MEMORY, 0) + cluster.granted.get(application.id, NOTHING).get(MEMORY, 0)
+        return application.id not in cluster.reserved, branch, 0 if fifo else held, arrival(application)
 
     def step(self, resource: str) -> float:
         increment = self.snapshot.settings.get(names.INCREMENT.get(resource, ""))
         return max(number(increment, DEFAULT_STEP.get(resource, 1)), 1)
 
-    def queue_request_caps(self, board: YarnCluster, path: str) -> list[tuple[Resources, str]]:
+    def queue_request_caps(self, cluster: YarnCluster, path: str) -> list[tuple[Resources, str]]:
         """A queue without a value of its own reports its parent's, and none reports more than the cluster allows."""
         name, settings = f"{path}.{LARGEST}", self.snapshot.settings
-        if tried := board.changes.settings.get(name):
+        if tried := cluster.changes.settings.get(name):
             return [(names.read_amounts(tried), name)]
-        for parent in board.lineage(path)[1:2]:
+        for parent in cluster.lineage(path)[1:2]:
             if settings.get(name) == settings.get(f"{parent}.{LARGEST}"):
-                return self.queue_request_caps(board, parent)
+                return self.queue_request_caps(cluster, parent)
         of_cluster = {resource: number(settings.get(key)) for resource, key in names.MAXIMUM.items()}
         reported = names.read_amounts(settings.get(name, ""))
         return [({resource: most for resource, most in reported.items() if most != of_cluster.get(resource)}, name)]
 
-    def own_settings(self, board: YarnCluster) -> Iterable[Setting]:
+    def own_settings(self, cluster: YarnCluster) -> Iterable[Setting]:
         forms = {names.user_cap_key("fair", user): WHOLE_NUMBER for user in self.users}
         for queue in self.snapshot.queues.values():
             forms |= {
                 f"{queue.path}.{name}": form for name, form in (OF_A_LEAF if queue.leaf else OF_ANY_QUEUE).items()
             }
-        return (Setting(name, board.setting(name) or "", form.words) for name, form in forms.items())
+        return (Setting(name, cluster.setting(name) or "", form.words) for name, form in forms.items())
 
     def check_alone(self, changed: YarnCluster, name: str, value: str) -> None:
         path, _, setting = name.rpartition(".")
@@ -127,31 +127,31 @@ class FairPolicy(YarnPolicy):
         ):
             raise BadSetting(f"{name} may not be below the queue's minResources, which is {least}.")
 
-    def _maxima(self, board: YarnCluster, app: Application, request: Request) -> Iterator[Limit]:
-        for path in board.lineage(app.queue):
-            if cap := self._own_maximum(board, path):
+    def _maxima(self, cluster: YarnCluster, app: Application, request: Request) -> Iterator[Limit]:
+        for path in cluster.lineage(app.queue):
+            if cap := self._own_maximum(cluster, path):
                 account, setting = Account(HELD, path), f"{path}.maxResources"
                 yield measured(
-                    board, Cause.QUEUE_LIMIT, account, cap, request.size, title="Queue maximum", setting=setting
+                    cluster, Cause.QUEUE_LIMIT, account, cap, request.size, title="Queue maximum", setting=setting
                 )
 
-    def _own_maximum(self, board: YarnCluster, path: str) -> Resources:
+    def _own_maximum(self, cluster: YarnCluster, path: str) -> Resources:
         """Only the resources in which the queue allows less than the cluster has."""
-        if (key := ("maximum", path)) not in board.memo:
+        if (key := ("maximum", path)) not in cluster.memo:
             name = f"{path}.maxResources"
-            total = board.total("") if name in board.changes.settings else board.seen_totals.get("", NOTHING)
-            stated = names.read_amounts(board.setting(name) or "")
-            board.memo[key] = {name: cap for name, cap in stated.items() if cap < total.get(name, 0)}
-        found: Resources = board.memo[key]
+            total = cluster.total("") if name in cluster.changes.settings else cluster.seen_totals.get("", NOTHING)
+            stated = names.read_amounts(cluster.setting(name) or "")
+            cluster.memo[key] = {name: cap for name, cap in stated.items() if cap < total.get(name, 0)}
+        found: Resources = cluster.memo[key]
         return found
 
-    def _master_share(self, board: YarnCluster, app: Application, request: Request) -> Iterator[Limit]:
+    def _master_share(self, cluster: YarnCluster, app: Application, request: Request) -> Iterator[Limit]:
         setting = f"{app.queue}.maxAMShare"
-        if (share := number(board.setting(setting), -1)) < 0:
+        if (share := number(cluster.setting(setting), -1)) < 0:
             return
-        fair = self._fair_share(board, app)
-        free = resources.subtract(board.total(""), board.used(Account(HELD, board.lineage(app.queue)[-1])))
-        spare = resources.least(free, self._own_maximum(board, app.queue))
+        fair = self._fair_share(cluster, app)
+        free = resources.subtract(cluster.total(""), cluster.used(Account(HELD, cluster.lineage(app.queue)[-1])))
+        spare = resources.least(free, self._own_maximum(cluster, app.queue))
         # Where the fair share is zero, what is free stands in. With too little free, the cause is that, not this limit.
         cap = {
             name: math.ceil((fair.get(name) or spare.get(name, 0)) * share - 1e-6)
@@ -159,7 +159,7 @@ class FairPolicy(YarnPolicy):
             if fair.get(name) or free.get(name, 0) >= request.size.get(name, 0)
         }
         yield measured(
-            board,
+            cluster,
             Cause.AM_LIMIT,
             Account(MASTERS, app.queue),
             cap,
@@ -169,16 +169,16 @@ class FairPolicy(YarnPolicy):
             setting=setting,
         )
 
-    def _fair_share(self, board: YarnCluster, app: Application) -> Resources:
+    def _fair_share(self, cluster: YarnCluster, app: Application) -> Resources:
         """Exact for a queue that is alone or unchanged, and otherwise the least that it can be."""
-        lineage = board.lineage(app.queue)
+        lineage = cluster.lineage(app.queue)
         seen = self._share(app.queue)
-        ceiling = board.total("")
+        ceiling = cluster.total("")
         for path in lineage:
-            ceiling = resources.least(ceiling, self._own_maximum(board, path))
-        running = [board.used(Account(RUNNING, path)).get(JOBS, 0) for path in (lineage[0], lineage[-1])]
+            ceiling = resources.least(ceiling, self._own_maximum(cluster, path))
+        running = [cluster.used(Account(RUNNING, path)).get(JOBS, 0) for path in (lineage[0], lineage[-1])]
         # Under the plain fair policy, only memory has a share.
-        with_share = (MEMORY, VCORES) if board.setting(f"{app.queue}.schedulingPolicy") == "drf" else (MEMORY,)
+        with_share = (MEMORY, VCORES) if cluster.setting(f"{app.queue}.schedulingPolicy") == "drf" else (MEMORY,)
         if running[0] == running[1]:
             return resources.only(ceiling, with_share)
         return resources.least(resources.only(seen.fair or seen.guaranteed, with_share), ceiling)

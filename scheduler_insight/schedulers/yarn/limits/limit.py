@@ -38,7 +38,7 @@ class Limit(Struct, frozen=True, kw_only=True):
         return BlockerKey(self.cause, self.account)
 
 
-class Kept(Struct, frozen=True):
+class KeptRoom(Struct, frozen=True):
     """Room that is free, yet kept for other applications."""
 
     applications: tuple[str, ...]

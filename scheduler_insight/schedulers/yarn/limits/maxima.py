@@ -16,25 +16,25 @@ from .common import measured
 from .limit import Limit
 
 
-def maxima(calc: Calculator, board: YarnCluster, app: Application, request: Request) -> Iterator[Limit]:
+def maxima(calc: Calculator, cluster: YarnCluster, app: Application, request: Request) -> Iterator[Limit]:
     """From the top down, and only where a queue allows less than its parent does."""
     partition = request.partition
-    *below_root, root = board.lineage(app.queue)
-    above = shares.maximum(board, root, partition)
+    *below_root, root = cluster.lineage(app.queue)
+    above = shares.maximum(cluster, root, partition)
     if not above:
         # No queue has a capacity on the partition, which is best said of the application's own.
-        above, below_root = board.total(partition), below_root[:1]
+        above, below_root = cluster.total(partition), below_root[:1]
     for path in reversed(below_root):
-        cap = resources.only(shares.maximum(board, path, partition), calc.counted)
+        cap = resources.only(shares.maximum(cluster, path, partition), calc.counted)
         if not resources.fits(resources.only(above, calc.counted), cap):
             yield measured(
-                board,
+                cluster,
                 Cause.QUEUE_LIMIT,
                 Account(HELD, path, "", partition),
                 cap,
                 request.size,
                 title="Queue maximum",
-                setting=queue_settings.key(board, path, names.MAXIMUM_SHARE, partition),
-                less=board.reserved.get(app.id, {}).get(partition, NOTHING),
+                setting=queue_settings.key(cluster, path, names.MAXIMUM_SHARE, partition),
+                less=cluster.reserved.get(app.id, {}).get(partition, NOTHING),
             )
         above = cap

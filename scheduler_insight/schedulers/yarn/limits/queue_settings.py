@@ -21,35 +21,35 @@ def template_of(queue: Queue, name: str, partition: str = "") -> str:
     return FLEXIBLE_TEMPLATE if reset and not partition else ""
 
 
-def key(board: YarnCluster, path: str, name: str, partition: str = "") -> str:
-    queue = board.snapshot.queues.get(path)
+def key(cluster: YarnCluster, path: str, name: str, partition: str = "") -> str:
+    queue = cluster.snapshot.queues.get(path)
     if queue and queue.creation and (template := template_of(queue, name, partition)):
         path = f"{queue.parent}.{template}"
     return capacity_key(path, name, partition)
 
 
-def seen(board: YarnCluster, path: str, name: str, partition: str = "") -> str | None:
-    return board.snapshot.settings.get(capacity_key(path, name, partition))
+def seen(cluster: YarnCluster, path: str, name: str, partition: str = "") -> str | None:
+    return cluster.snapshot.settings.get(capacity_key(path, name, partition))
 
 
-def changed(board: YarnCluster, path: str, name: str, partition: str = "") -> str | None:
-    return board.changes.settings.get(key(board, path, name, partition)) if board.changes.settings else None
+def changed(cluster: YarnCluster, path: str, name: str, partition: str = "") -> str | None:
+    return cluster.changes.settings.get(key(cluster, path, name, partition)) if cluster.changes.settings else None
 
 
-def value(board: YarnCluster, path: str, name: str, partition: str = "") -> str | None:
-    return changed(board, path, name, partition) or seen(board, path, name, partition)
+def value(cluster: YarnCluster, path: str, name: str, partition: str = "") -> str | None:
+    return changed(cluster, path, name, partition) or seen(cluster, path, name, partition)
 
 
-def labels(board: YarnCluster, path: str) -> list[str] | None:
+def labels(cluster: YarnCluster, path: str) -> list[str] | None:
     """The partitions that the queue may use, or None if that is not reported. Its parent's are taken as inherited."""
-    if not (parent := board.snapshot.queues[path].parent):
+    if not (parent := cluster.snapshot.queues[path].parent):
         return [EVERY_PARTITION]
-    own = changed(board, path, names.LABELS)
-    if not own and (own := seen(board, path, names.LABELS)) and own == seen(board, parent, names.LABELS):
-        return labels(board, parent)
+    own = changed(cluster, path, names.LABELS)
+    if not own and (own := seen(cluster, path, names.LABELS)) and own == seen(cluster, parent, names.LABELS):
+        return labels(cluster, parent)
     return own.split(",") if own else None
 
 
-def is_barred(board: YarnCluster, path: str, partition: str) -> bool:
-    allowed = labels(board, path) if partition else None
+def is_barred(cluster: YarnCluster, path: str, partition: str) -> bool:
+    allowed = labels(cluster, path) if partition else None
     return allowed is not None and not {EVERY_PARTITION, partition} & set(allowed)

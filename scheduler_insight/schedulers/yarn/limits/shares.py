@@ -1,4 +1,4 @@
-"""A Capacity Scheduler queue's guarantee and maximum: as reported, unless a board has changed what they rest on."""
+"""A Capacity Scheduler queue's guarantee and maximum: as reported, unless a simulation changes what they rest on."""
 
 import math
 from collections.abc import Mapping
@@ -16,67 +16,67 @@ from .queue_settings import changed, is_barred, value
 FLOAT_SLACK = 1 - 2e-7
 
 
-def seen(board: YarnCluster, path: str, partition: str) -> Share:
-    return board.snapshot.queues[path].shares.get(partition) or Share()
+def seen(cluster: YarnCluster, path: str, partition: str) -> Share:
+    return cluster.snapshot.queues[path].shares.get(partition) or Share()
 
 
-def guarantee(board: YarnCluster, path: str, partition: str) -> Resources:
-    return _shares(board, path, partition)[0]
+def guarantee(cluster: YarnCluster, path: str, partition: str) -> Resources:
+    return _shares(cluster, path, partition)[0]
 
 
-def maximum(board: YarnCluster, path: str, partition: str) -> Resources:
-    return _shares(board, path, partition)[1]
+def maximum(cluster: YarnCluster, path: str, partition: str) -> Resources:
+    return _shares(cluster, path, partition)[1]
 
 
-def _shares(board: YarnCluster, path: str, partition: str) -> tuple[Resources, Resources]:
-    if (key := ("shares", path, partition)) not in board.memo:
-        board.memo[key] = _worked_out(board, path, partition)
-    found: tuple[Resources, Resources] = board.memo[key]
+def _shares(cluster: YarnCluster, path: str, partition: str) -> tuple[Resources, Resources]:
+    if (key := ("shares", path, partition)) not in cluster.memo:
+        cluster.memo[key] = _worked_out(cluster, path, partition)
+    found: tuple[Resources, Resources] = cluster.memo[key]
     return found
 
 
-def _worked_out(board: YarnCluster, path: str, partition: str) -> tuple[Resources, Resources]:
-    reported, capacity = seen(board, path, partition), value(board, path, names.SHARE, partition) or ""
-    new_capacity = changed(board, path, names.SHARE, partition)
-    if not (parent := board.snapshot.queues[path].parent):
-        total = board.total(partition)
-        if total == board.seen_totals.get(partition, NOTHING) and not new_capacity:
+def _worked_out(cluster: YarnCluster, path: str, partition: str) -> tuple[Resources, Resources]:
+    reported, capacity = seen(cluster, path, partition), value(cluster, path, names.SHARE, partition) or ""
+    new_capacity = changed(cluster, path, names.SHARE, partition)
+    if not (parent := cluster.snapshot.queues[path].parent):
+        total = cluster.total(partition)
+        if total == cluster.seen_totals.get(partition, NOTHING) and not new_capacity:
             return reported.guaranteed, reported.maximum
         return (total, total) if capacity or not partition else (NOTHING, NOTHING)
-    if board.changes.settings and is_barred(board, path, partition):
+    if cluster.changes.settings and is_barred(cluster, path, partition):
         return NOTHING, NOTHING
 
-    parent_guarantee, parent_maximum = _shares(board, parent, partition)
-    parent_seen = seen(board, parent, partition)
+    parent_guarantee, parent_maximum = _shares(cluster, parent, partition)
+    parent_seen = seen(cluster, parent, partition)
     guaranteed, most = reported.guaranteed, reported.maximum
     # A weight or an amount is worth more or less as those of its siblings change.
-    relative = capacity.endswith(("w", "]")) and any(key.endswith(".capacity") for key in board.changes.settings)
+    relative = capacity.endswith(("w", "]")) and any(key.endswith(".capacity") for key in cluster.changes.settings)
     if parent_guarantee != parent_seen.guaranteed or new_capacity or relative:
         if capacity.startswith("["):
             guaranteed = _amounts_within(
-                parent_guarantee, names.read_amounts(capacity), _capacities(board, parent, partition)
+                parent_guarantee, names.read_amounts(capacity), _capacities(cluster, parent, partition)
             )
         else:
-            percent = str(weight_percent(board, path, partition)) if capacity.endswith("w") else capacity
+            percent = str(weight_percent(cluster, path, partition)) if capacity.endswith("w") else capacity
             guaranteed = _part_of(parent_guarantee, percent or "0")
-    if parent_maximum != parent_seen.maximum or changed(board, path, names.MAXIMUM_SHARE, partition) or new_capacity:
+    if parent_maximum != parent_seen.maximum or changed(cluster, path, names.MAXIMUM_SHARE, partition) or new_capacity:
         most = _part_of(
-            parent_maximum, value(board, path, names.MAXIMUM_SHARE, partition) or ("100" if capacity else "0")
+            parent_maximum, value(cluster, path, names.MAXIMUM_SHARE, partition) or ("100" if capacity else "0")
         )
     return guaranteed, most
 
 
-def weight_percent(board: YarnCluster, path: str, partition: str) -> float:
-    weights = _capacities(board, board.snapshot.queues[path].parent, partition)
+def weight_percent(cluster: YarnCluster, path: str, partition: str) -> float:
+    weights = _capacities(cluster, cluster.snapshot.queues[path].parent, partition)
     total = sum(number(weight.removesuffix("w")) for weight in weights.values())
     return 100 * number(weights[path].removesuffix("w")) / (total or 1)
 
 
-def _capacities(board: YarnCluster, parent: str, partition: str) -> dict[str, str]:
-    if (key := ("capacities", parent, partition)) not in board.memo:
-        children = (queue.path for queue in board.snapshot.queues.values() if queue.parent == parent)
-        board.memo[key] = {path: value(board, path, names.SHARE, partition) or "" for path in children}
-    found: dict[str, str] = board.memo[key]
+def _capacities(cluster: YarnCluster, parent: str, partition: str) -> dict[str, str]:
+    if (key := ("capacities", parent, partition)) not in cluster.memo:
+        children = (queue.path for queue in cluster.snapshot.queues.values() if queue.parent == parent)
+        cluster.memo[key] = {path: value(cluster, path, names.SHARE, partition) or "" for path in children}
+    found: dict[str, str] = cluster.memo[key]
     return found
 
 

@@ -15,41 +15,41 @@ from .cluster import HELD, MASTERS, YarnCluster
 from .limit import Limit
 
 
-def user_limit(calc: Calculator, board: YarnCluster, app: Application, request: Request) -> Limit:
+def user_limit(calc: Calculator, cluster: YarnCluster, app: Application, request: Request) -> Limit:
     path, partition = app.queue, request.partition
-    guaranteed = resources.only(shares.guarantee(board, path, partition), calc.counted)
-    base = calc.pick(max, board, partition, guaranteed, calc.steps)
-    consumed = calc.rounded(board.used(Account(HELD, path, "", partition)), math.ceil)
-    below = calc.size(board, partition, consumed) < calc.size(board, partition, base)
+    guaranteed = resources.only(shares.guarantee(cluster, path, partition), calc.counted)
+    base = calc.pick(max, cluster, partition, guaranteed, calc.steps)
+    consumed = calc.rounded(cluster.used(Account(HELD, path, "", partition)), math.ceil)
+    below = calc.size(cluster, partition, consumed) < calc.size(cluster, partition, base)
     current = base if below else resources.add(consumed, calc.steps)
 
     # A user who has any application in line counts as active while any other of theirs asks, even one that is not.
-    if (key := ("active", path, partition)) not in board.use_memo:
-        asking = {waiter.user for waiter in board.waiting_in(path)}
-        board.use_memo[key] = {user for user in asking if _had_a_master(board, path, user, partition)}
-    dormant = request.master and app.id in board.snapshot.applications and app.user not in board.use_memo[key]
-    active = board.use_memo[key] | (set() if dormant else {app.user})
-    in_use = resources.total([calc.steps, *(board.used(Account(HELD, path, user, partition)) for user in active)])
-    even = resources.scale(in_use, 1 / (sum(user_weight(board, path, user) for user in active) or 1))
-    floor = resources.scale(current, queue_number(board, path, names.USER_PERCENT) / 100)
-    share = calc.pick(max, board, partition, even, floor)
+    if (key := ("active", path, partition)) not in cluster.use_memo:
+        asking = {waiter.user for waiter in cluster.waiting_in(path)}
+        cluster.use_memo[key] = {user for user in asking if _had_a_master(cluster, path, user, partition)}
+    dormant = request.master and app.id in cluster.snapshot.applications and app.user not in cluster.use_memo[key]
+    active = cluster.use_memo[key] | (set() if dormant else {app.user})
+    in_use = resources.total([calc.steps, *(cluster.used(Account(HELD, path, user, partition)) for user in active)])
+    even = resources.scale(in_use, 1 / (sum(user_weight(cluster, path, user) for user in active) or 1))
+    floor = resources.scale(current, queue_number(cluster, path, names.USER_PERCENT) / 100)
+    share = calc.pick(max, cluster, partition, even, floor)
 
-    factor = queue_number(board, path, names.USER_FACTOR)
+    factor = queue_number(cluster, path, names.USER_FACTOR)
     if factor == -1 or not resources.positive(guaranteed):
-        most = calc.rounded(shares.maximum(board, path, partition), math.floor)
+        most = calc.rounded(shares.maximum(cluster, path, partition), math.floor)
     else:
         most = {name: math.floor(amount * factor + ROUNDING) for name, amount in base.items()}
-    limit = calc.pick(min, board, partition, share, most)
-    weighted = resources.scale(calc.rounded(limit, math.ceil), user_weight(board, path, app.user))
+    limit = calc.pick(min, cluster, partition, share, most)
+    weighted = resources.scale(calc.rounded(limit, math.ceil), user_weight(cluster, path, app.user))
     cap = calc.rounded(weighted, math.floor)
 
     account = Account(HELD, path, app.user, partition)
-    used = board.used(account)
-    net = resources.subtract(used, board.reserved.get(app.id, {}).get(partition, NOTHING))
+    used = cluster.used(account)
+    net = resources.subtract(used, cluster.reserved.get(app.id, {}).get(partition, NOTHING))
     # Only use above the limit blocks, so the last container can overshoot it.
-    over = calc.size(board, None, net) > calc.size(board, None, cap)
+    over = calc.size(cluster, None, net) > calc.size(cluster, None, cap)
     beyond = resources.lacking(resources.only(net, calc.counted), cap)
-    over = over or (bool(beyond) and _goes_by_reservation(calc, board, app, request))
+    over = over or (bool(beyond) and _goes_by_reservation(calc, cluster, app, request))
     return Limit(
         cause=Cause.USER_LIMIT,
         account=account,
@@ -58,20 +58,22 @@ def user_limit(calc: Calculator, board: YarnCluster, app: Application, request: 
         used=used,
         asked=request.size,
         short=beyond if over else (),
-        setting=queue_settings.key(board, path, names.USER_FACTOR if limit is most else names.USER_PERCENT),
+        setting=queue_settings.key(cluster, path, names.USER_FACTOR if limit is most else names.USER_PERCENT),
     )
 
 
-def _had_a_master(board: YarnCluster, path: str, user: str, partition: str) -> bool:
+def _had_a_master(cluster: YarnCluster, path: str, user: str, partition: str) -> bool:
     """A user turns active at the moment of asking, and only with an application in line. Activation does not."""
-    seen = board.snapshot.queues[path].users.get(user, {}).get(partition)
-    return bool(seen and seen.masters.get(MEMORY) and board.used(Account(MASTERS, path, user, partition)).get(MEMORY))
+    seen = cluster.snapshot.queues[path].users.get(user, {}).get(partition)
+    return bool(seen and seen.masters.get(MEMORY) and cluster.used(Account(MASTERS, path, user, partition)).get(MEMORY))
 
 
-def _goes_by_reservation(calc: Calculator, board: YarnCluster, app: Application, request: Request) -> bool:
+def _goes_by_reservation(calc: Calculator, cluster: YarnCluster, app: Application, request: Request) -> bool:
     """To trade a reservation for a container elsewhere, a user must be within the limit in every resource."""
-    if app.id in board.reserved or not board.changes.settings:
-        return app.id in board.reserved
+    if app.id in cluster.reserved or not cluster.changes.settings:
+        return app.id in cluster.reserved
     size = resources.only(request.size, calc.counted)
-    frees = (board.free[node.id] for node in board.nodes.values() if node.up and node.partition == request.partition)
+    frees = (
+        cluster.free[node.id] for node in cluster.nodes.values() if node.up and node.partition == request.partition
+    )
     return any(resources.fits(calc.steps, free) and not resources.fits(size, free) for free in frees)

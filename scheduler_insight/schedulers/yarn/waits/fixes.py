@@ -17,7 +17,7 @@ from scheduler_insight.explain.plans import Adjustment, Plan
 
 from ..limits.cluster import YarnCluster
 from ..limits.common import YarnPolicy
-from ..limits.limit import Kept, Limit
+from ..limits.limit import KeptRoom, Limit
 from .holders import Holders
 from .nodes import NoRoom, candidates, demand
 from .obstacles import Stopper
@@ -58,10 +58,10 @@ class YarnFixSearch(FixSearch[Stopped]):
             return None
         _, result = simulation.attempt(app)
         # A simulation that ends with room to spare was cut short by a rival of the same shape.
-        return Stopped(simulation.cluster, app, Kept((), {}, "") if isinstance(result, str) else result)
+        return Stopped(simulation.cluster, app, KeptRoom((), {}, "") if isinstance(result, str) else result)
 
     def adjustments(self, stopped: Stopped) -> Iterable[Adjustment]:
-        limit = stopped.by.behind if isinstance(stopped.by, Kept) else stopped.by
+        limit = stopped.by.behind if isinstance(stopped.by, KeptRoom) else stopped.by
         return self.policy.adjustments(stopped.cluster, limit, stopped.app) if isinstance(limit, Limit) else ()
 
     def holders(self, stopped: Stopped) -> list[str]:

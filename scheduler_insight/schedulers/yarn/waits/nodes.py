@@ -35,44 +35,44 @@ def demand(policy: YarnPolicy, request: Request) -> Resources:
     return resources.positive(resources.only(request.size, policy.counted))
 
 
-def candidates(board: YarnCluster, policy: YarnPolicy, request: Request) -> Candidates:
+def candidates(cluster: YarnCluster, policy: YarnPolicy, request: Request) -> Candidates:
     size = demand(policy, request)
     key = (tuple(size.items()), request.partition, request.places, request.master)
-    if key not in board.node_memo:
-        borrowed = () if request.partition or request.master else board.snapshot.shared_partitions
+    if key not in cluster.node_memo:
+        borrowed = () if request.partition or request.master else cluster.snapshot.shared_partitions
         partitions = (request.partition, *borrowed)
-        in_partition = [node for node in board.nodes.values() if node.partition in partitions and not node.retired]
+        in_partition = [node for node in cluster.nodes.values() if node.partition in partitions and not node.retired]
         places = set(request.places)
         in_place = [node for node in in_partition if not places or places & {node.id, node.host, node.rack}]
         large = [node for node in in_place if resources.fits(size, node.total) or not (node.up or node.total)]
-        board.node_memo[key] = Candidates(in_partition, in_place, large)
-    found: Candidates = board.node_memo[key]
+        cluster.node_memo[key] = Candidates(in_partition, in_place, large)
+    found: Candidates = cluster.node_memo[key]
     return found
 
 
-def find_node(board: YarnCluster, policy: YarnPolicy, app: Application, request: Request) -> str | NoRoom:
+def find_node(cluster: YarnCluster, policy: YarnPolicy, app: Application, request: Request) -> str | NoRoom:
     """A node that can take the request now, or why there is none."""
-    size, found = demand(policy, request), candidates(board, policy, request)
-    # Room only shrinks on one board, so nodes that were too full need no second look.
-    if (key := ("may have room", id(found))) not in board.memo:
-        board.memo[key] = found.large[::-1]
-    last_first: list[Node] = board.memo[key]
+    size, found = demand(policy, request), candidates(cluster, policy, request)
+    # Room only shrinks on one simulated cluster, so nodes that were too full need no second look.
+    if (key := ("may have room", id(found))) not in cluster.memo:
+        cluster.memo[key] = found.large[::-1]
+    last_first: list[Node] = cluster.memo[key]
     promised = False
     for index in reversed(range(len(last_first))):
         node = last_first[index]
-        if not node.up or not resources.fits(size, board.free[node.id]):
+        if not node.up or not resources.fits(size, cluster.free[node.id]):
             del last_first[index]
         elif node.id not in request.barred:
-            if board.reserved_nodes.get(node.id, app.id) == app.id:
+            if cluster.reserved_nodes.get(node.id, app.id) == app.id:
                 return node.id
             promised = True
-    if (why := ("no room", id(found), request.barred, promised)) not in board.use_memo:
-        board.use_memo[why] = _why_not(board, request, size, found, promised=promised)
-    no_room: NoRoom = board.use_memo[why]
+    if (why := ("no room", id(found), request.barred, promised)) not in cluster.use_memo:
+        cluster.use_memo[why] = _why_not(cluster, request, size, found, promised=promised)
+    no_room: NoRoom = cluster.use_memo[why]
     return no_room
 
 
-def _why_not(board: YarnCluster, request: Request, size: Resources, found: Candidates, *, promised: bool) -> NoRoom:
+def _why_not(cluster: YarnCluster, request: Request, size: Resources, found: Candidates, *, promised: bool) -> NoRoom:
     if not found.in_partition:
         return NoRoom(Cause.NODE_UNAVAILABLE, found, [])
     if not found.large:
@@ -83,32 +83,32 @@ def _why_not(board: YarnCluster, request: Request, size: Resources, found: Candi
     eligible = [node for node in found.large if node.up and node.id not in request.barred]
     if promised:
         return NoRoom(Cause.OUTRANKED, found, eligible)
-    frees = [board.free[node.id] for node in eligible]
+    frees = [cluster.free[node.id] for node in eligible]
     in_sum = resources.lacking(size, {n: sum([max(free.get(n, 0), 0) for free in frees]) for n in size})
     nowhere = tuple(name for name in size if all(free.get(name, 0) < size[name] for free in frees))
     short = in_sum or nowhere or tuple(size)
-    if not eligible or any(node.up and resources.fits(size, board.free[node.id]) for node in found.in_partition):
+    if not eligible or any(node.up and resources.fits(size, cluster.free[node.id]) for node in found.in_partition):
         return NoRoom(Cause.PLACEMENT, found, eligible, short)
     return NoRoom(Cause.CLUSTER_FULL if COMMON_RESOURCES & set(in_sum) else Cause.NO_NODE_FITS, found, eligible, short)
 
 
-def funnel(board: YarnCluster, policy: YarnPolicy, request: Request) -> tuple[FunnelStep, ...]:
-    size, found = demand(policy, request), candidates(board, policy, request)
+def funnel(cluster: YarnCluster, policy: YarnPolicy, request: Request) -> tuple[FunnelStep, ...]:
+    size, found = demand(policy, request), candidates(cluster, policy, request)
     large = [node for node in found.large if node.up and node.id not in request.barred]
     return (
-        FunnelStep("all", len(board.nodes)),
-        FunnelStep("up", sum(node.up for node in board.nodes.values())),
+        FunnelStep("all", len(cluster.nodes)),
+        FunnelStep("up", sum(node.up for node in cluster.nodes.values())),
         FunnelStep("allowed", sum(node.up and node.id not in request.barred for node in found.in_place)),
         FunnelStep("large enough", len(large)),
-        FunnelStep("free now", sum(resources.fits(size, board.free[node.id]) for node in large)),
+        FunnelStep("free now", sum(resources.fits(size, cluster.free[node.id]) for node in large)),
     )
 
 
-def holders_on(board: YarnCluster, room: NoRoom, request: Request) -> dict[str, Resources]:
+def holders_on(cluster: YarnCluster, room: NoRoom, request: Request) -> dict[str, Resources]:
     """Who holds the short resource on the eligible nodes. Where containers were not read, the partition stands in."""
     eligible = {node.id for node in room.eligible}
     found = {}
-    for app in board.applications.values() if eligible else ():
+    for app in cluster.applications.values() if eligible else ():
         if app.placements is not None:
             held = resources.total(amount for node, amount in app.placements.items() if node in eligible)
         else:

@@ -11,21 +11,21 @@ from scheduler_insight.domain.verdict import Gauge
 
 from ..limits.cluster import YarnCluster
 from ..limits.common import YarnPolicy
-from ..limits.limit import Kept, Limit
+from ..limits.limit import KeptRoom, Limit
 from .nodes import NoRoom, demand, holders_on
 from .obstacles import Obstacle
 
 
-def describe(board: YarnCluster, policy: YarnPolicy, app: Application, obstacle: Obstacle) -> Blocker:
+def describe(cluster: YarnCluster, policy: YarnPolicy, app: Application, obstacle: Obstacle) -> Blocker:
     stopper, request = obstacle.stopper, obstacle.request
-    if isinstance(stopper, Kept):
-        return _kept(board, stopper)
+    if isinstance(stopper, KeptRoom):
+        return _kept(cluster, stopper)
     if isinstance(stopper, NoRoom):
-        described = _no_room(board, policy, app, stopper, request)
+        described = _no_room(cluster, policy, app, stopper, request)
     elif obstacle.cause == Cause.NEVER_FITS:
         described = _never_under(policy, stopper, request)
     else:
-        described = _limit(board, app, stopper, request)
+        described = _limit(cluster, app, stopper, request)
     if stopper.short and stopper.short[0] != JOBS:
         return replace(described, facts={**described.facts, "resource": policy.own_name(stopper.short[0])})
     return described
@@ -63,9 +63,9 @@ def _allows(limit: Limit, cap: str) -> str:
     return " ".join(filter(None, [queue or "The cluster", "allows", user, cap, limit.purpose, where]))
 
 
-def _limit(board: YarnCluster, app: Application, limit: Limit, request: Request) -> Blocker:
+def _limit(cluster: YarnCluster, app: Application, limit: Limit, request: Request) -> Blocker:
     cap, used, asked = (wording.amounts(amounts, limit.short) for amounts in (limit.cap, limit.used, limit.asked))
-    holders = board.holders(limit.account)
+    holders = cluster.holders(limit.account)
     if limit.cause == Cause.APP_COUNT_LIMIT:
         who = f"{limit.account.user} has" if limit.account.user else "has"
         summary = f"{_allows(limit, cap)}, and {who} {wording.number(limit.used.get(JOBS, 0))} running."
@@ -102,12 +102,14 @@ def _never_under(policy: YarnPolicy, limit: Limit, request: Request) -> Blocker:
     )
 
 
-def _kept(board: YarnCluster, kept: Kept) -> Blocker:
-    first = board.applications[kept.applications[0]]
+def _kept(cluster: YarnCluster, kept: KeptRoom) -> Blocker:
+    first = cluster.applications[kept.applications[0]]
     others = f", like {wording.counted(len(kept.applications) - 1, 'other')}," if len(kept.applications) > 1 else ""
     summary = f"There is room, but {first.name or first.id} ({first.user}){others} {kept.reason}."
     holders = {
-        id_: resources.total(board.reserved[id_].values()) if id_ in board.reserved else board.pending[id_][0].size
+        id_: resources.total(cluster.reserved[id_].values())
+        if id_ in cluster.reserved
+        else cluster.pending[id_][0].size
         for id_ in kept.applications
     }
     ids = sorted(kept.applications)
@@ -115,13 +117,13 @@ def _kept(board: YarnCluster, kept: Kept) -> Blocker:
     return Blocker(summary, Fault.CONTENTION, blocker, prefixed("kept", resources.only(kept.amount, [MEMORY])), holders)
 
 
-def _no_room(board: YarnCluster, policy: YarnPolicy, app: Application, room: NoRoom, request: Request) -> Blocker:
+def _no_room(cluster: YarnCluster, policy: YarnPolicy, app: Application, room: NoRoom, request: Request) -> Blocker:
     if room.cause == Cause.OUTRANKED:
         owners = sorted(
-            {board.reserved_nodes[node.id] for node in room.eligible if node.id in board.reserved_nodes} - {app.id}
+            {cluster.reserved_nodes[node.id] for node in room.eligible if node.id in cluster.reserved_nodes} - {app.id}
         )
-        amount = resources.total(part for owner in owners for part in board.reserved[owner].values())
-        return _kept(board, Kept(tuple(owners), amount, "holds a reservation on it"))
+        amount = resources.total(part for owner in owners for part in cluster.reserved[owner].values())
+        return _kept(cluster, KeptRoom(tuple(owners), amount, "holds a reservation on it"))
     where = wording.listing(request.places) if request.places else wording.partition_name(request.partition)
     size = demand(policy, request)
     nodes = digest(node.id for node in room.eligible) if room.eligible else "0"
@@ -130,16 +132,16 @@ def _no_room(board: YarnCluster, policy: YarnPolicy, app: Application, room: NoR
         {"node": request.places[0]} if len(request.places) == 1 and request.places[0][0] != "/" else {}
     )
     if room.cause == Cause.NODE_UNAVAILABLE:
-        return Blocker(_unavailable(board, room, request, where), Fault.CLUSTER, blocker, facts)
+        return Blocker(_unavailable(cluster, room, request, where), Fault.CLUSTER, blocker, facts)
     needs = wording.amounts(size, room.short)
     if room.cause == Cause.NEVER_FITS:
         return _too_large(room, size, where, blocker, facts)
 
-    frees = [resources.positive(resources.only(board.free[node.id], room.short)) for node in room.eligible]
+    frees = [resources.positive(resources.only(cluster.free[node.id], room.short)) for node in room.eligible]
     free = resources.only(resources.total(frees), room.short)
     most = {name: max((amounts.get(name, 0) for amounts in frees), default=0) for name in room.short}
     facts |= prefixed("free", free) | prefixed("largest_free", most)
-    holders = holders_on(board, room, request)
+    holders = holders_on(cluster, room, request)
     if room.cause == Cause.PLACEMENT:
         if request.places and room.eligible:
             left = f"{wording.amounts(most)} {_verb(most, room.short)} free"
@@ -172,9 +174,9 @@ def _up(room: NoRoom) -> int:
     return sum(node.up for node in room.candidates.in_place)
 
 
-def _unavailable(board: YarnCluster, room: NoRoom, request: Request, where: str) -> str:
+def _unavailable(cluster: YarnCluster, room: NoRoom, request: Request, where: str) -> str:
     def named(node: Node) -> str:
-        state = "drained" if node.id in board.changes.drain else node.scheduler_state.lower()
+        state = "drained" if node.id in cluster.changes.drain else node.scheduler_state.lower()
         return f"{node.host} ({state}{'' if node.total else ', size not known'})"
 
     found = room.candidates
@@ -186,7 +188,7 @@ def _unavailable(board: YarnCluster, room: NoRoom, request: Request, where: str)
     down = wording.listing([named(node) for node in sorted(found.large, key=lambda node: not node.total)])
     if any(node.up for node in found.in_place) and not any(node.total for node in found.large):
         return f"No node that is up is large enough for it, and one that is down may or may not be: {down}."
-    if any(node.id in board.changes.drain for node in found.large):
+    if any(node.id in cluster.changes.drain for node in found.large):
         return f"Every node that could take it would be out of service: {down}."
     return f"Every node that could take it is down: {down}."
 

@@ -20,9 +20,9 @@ from .obstacles import Stopper, kept_from
 
 
 class Simulation:
-    def __init__(self, board: YarnCluster, policy: YarnPolicy, budget: SearchBudget) -> None:
-        """The board is changed in place."""
-        self.cluster = board
+    def __init__(self, cluster: YarnCluster, policy: YarnPolicy, budget: SearchBudget) -> None:
+        """The simulated cluster is changed in place."""
+        self.cluster = cluster
         self._policy = policy
         self._budget = budget
         # By application. Granting a container makes the scheduler look at no gate again.
@@ -62,17 +62,17 @@ class Simulation:
 
     def _open_gates(self, waiting: list[Application]) -> None:
         """Admission and activation go by arrival, and come before any container is placed."""
-        board = self.cluster
+        cluster = self.cluster
         shut: dict[tuple[Any, ...], Limit] = {}
         for app in waiting:
-            request = board.pending[app.id][0]
-            if not request.master or app.id in board.activated:
+            request = cluster.pending[app.id][0]
+            if not request.master or app.id in cluster.activated:
                 continue
-            alike = board.shape(app)
+            alike = cluster.shape(app)
             if not (gate := shut.get(alike) or self._pass_gates(app, request)):
                 continue
             # One that was only now admitted has another shape, and the next of its old one must be admitted too.
-            if alike == board.shape(app):
+            if alike == cluster.shape(app):
                 shut[alike] = gate
             if gate.gate == Gate.ACTIVATION:
                 self._not_activated[app.id] = gate
@@ -90,16 +90,16 @@ class Simulation:
         return shut
 
     def _round(self, waiting: list[Application], until_started: str) -> bool:
-        board, granted = self.cluster, False
+        cluster, granted = self.cluster, False
 
         def rank(app: Application) -> tuple[Any, ...]:
-            return self._policy.rank(board, app)
+            return self._policy.rank(cluster, app)
 
         # Only an application's own turn can change its shape.
         shapes: dict[str, tuple[Any, ...]] = {}
 
         def shape_of(app: Application) -> tuple[Any, ...]:
-            return shapes.get(app.id) or shapes.setdefault(app.id, board.shape(app))
+            return shapes.get(app.id) or shapes.setdefault(app.id, cluster.shape(app))
 
         lines: dict[str, list[Application]] = {}
         for app in waiting:
@@ -115,12 +115,12 @@ class Simulation:
             request, result = self.attempt(app)
             if isinstance(result, str):
                 node = result if app.id == until_started else self._contested(app, request, until_started) or result
-                board.grant(app, request, node, reservations_charged=self._policy.charges_reservations)
+                cluster.grant(app, request, node, reservations_charged=self._policy.charges_reservations)
                 granted = True
-                for again in (*over_their_limit.pop(app.queue, ()), *([app] if board.pending[app.id] else ())):
+                for again in (*over_their_limit.pop(app.queue, ()), *([app] if cluster.pending[app.id] else ())):
                     insort(line, again, key=rank)
             else:
-                refused = board.shape(app)
+                refused = cluster.shape(app)
                 self._budget.spend(len(line) + 4 * len(lines))
                 if isinstance(result, Limit) and result.cause == Cause.USER_LIMIT:
                     alike = (other for other in line if shape_of(other) == refused)
@@ -141,9 +141,9 @@ class Simulation:
         return None if isinstance(node, NoRoom) else node
 
     def _reserve(self, app: Application, request: Request, stopper: Stopper) -> None:
-        board = self.cluster
+        cluster = self.cluster
         if not isinstance(stopper, NoRoom) or stopper.cause != Cause.NO_NODE_FITS:
             return
-        open_nodes = [node.id for node in stopper.eligible if node.id not in board.reserved_nodes]
-        if self._policy.charges_reservations and open_nodes and app.id not in board.reserved:
-            board.reserve(app, request, max(open_nodes, key=lambda node: board.free[node].get(MEMORY, 0)))
+        open_nodes = [node.id for node in stopper.eligible if node.id not in cluster.reserved_nodes]
+        if self._policy.charges_reservations and open_nodes and app.id not in cluster.reserved:
+            cluster.reserve(app, request, max(open_nodes, key=lambda node: cluster.free[node].get(MEMORY, 0)))

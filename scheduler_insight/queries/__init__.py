@@ -1,0 +1,1 @@
+"""What pages, the API and commands work out when they are asked, from a stored snapshot."""
