@@ -14,8 +14,8 @@ from scheduler_insight.accounts.models import Role
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
 from scheduler_insight.explain.model import NewRequest
 from scheduler_insight.explain.whatif import Answer
+from scheduler_insight.queries import whatif
 
-from . import whatif
 from .guards import needs
 from .rewind import AT
 from .schema import reference

@@ -45,10 +45,10 @@ TIMES: list[tuple[type[Model], str, tuple[str, ...]]] = [
     *((clusters.StateSpan, f"{of}__cluster", ("started_at", "ended_at")) for of in ("queue", "node")),
     (ledger.Book, "cluster", ("first", "last", "read", "unbroken_since")),
     (ledger.Discrepancy, "cluster", ("started_at", "ended_at")),
-    (problems.Watch, "cluster", ("first_at", "unbroken_since", "at")),
+    (problems.TrackerState, "cluster", ("first_at", "unbroken_since", "at")),
     (problems.NodeOutcomes, "cluster", ("at",)),
     (problems.Problem, "cluster", ("started_at", "opened_at", "closed_at", "last_failure_at")),
-    (problems.Reading, "problem__cluster", ("at", "expires_at", "back_since", "started_at")),
+    (problems.ProblemState, "problem__cluster", ("at", "expires_at", "back_since", "started_at")),
     (problems.Acknowledgement, "problem__cluster", ("at", "withdrawn_at")),
     (problems.Failure, "cluster", ("seen_at", "reread_at", "replaced_at")),
     (problems.Change, "cluster", ("since", "at")),
@@ -65,7 +65,7 @@ SERIES: list[Series[Any]] = [
 # JSON with times in seconds since 1970.
 NOTES: list[tuple[type[Model], tuple[str, ...]]] = [
     (ledger.Book, ("suspicions",)),
-    (problems.Watch, ("clocks", "sightings", "peers")),
+    (problems.TrackerState, ("clocks", "sightings", "peers")),
     (problems.NodeOutcomes, ("votes",)),
 ]
 

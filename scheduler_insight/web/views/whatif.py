@@ -11,12 +11,11 @@ from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.resources import GPUS, MEMORY, VCORES
 from scheduler_insight.explain.model import NewRequest
+from scheduler_insight.queries import whatif
 from scheduler_insight.schedulers.base import WhatIfFields
 from scheduler_insight.web import strips
 from scheduler_insight.web.pages import own_in, page
 from scheduler_insight.web.rewind import in_cluster
-
-from . import whatif
 
 MAX_LISTED = 200
 ALWAYS_ASKED = ("queue", "user", "settings", "drain")

@@ -11,7 +11,7 @@ from .instances import Allocation
 
 
 class SimulatedCell(SimulatedCluster):
-    MUTABLE = (*SimulatedCluster.MUTABLE, "seated")
+    MUTABLE = (*SimulatedCluster.MUTABLE, "allocated")
 
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
