@@ -81,7 +81,7 @@ class SimulatedCluster:
         self.granted: dict[str, Resources] = {}
         # Results that hold for the life of this copy, and results that hold until its next grant.
         self.memo: dict[Any, Any] = {}
-        self.use_memo: dict[Any, Any] = {}
+        self.until_next_grant: dict[Any, Any] = {}
         self._holdings: dict[Account, dict[str, Resources]] = {}
 
     @cached_property
@@ -134,7 +134,7 @@ class SimulatedCluster:
         cluster = copy(self)
         for name in self.MUTABLE:
             setattr(cluster, name, copy(getattr(self, name)))
-        cluster.changes, cluster.memo, cluster.use_memo = self.changes.then(changes), {}, {}
+        cluster.changes, cluster.memo, cluster.until_next_grant = self.changes.then(changes), {}, {}
         cluster.pending |= changes.requests
         for ended in {app.id: app for id_ in changes.end for app in self.named(id_)}.values():
             cluster.end(ended)
@@ -160,7 +160,7 @@ class SimulatedCluster:
         self.nodes = nodes
 
     def charge(self, account: Account, amount: Resources, times: int = 1) -> None:
-        self.use_memo.clear()
+        self.until_next_grant.clear()
         self.accounts[account] = resources.add(self.used(account), amount, times)
 
     def end(self, app: Application) -> None:

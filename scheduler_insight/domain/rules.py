@@ -30,7 +30,7 @@ ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operat
 
 class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     key: str
-    # Which texts it may be tried on; see `Statement.families`.
+    # Which texts it may be tried on; see the scheduler's `Texts.families`.
     family: str
     cause: Cause
     fault: Fault = Fault.NONE
@@ -43,6 +43,7 @@ class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
     captures: tuple[str, ...] = ()
     facts: Facts = field(default_factory=dict)
     level: str = ""
+    # False if the message names no cause by itself.
     blocks: bool = True
     retry_helps: bool = False
     meaning: str
@@ -73,7 +74,7 @@ class Catalogue:
         self.version = hashlib.sha256(msgspec.json.encode(self.rules)).hexdigest()[:12]
         tests = (parts for rule in self.rules for parts in map(_parts_of, rule.when) if parts)
         self._most_tested = next(iter(Counter(parts[0] for parts in tests).most_common(1)), ("",))[0]
-        self._hopeful: dict[tuple[Any, ...], list[tuple[Rule, Facts]]] = {}
+        self._candidates: dict[tuple[Any, ...], list[tuple[Rule, Facts]]] = {}
 
     def match(self, statement: Statement | None) -> Match | None:
         return next(self.matches(statement), None) if statement else None
@@ -85,11 +86,11 @@ class Catalogue:
         """A million endings say a few dozen things, so the rules that cannot match are set aside once for each."""
         given = statement.facts
         key = (statement.families, statement.text, statement.exit_code, given.get(self._most_tested), *given)
-        if (hopeful := self._hopeful.get(key)) is None:
-            if len(self._hopeful) > MAX_REMEMBERED:
-                self._hopeful.clear()
-            hopeful = self._hopeful[key] = list(self._not_ruled_out(statement))
-        for rule, found in hopeful:
+        if (candidates := self._candidates.get(key)) is None:
+            if len(self._candidates) > MAX_REMEMBERED:
+                self._candidates.clear()
+            candidates = self._candidates[key] = list(self._not_ruled_out(statement))
+        for rule, found in candidates:
             facts = {**given, **found}
             if not rule.when or all(holds(condition, facts) for condition in rule.when):
                 yield Match(rule, facts)

@@ -22,7 +22,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Statement(Record, frozen=True, kw_only=True):
-    """What the scheduler wrote about an application or run, without the job's own output."""
+    """What the scheduler wrote about an application or run, with the job's own output kept apart."""
 
     families: tuple[str, ...]
     text: str = ""
@@ -109,7 +109,7 @@ class Application(Record, frozen=True, kw_only=True):
     logs_url: str = ""
     diagnostics: str = ""
     statement: Statement | None = None
-    # A refusal from an earlier poll that nothing has been granted since.
+    # An earlier refusal, kept until something is granted.
     refusal: Statement | None = None
 
     # By partition.

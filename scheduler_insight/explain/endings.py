@@ -1,4 +1,7 @@
-"""The verdict on an application or a run that has ended. The last run decides, by its root cause."""
+"""The verdict on an application or a run that has ended. The first rule that matches its Statement decides.
+
+Where that only says that the program failed, an earlier refusal or an error in its logs says why.
+"""
 
 from datetime import datetime
 

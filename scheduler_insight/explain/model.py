@@ -63,7 +63,7 @@ class WaitModel(ABC):
         """The verdict from numbers, with what the scheduler's own words confirm and add."""
         return confirmed(verdict, messages)
 
-    def may_be_wrong(self, app: Application) -> bool:
+    def trusts_reported_user_limit(self, app: Application) -> bool:
         """Whether a user's limit that the scheduler has just reported outranks the numbers."""
         return bool(self.assumptions(app))
 

@@ -97,7 +97,12 @@ class WaitExplainer:
         causes, request = {blocker.cause for blocker in blockers}, blockers[0].request
         said = (one for one in messages if one.source == "activities" and one.cause == Cause.USER_LIMIT)
         match = next((one.match for one in said if self._believable(one, has_numbers=True)), None)
-        if not match or not request or causes & {Cause.USER_LIMIT, *LASTING} or not self._model.may_be_wrong(app):
+        if (
+            not match
+            or not request
+            or causes & {Cause.USER_LIMIT, *LASTING}
+            or not self._model.trusts_reported_user_limit(app)
+        ):
             return None
         verdict = from_match(match, request_facts(app, request), as_evidence(messages, [Cause.USER_LIMIT, *causes]))
         return replace(verdict, further=(Further(ours.cause, ours.summary), *ours.further), funnel=ours.funnel)

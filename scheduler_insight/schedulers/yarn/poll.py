@@ -17,7 +17,7 @@ from scheduler_insight.sources.base import ErrorKind, SourceError
 from . import activities, containers, listings, runs, settings
 from .admission import with_admission, with_unmanaged_activation
 from .applications import LIVE, ApplicationReader
-from .endings import EndingsReader, Progress
+from .ended_listing import EndingsReader, Progress
 from .listings import Listing
 from .manager import API, Manager
 from .master_attempts import master_attempts

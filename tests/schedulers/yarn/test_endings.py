@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from scheduler_insight.schedulers.yarn import endings, numbering
+from scheduler_insight.schedulers.yarn import ended_listing, numbering
 from scheduler_insight.sources.base import JSON
 from scheduler_insight.sources.recording import ReplaySource
 from tests.support.recordings import YARN, answering, body, frames
@@ -91,7 +91,7 @@ def test_endings_are_still_read_after_the_managers_clock_steps_back(history, ste
 def test_a_steady_poll_fetches_few_endings_and_keeps_fewer():
     manager = with_history(60)
     assert manager.poll() == {58, 59, 60}
-    assert manager.served == endings.LOOK_BACK_ENDINGS
+    assert manager.served == ended_listing.LOOK_BACK_ENDINGS
 
 
 def test_endings_that_yarn_forgot_in_an_outage_are_counted_for_a_day():

@@ -86,7 +86,7 @@ class Requirements:
 
     # In the order that the scheduler tries them. Requests of many users may share the list.
     common: Sequence[QueueInstance]
-    # Exclusions on the request as a whole.
+    # Exclusions of the whole job.
     job_exclusions: Sequence[Exclusion] = ()
     # The counts of units that it would take, from the least.
     sizes: Sequence[int] = (1,)
@@ -104,7 +104,8 @@ class Requirements:
         if not self.own:
             return self.common
         return [
-            QueueInstance(s.id, s.node, s.queue, s.exclusions, s.consumptions + self.own[s.queue]) for s in self.common
+            QueueInstance(one.id, one.node, one.queue, one.exclusions, one.consumptions + self.own[one.queue])
+            for one in self.common
         ]
 
     @property
@@ -145,7 +146,7 @@ def by_node(instances: Iterable[QueueInstance]) -> list[list[QueueInstance]]:
 def fit(
     requirements: Requirements, nodes: Sequence[Sequence[QueueInstance]], room: Room, units: int = 0
 ) -> Allocation | None:
-    """What the request would draw from the first of these queue instances that can take it."""
+    """What the request would consume from the first of these queue instances that can take it."""
     left = units = units or requirements.units
     exactly = units if requirements.per_node == "all" else requirements.per_node
     taken: Mapping[Pool, float] = {}
@@ -167,7 +168,7 @@ def fit(
 def take(
     instances: Sequence[QueueInstance], wanted: int, room: Room, before: Mapping[Pool, float], *, leads: bool = True
 ) -> tuple[int, Mapping[Pool, float]]:
-    """How many units one node can take, and what the request has drawn by then."""
+    """How many units one node can take, and what the request has consumed by then."""
     got, consumed = 0, before
     for instance in instances:
         count = wanted - got

@@ -75,12 +75,12 @@ class Candidates:
         )
         if (
             key := (work, id(requirements.common), requirements.units, requirements.per_node, *own.items())
-        ) not in self.cluster.use_memo:
+        ) not in self.cluster.until_next_grant:
             candidates = copy(self)
             candidates.requirements = replace(requirements, own=own)
-            # Holding on to the queue instances keeps their id from being used again.
-            self.cluster.use_memo[key] = work(candidates), requirements.common
-        result: T = self.cluster.use_memo[key][0]
+            # The list is kept alive, so that its id is not used again.
+            self.cluster.until_next_grant[key] = work(candidates), requirements.common
+        result: T = self.cluster.until_next_grant[key][0]
         return result
 
     def cap(self, pool: Pool) -> float:
@@ -90,9 +90,9 @@ class Candidates:
         return self.cluster.used(Account(pool.key)).get(pool.unit, 0)
 
     def free(self, pool: Pool) -> float:
-        free: float | None = self.cluster.use_memo.get(pool)
+        free: float | None = self.cluster.until_next_grant.get(pool)
         if free is None:
-            free = self.cluster.use_memo[pool] = self.cap(pool) - self.used(pool)
+            free = self.cluster.until_next_grant[pool] = self.cap(pool) - self.used(pool)
         return free
 
     def without(self, *causes: Cause) -> list[QueueInstance]:
@@ -149,17 +149,19 @@ class Candidates:
     def too_few_nodes(self, instances: Iterable[QueueInstance]) -> list[Obstacle]:
         """Where no pool is short by itself, the units are."""
         return [
-            Obstacle(d, instance)
+            Obstacle(use, instance)
             for instance in instances
-            for d in instance.consumptions
-            if d.pool.unit == SLOTS and not d.pool.cause
+            for use in instance.consumptions
+            if use.pool.unit == SLOTS and not use.pool.cause
         ]
 
     def supply(self, instances: Sequence[QueueInstance], resource: str, room: Room) -> Supply:
         """`room` is `cap` or `free`. The answer is the same for all who ask about these queue instances."""
-        if (key := (room.__name__, resource, *[instance.id for instance in instances])) not in self.cluster.use_memo:
-            self.cluster.use_memo[key] = self._supply(instances, resource, room)
-        found: Supply = self.cluster.use_memo[key]
+        if (
+            key := (room.__name__, resource, *[instance.id for instance in instances])
+        ) not in self.cluster.until_next_grant:
+            self.cluster.until_next_grant[key] = self._supply(instances, resource, room)
+        found: Supply = self.cluster.until_next_grant[key]
         return found
 
     def _supply(self, instances: Sequence[QueueInstance], resource: str, room: Room) -> Supply:

@@ -22,7 +22,7 @@ from . import suggestions
 from .candidates import Candidates
 from .simulation import simulate
 
-# In queue instances that one simulation has to look at for those ahead.
+# A line is long if the kinds of request ahead, times the queue instances, are more than this.
 LONG_LINE = 2000
 SUBMIT_AGAIN = "The server JSV lets nobody change that in a waiting job, so submit it again."
 

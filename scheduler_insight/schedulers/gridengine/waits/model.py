@@ -98,10 +98,10 @@ class GridEngineWaits(ShapeModel[ObstacleGroup]):
         request = self.policy.request_from("", {}, "")
         candidates = Candidates(self.cluster, self.policy, self.cluster.newcomer("", user, request), request)
         consumptions = {
-            d.pool: d
+            use.pool: use
             for instance in candidates.without(Cause.ACCESS_DENIED)
-            for d in instance.consumptions
-            if d.pool.cause
+            for use in instance.consumptions
+            if use.pool.cause
         }
         found = []
         for pool, consumption in consumptions.items():

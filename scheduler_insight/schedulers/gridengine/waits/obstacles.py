@@ -50,7 +50,7 @@ class ObstacleGroup:
         return list(
             {
                 instance.queue: instance
-                for instance in self.instances or [s.instance for s in self.obstacles if s.instance]
+                for instance in self.instances or [one.instance for one in self.obstacles if one.instance]
             }.values()
         )
 
@@ -101,11 +101,15 @@ def booked(candidates: Candidates) -> ObstacleGroup | None:
     obstacles = [
         Obstacle(
             Exclusion(
-                Cause.OUTRANKED, BOOKED, b.title, offered=b.starts, holders=(b.application,) * bool(b.application)
+                Cause.OUTRANKED,
+                BOOKED,
+                one.title,
+                offered=one.starts,
+                holders=(one.application,) * bool(one.application),
             )
         )
-        for b in sorted(bookings, key=lambda b: b.starts)
-        if b.starts < candidates.requirements.duration_s and not short.isdisjoint(b.consumptions)
+        for one in sorted(bookings, key=lambda one: one.starts)
+        if one.starts < candidates.requirements.duration_s and not short.isdisjoint(one.consumptions)
     ]
     return ObstacleGroup(Cause.OUTRANKED, candidates, obstacles, instances) if obstacles else None
 
@@ -149,14 +153,14 @@ def _never(candidates: Candidates, allowed: list[QueueInstance]) -> list[Obstacl
         kinds.setdefault(obstacle.what.kind, []).append(obstacle)
     # The kind that rules out most queue instances says most.
     by_reach = sorted(kinds.values(), key=lambda obstacles: -len({obstacle.instance for obstacle in obstacles}))
-    barred = [
+    excluded = [
         ObstacleGroup(exclusion.cause, candidates, obstacles)
         for obstacles in by_reach
         if isinstance(exclusion := obstacles[0].what, Exclusion)
     ]
     if candidates.fits(asked, candidates.cap):
-        return [*barred, *_too_small(candidates, allowed, decisive=False)]
-    return [*_too_small(candidates, allowed or asked), *(() if allowed else barred)]
+        return [*excluded, *_too_small(candidates, allowed, decisive=False)]
+    return [*_too_small(candidates, allowed or asked), *(() if allowed else excluded)]
 
 
 def _too_small(
@@ -198,7 +202,7 @@ def _contention(candidates: Candidates, instances: list[QueueInstance]) -> list[
     calm = [
         instance
         for instance in instances
-        if not (instance.exclusions and any(b.cause == Cause.NO_NODE_FITS for b in instance.exclusions))
+        if not (instance.exclusions and any(one.cause == Cause.NO_NODE_FITS for one in instance.exclusions))
     ]
     if candidates.fits(calm, candidates.free):
         return []
@@ -225,9 +229,9 @@ def _no_room(found: ObstacleGroup) -> ObstacleGroup:
     candidates, consumptions, instances = found.candidates, found.consumptions, found.instances
     pool = consumptions[0].pool
     elsewhere = [
-        s
-        for s in candidates.requirements.instances
-        if not s.exclusions or all(exclusion.cause == Cause.PLACEMENT for exclusion in s.exclusions)
+        one
+        for one in candidates.requirements.instances
+        if not one.exclusions or all(exclusion.cause == Cause.PLACEMENT for exclusion in one.exclusions)
     ]
     if any(instance.exclusions for instance in elsewhere) and pool.unit in COMMON_RESOURCES:
         room = only(candidates.free, _is_room)

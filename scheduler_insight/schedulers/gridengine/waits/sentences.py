@@ -110,7 +110,7 @@ def _reach_facts(
         return {SCOPE: CLUSTER_WIDE}
     hosts = {instance.node for instance in instances}
     few = len(hosts) <= MAX_HOSTS_NAMED and (
-        candidates.requirements.part or any(s.node not in hosts for s in candidates.requirements.instances)
+        candidates.requirements.part or any(one.node not in hosts for one in candidates.requirements.instances)
     )
     return {HOSTS: " ".join(sorted(hosts))} if few else {}
 
@@ -138,10 +138,10 @@ def _amount_facts(pool: Pool, requested: float, offered: float, **by_prefix: flo
 
 
 def _holders(candidates: Candidates, pools: Iterable[Pool]) -> dict[str, Resources]:
-    """One that consumes from a queue instance's pool and on its node's holds the amount once."""
+    """A job that consumes from both an instance's pool and its host's is counted once."""
     by_scope: dict[Scope, dict[str, Resources]] = {}
-    if (key := frozenset(pools)) in candidates.cluster.use_memo:
-        known: dict[str, Resources] = candidates.cluster.use_memo[key]
+    if (key := frozenset(pools)) in candidates.cluster.until_next_grant:
+        known: dict[str, Resources] = candidates.cluster.until_next_grant[key]
         return known
     for pool in sorted(key, key=lambda pool: pool.key):
         held = by_scope.setdefault(pool.scope, {})
@@ -149,14 +149,15 @@ def _holders(candidates: Candidates, pools: Iterable[Pool]) -> dict[str, Resourc
             part = {} if pool.when_short else amount
             held[id_] = resources.add(held[id_], part) if id_ in held else part
     found = {id_: amount for scope in sorted(by_scope) for id_, amount in by_scope[scope].items()}
-    candidates.cluster.use_memo[key] = found
+    candidates.cluster.until_next_grant[key] = found
     return found
 
 
 def _barred(found: ObstacleGroup) -> Blocker:
     candidates = found.candidates
     nearest = min(
-        found.obstacles, key=lambda s: (len(s.instance.exclusions) if s.instance else 0, -getattr(s.what, "offered", 0))
+        found.obstacles,
+        key=lambda one: (len(one.instance.exclusions) if one.instance else 0, -getattr(one.what, "offered", 0)),
     ).what
     assert isinstance(nearest, Exclusion)
     instances = [
@@ -259,10 +260,10 @@ def _no_room(found: ObstacleGroup) -> Blocker:
     need, where = candidates.need(consumption), _where(candidates, found.instances)
     shared = [consumption.pool for consumption in found.consumptions if consumption.pool.scope == Scope.CLUSTER]
     local = (
-        d.pool
+        use.pool
         for instance in found.instances
-        for d in instance.consumptions
-        if d.pool.scope != Scope.CLUSTER and not d.pool.cause
+        for use in instance.consumptions
+        if use.pool.scope != Scope.CLUSTER and not use.pool.cause
     )
     pools = shared or [other for other in local if other.resource == pool.resource]
     free, most = _plain(pool, supply.in_sum), _plain(pool, supply.most_on_a_node)

@@ -1,4 +1,4 @@
-"""For the search for a fix: what to try next for a request that has no queue instance, the most promising first."""
+"""For the search for a fix: what to try next for a request that fits no instance, the most promising first."""
 
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.cluster import Account

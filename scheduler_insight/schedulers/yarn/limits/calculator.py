@@ -41,26 +41,26 @@ class Calculator:
 
     def headroom(self, cluster: YarnCluster, path: str, partition: str) -> Resources:
         """What a queue may still take before it, an ancestor or the partition is full."""
-        room: Resources | None = cluster.use_memo.get(key := ("headroom", path, partition))
+        room: Resources | None = cluster.until_next_grant.get(key := ("headroom", path, partition))
         if room is None:
             room = dict.fromkeys(self.counted, math.inf)
             if lineage := cluster.lineage(path):
                 cap = self.rounded(shares.maximum(cluster, path, partition), math.floor)
                 own = resources.subtract(cap, cluster.used(Account(HELD, path, "", partition)))
                 room = resources.least(self.headroom(cluster, lineage[1], partition) if lineage[1:] else room, own)
-            cluster.use_memo[key] = room
+            cluster.until_next_grant[key] = room
         return room
 
     def exact_headroom(self, cluster: YarnCluster, path: str, partition: str) -> Resources:
         """With the part of a step that no container can use. A blocked queue withholds that from its siblings too."""
-        room: Resources | None = cluster.use_memo.get(key := ("exact headroom", path, partition))
+        room: Resources | None = cluster.until_next_grant.get(key := ("exact headroom", path, partition))
         if room is None:
             used, most = cluster.used(Account(HELD, path, "", partition)), shares.maximum(cluster, path, partition)
             cap: Resources = {name: most.get(name, 0) for name in self.counted}
             for parent in cluster.lineage(path)[1:2]:
                 reach = resources.add(self.exact_headroom(cluster, parent, partition), used)
                 cap = resources.least(cap, self.rounded(reach, math.floor))
-            room = cluster.use_memo[key] = {name: cap[name] - used.get(name, 0) for name in self.counted}
+            room = cluster.until_next_grant[key] = {name: cap[name] - used.get(name, 0) for name in self.counted}
         return room
 
 

@@ -14,7 +14,7 @@ from scheduler_insight.explain.plans import Adjustment
 from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import number
 
-from . import capacity_checks, capacity_fixes, capacity_forms, capacity_rejections, queue_settings
+from . import capacity_fixes, capacity_forms, capacity_rejections, capacity_validation, queue_settings
 from .calculator import Calculator
 from .cluster import YarnCluster
 from .common import YarnPolicy
@@ -147,7 +147,7 @@ class CapacityPolicy(YarnPolicy):
         keys = (capacity_forms.read_key(changed, self._children, name) for name in changed.changes.settings)
         targets = [target for target in keys if target]
         return [
-            *capacity_checks.refusals(seen, changed, self._calc, self._children, self._partitions, targets),
+            *capacity_validation.refusals(seen, changed, self._calc, self._children, self._partitions, targets),
             *self._wrong_request_caps(changed, targets),
         ]
 

@@ -12,7 +12,7 @@ from scheduler_insight.schedulers.yarn import names
 from scheduler_insight.schedulers.yarn.payload import number
 
 from . import queue_settings, shares
-from .capacity_checks import highest_user_weight
+from .capacity_validation import highest_user_weight
 from .cluster import YarnCluster
 from .common import above, ladder, more_applications, needed_more_of, raising, widening
 from .limit import Limit

@@ -32,10 +32,10 @@ def fullness(calc: Calculator, cluster: YarnCluster, path: str, partition: str) 
 
 
 def fullness_from_root(calc: Calculator, cluster: YarnCluster, path: str, partition: str) -> tuple[Any, ...]:
-    if (found := cluster.use_memo.get(key := ("fullness from root", path, partition))) is None:
+    if (found := cluster.until_next_grant.get(key := ("fullness from root", path, partition))) is None:
         lineage = cluster.lineage(path)
         above = fullness_from_root(calc, cluster, lineage[1], partition) if lineage[1:] else ()
-        found = cluster.use_memo[key] = (*above, fullness(calc, cluster, path, partition)) if lineage else ()
+        found = cluster.until_next_grant[key] = (*above, fullness(calc, cluster, path, partition)) if lineage else ()
     return found
 
 
@@ -61,9 +61,9 @@ def kept_by_blocked_line(calc: Calculator, cluster: YarnCluster, app: Applicatio
     reason = "is ahead in line with a request that does not fit yet"
 
     def stuck_in(leaf: str) -> Application | None:
-        if (key := ("stuck", leaf, partition)) not in cluster.use_memo:
-            cluster.use_memo[key] = _stuck_head(calc, cluster, leaf, partition)
-        found: Application | None = cluster.use_memo[key]
+        if (key := ("stuck", leaf, partition)) not in cluster.until_next_grant:
+            cluster.until_next_grant[key] = _stuck_head(calc, cluster, leaf, partition)
+        found: Application | None = cluster.until_next_grant[key]
         return found
 
     head = stuck_in(app.queue)

@@ -24,11 +24,13 @@ def user_limit(calc: Calculator, cluster: YarnCluster, app: Application, request
     current = base if below else resources.add(consumed, calc.steps)
 
     # A user who has any application in line counts as active while any other of theirs asks, even one that is not.
-    if (key := ("active", path, partition)) not in cluster.use_memo:
+    if (key := ("active", path, partition)) not in cluster.until_next_grant:
         asking = {waiter.user for waiter in cluster.waiting_in(path)}
-        cluster.use_memo[key] = {user for user in asking if _had_a_master(cluster, path, user, partition)}
-    dormant = request.master and app.id in cluster.snapshot.applications and app.user not in cluster.use_memo[key]
-    active = cluster.use_memo[key] | (set() if dormant else {app.user})
+        cluster.until_next_grant[key] = {user for user in asking if _had_a_master(cluster, path, user, partition)}
+    dormant = (
+        request.master and app.id in cluster.snapshot.applications and app.user not in cluster.until_next_grant[key]
+    )
+    active = cluster.until_next_grant[key] | (set() if dormant else {app.user})
     in_use = resources.total([calc.steps, *(cluster.used(Account(HELD, path, user, partition)) for user in active)])
     even = resources.scale(in_use, 1 / (sum(user_weight(cluster, path, user) for user in active) or 1))
     floor = resources.scale(current, queue_number(cluster, path, names.USER_PERCENT) / 100)

@@ -24,7 +24,7 @@ from ..limits.limit import Limit
 from . import nodes, sentences
 from .fixes import YarnFixSearch
 from .obstacles import Obstacle, ObstacleFinder, kept_from
-from .whatif import WhatIfChecks
+from .whatif import YarnSimulatorBase
 
 POLICIES: dict[str, type[YarnPolicy]] = {"capacity": CapacityPolicy, "fair": FairPolicy}
 MAX_QUEUES = 8
@@ -86,7 +86,7 @@ class YarnWaits(ShapeModel[Obstacle]):
     def assumptions(self, app: Application) -> tuple[str, ...]:
         return self.policy.assumptions(app)
 
-    def may_be_wrong(self, app: Application) -> bool:
+    def trusts_reported_user_limit(self, app: Application) -> bool:
         """The formula of a user's limit rests on a count of active users, which YARN does not show."""
         return True
 
@@ -111,7 +111,7 @@ class YarnWaits(ShapeModel[Obstacle]):
         return [sentences.gauge(limit) for app in apps for limit in policy.limits(cluster, app, request) if limit.cap]
 
 
-class YarnSimulator(WhatIfChecks):
+class YarnSimulator(YarnSimulatorBase):
     def __init__(self, model: YarnWaits) -> None:
         super().__init__(model.cluster, model.policy)
         self._model = model

@@ -66,9 +66,9 @@ def find_node(cluster: YarnCluster, policy: YarnPolicy, app: Application, reques
             if cluster.reserved_nodes.get(node.id, app.id) == app.id:
                 return node.id
             promised = True
-    if (why := ("no room", id(found), request.barred, promised)) not in cluster.use_memo:
-        cluster.use_memo[why] = _why_not(cluster, request, size, found, promised=promised)
-    no_room: NoRoom = cluster.use_memo[why]
+    if (why := ("no room", id(found), request.barred, promised)) not in cluster.until_next_grant:
+        cluster.until_next_grant[why] = _why_not(cluster, request, size, found, promised=promised)
+    no_room: NoRoom = cluster.until_next_grant[why]
     return no_room
 
 

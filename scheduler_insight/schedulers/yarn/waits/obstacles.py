@@ -42,11 +42,11 @@ class ObstacleFinder:
             # Shares of a partition without its nodes are small for that reason alone.
             limits = [limit for limit in limits if limit.cause == Cause.APP_COUNT_LIMIT]
         lasting = self._lasting(app, request, limits) if limits else []
-        cured = {obstacle.stopper.key for obstacle in lasting if isinstance(obstacle.stopper, Limit)}
-        passing = [Obstacle(limit.cause, limit, request) for limit in limits if limit.key not in cured]
+        lasting_keys = {obstacle.stopper.key for obstacle in lasting if isinstance(obstacle.stopper, Limit)}
+        temporary = [Obstacle(limit.cause, limit, request) for limit in limits if limit.key not in lasting_keys]
         if no_room and no_room[0].cause in (Cause.NEVER_FITS, Cause.NODE_UNAVAILABLE):
-            return [*no_room, *lasting, *passing]
-        return [*lasting, *passing, *no_room]
+            return [*no_room, *lasting, *temporary]
+        return [*lasting, *temporary, *no_room]
 
     def _lasting(self, app: Application, request: Request, blocking: list[Limit]) -> list[Obstacle]:
         """Limits that would block on an empty cluster too."""

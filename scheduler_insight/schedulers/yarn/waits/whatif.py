@@ -21,7 +21,7 @@ from ..limits.common import YarnPolicy
 from .simulation import Simulation
 
 
-class WhatIfChecks(Simulator[YarnCluster], ABC):
+class YarnSimulatorBase(Simulator[YarnCluster], ABC):
     counts = "containers"
     ignores = (
         "What applications ask for after they start, and anything submitted or ended from now on.",
