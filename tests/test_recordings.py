@@ -28,11 +28,12 @@ def test_state_cause_facts_holders_and_words_are_as_staged(db, truth):
         for case in (case for case in expected if case["frame"] == number):
             app = find_job(present(replay.cluster), case["id"])
             verdict = app.verdict
-            assert app.state == case["state"], case
+            assert app.state == case.get("state", app.state), case
             assert verdict.cause in (case["cause"], *case.get("also", ())), case
             facts = case.get("facts", {})
             assert {name: verdict.facts.get(name) for name in facts} == pytest.approx(facts), case
-            lead, fixes = f"{verdict.summary} {verdict.next_step}", msgspec.json.encode(verdict.fixes).decode()
+            lead = f"{verdict.summary} {verdict.root_cause.text if verdict.root_cause else ''} {verdict.next_step}"
+            fixes = msgspec.json.encode(verdict.fixes).decode()
             assert all(words.lower() in lead.lower() for words in case.get("mentions", ())), (case, lead)
             assert all(words in fixes for words in case.get("fix_mentions", ())), (case, fixes)
             assert not any(words in lead + fixes for words in case.get("avoids", ())), (case, lead, fixes)

@@ -46,6 +46,10 @@ class Permissions:
         """The names under which its own jobs run there."""
         return cluster_users(self.account, cluster) - {""} if self.account.is_authenticated else frozenset()
 
+    def may_read_logs(self, cluster: str, user: str) -> bool:
+        """Of a job of that user. A log can hold data that a viewer has no business with."""
+        return self.may_operate or settings.DEMO or user in self.users(cluster)
+
     def own(self, cluster: str) -> frozenset[str] | None:
         """The users whose jobs it may see there. None for everyone's."""
         return None if self.sees_all else self.users(cluster)

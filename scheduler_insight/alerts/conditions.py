@@ -24,6 +24,7 @@ STALE_AFTER = timedelta(minutes=2)
 STALE_INTERVALS = 3
 # On a busy cluster some failures never stop. Counted from their start, they would hold one alert open for ever.
 FAILURES_WITHIN = timedelta(hours=1)
+LOGS_AWAITED = timedelta(minutes=1)
 EASED_BELOW = 0.5
 
 
@@ -68,7 +69,8 @@ def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
             count, lost_s = storms[found.problem.pk]
             costly = lost_s / max(thresholds.alert_lost_s, 1) if found.matters else 0
             if (gravity := max(count / thresholds.alert_failures, costly)) >= EASED_BELOW:
-                yield Condition(Topic.PROBLEM, key, unheeded and gravity >= 1, found)
+                grave = unheeded and gravity >= 1 and not _awaits_logs(found, now)
+                yield Condition(Topic.PROBLEM, key, grave, found)
     for row in cluster.discrepancies.filter(ended_at=None):
         text = f"{_one_line(row.summary)}\nSince {spoken(row.started_at)}."
         yield Condition(
@@ -76,6 +78,13 @@ def conditions(cluster: Cluster, now: datetime) -> Iterator[Condition]:
         )
     if words := _staleness(cluster, now):
         yield Condition(Topic.STALE, "", True, words)
+
+
+def _awaits_logs(found: ProblemView, now: datetime) -> bool:
+    """A new storm's alert waits a little, so that it can lead with the root cause."""
+    unread = found.cluster.log_requests.filter(read=None, asked__gt=(now - LOGS_AWAITED).timestamp())
+    oldest = found.problem.failures.filter(replaced_at=None).order_by("at").values_list("application")[:1]
+    return unread.filter(scheduler_id__in=oldest).exists()
 
 
 def _failures_lately(cluster: Cluster, problems: list[int]) -> dict[int, tuple[int, float]]:

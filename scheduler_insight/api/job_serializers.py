@@ -6,9 +6,11 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.fields import BooleanField, CharField, DateTimeField, IntegerField, JSONField
 
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.catalogue.advice import with_advice
 from scheduler_insight.catalogue.layers import Edits
 from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.jobs.logs import logs_note, with_excerpt
 from scheduler_insight.jobs.masking import masked
 from scheduler_insight.jobs.verdicts import DatedVerdict
 from scheduler_insight.jobs.view import JobView, readings_of, runs_of
@@ -88,11 +90,19 @@ class ApplicationDetailSerializer(ApplicationSerializer):
     # Its context has the cluster's `state`.
     diagnostics = CharField()
     runs = serializers.SerializerMethodField()
+    logs_note = serializers.SerializerMethodField(
+        help_text="Why its logs gave no root cause, or that they are being read."
+    )
     readings = serializers.SerializerMethodField(help_text="How later catalogues read its ending, newest first.")
 
     def verdict_of(self, job: JobView) -> DatedVerdict:
-        verdict = full_verdict(self.context["state"], job)
+        verdict, request = full_verdict(self.context["state"], job), self.context.get("request")
+        if not request or permissions_of(request.user).may_read_logs(job.cluster.name, job.user):
+            verdict = with_excerpt(job, verdict)
         return masked(own_of(self, job.cluster), with_advice(verdict, job.cluster.name, self.edits))
+
+    def get_logs_note(self, job: JobView) -> str:
+        return logs_note(self.context["state"], job, ask="request" in self.context)
 
     @extend_schema_field(RunSerializer(many=True))
     def get_runs(self, job: JobView) -> Any:

@@ -43,7 +43,11 @@ def paste_lines(found: Explanation) -> Iterator[str]:
         yield job.verdict.summary
         yield ""
         state = f"{job.state} ({job.scheduler_state})" if job.scheduler_state else job.state
-        yield "  ".join(filter(None, (SCHEDULERS[job.scheduler].title, job.id, job.name, job.user, job.queue, state)))
+        yield "  ".join(
+            filter(
+                None, (job.scheduler and SCHEDULERS[job.scheduler].title, job.id, job.name, job.user, job.queue, state)
+            )
+        )
         yield from verdict_lines(job.verdict)
         yield from _section("Facts", (f"{name}: {value}" for name, value in job.verdict.facts.items()))
     if found.truncated:
@@ -52,6 +56,8 @@ def paste_lines(found: Explanation) -> Iterator[str]:
 
 def verdict_lines(verdict: Verdict) -> Iterator[str]:
     yield f"Cause: {verdict.cause} ({verdict.basis}; fault: {verdict.fault})"
+    if root := verdict.root_cause:
+        yield from _section(f"Root cause, from {root.source}", iter((root.excerpt or root.text).split("\n")))
     limits = (
         f"{gauge.title} ({gauge.queue or 'cluster'}): {wording.amount(gauge.resource, gauge.used)} of "
         f"{wording.amount(gauge.resource, gauge.cap)}{'  <- blocks' if gauge.blocks else ''}"

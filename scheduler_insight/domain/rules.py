@@ -20,9 +20,10 @@ MEGABYTES = {"B": 1024**-2, "KB": 1024**-1, "MB": 1, "GB": 1024, "TB": 1024**2, 
 # A queue or a user may well be called 2026.
 NAME_FACTS = {
     *("queue", "partition", "user", "node", "host", "role", "rule", "resource"),
-    *("deleted_by", "project", "parallel_environment", "path"),
+    *("deleted_by", "project", "parallel_environment", "path", "account", "qos", "reservation", "constraint"),
 }
 CONDITION = regex.compile(r"(\w+) *(<=|>=|!=|=|<|>) *([\w.+/-]+)")
+GROUP_NAME = regex.compile(r"\(\?P?<\w+>")
 SHORT_TEXT = 200
 MAX_REMEMBERED = 4096
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -74,6 +75,7 @@ class Catalogue:
         self.version = hashlib.sha256(msgspec.json.encode(self.rules)).hexdigest()[:12]
         tests = (parts for rule in self.rules for parts in map(_parts_of, rule.when) if parts)
         self._most_tested = next(iter(Counter(parts[0] for parts in tests).most_common(1)), ("",))[0]
+        self._patterns: dict[str, list[regex.Pattern]] = {}
         self._candidates: dict[tuple[Any, ...], list[tuple[Rule, Facts]]] = {}
 
     def match(self, statement: Statement | None) -> Match | None:
@@ -81,6 +83,14 @@ class Catalogue:
 
     def rule_for(self, statement: Statement | None) -> Rule | None:
         return match.rule if (match := self.match(statement)) else None
+
+    def could_match(self, family: str, text: str) -> bool:
+        """Whether a pattern of that family occurs in the text. It is far quicker than trying each rule."""
+        if family not in self._patterns:
+            # Two patterns may name a group alike, and too many at once are more than RE2 compiles.
+            own = [f"(?:{GROUP_NAME.sub('(?:', r.pattern)})" for r in self.rules if r.family == family and r.pattern]
+            self._patterns[family] = [regex.compile("|".join(own[n : n + 20])) for n in range(0, len(own), 20)]
+        return any(pattern.search(text) for pattern in self._patterns[family])
 
     def matches(self, statement: Statement) -> Iterator[Match]:
         """A million endings say a few dozen things, so the rules that cannot match are set aside once for each."""

@@ -91,6 +91,29 @@ class Run(Record, frozen=True, kw_only=True):
     statement: Statement | None = None
 
 
+class LoggedError(Record, frozen=True, kw_only=True):
+    """What was found in a job's own logs. `text` is empty if no error was."""
+
+    text: str = ""
+    # Such as "orders.py, line 10", and "stdout of attempt 2 on node2".
+    where: str = ""
+    source: str = ""
+    url: str = ""
+    # Whose error it is, such as "driver" or "executor". Empty for the job's one program.
+    process: str = ""
+    # The lines around it. Once stored, the digest of those.
+    excerpt: str = ""
+    # How many of its attempts were seen to have it.
+    attempts: int = 1
+    # A sentence for the verdict, where the scheduler's state says that all is well.
+    caveat: str = ""
+    # Why its logs were not read, or gave nothing; and whether another try could differ.
+    note: str = ""
+    may_pass: bool = False
+    # Its own logs were not read, but those of so many like runs were.
+    like_runs: int = 0
+
+
 class Application(Record, frozen=True, kw_only=True):
     id: str
     state: State
@@ -111,6 +134,13 @@ class Application(Record, frozen=True, kw_only=True):
     statement: Statement | None = None
     # An earlier refusal, kept until something is granted.
     refusal: Statement | None = None
+
+    # Where it writes its errors, for a scheduler whose jobs choose that.
+    error_file: str = ""
+    # The program that steers it runs on the client, so the scheduler does not see that fail.
+    driver_outside: bool = False
+    # No collector sets this: logs are read after the poll.
+    logged: LoggedError | None = None
 
     # By partition.
     held: Mapping[str, Resources] = field(default_factory=dict)

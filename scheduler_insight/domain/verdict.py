@@ -70,6 +70,16 @@ class FunnelStep(Struct, frozen=True):
     nodes: int
 
 
+class RootCause(Struct, frozen=True):
+    """The error in the job's own logs. Only its owner and operators get the `excerpt`."""
+
+    text: str
+    where: str
+    source: str
+    excerpt: str = ""
+    url: str = ""
+
+
 class Verdict(Struct, frozen=True, kw_only=True):
     cause: Cause
     summary: str
@@ -77,6 +87,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
     fault: Fault = Fault.NONE
     rule: str | None = None
     next_step: str = ""
+    root_cause: RootCause | None = None
     # Whether running it again unchanged can end differently. None unless it ended badly for a known reason.
     retry_helps: bool | None = None
     # The site's own, for the rule. They are added when the verdict is shown.

@@ -12,6 +12,7 @@ from scheduler_insight.domain.rules import Catalogue, Rule
 from scheduler_insight.domain.snapshot import Application, Fact, Facts, Run, Statement
 from scheduler_insight.domain.verdict import Evidence, Verdict
 
+from .logs.verdicts import with_logged_error
 from .reported import from_match
 
 VANISHED = Verdict(
@@ -39,6 +40,11 @@ WITHOUT_A_RULE = {
 
 
 def explain_ending(app: Application, catalogue: Catalogue) -> Verdict:
+    verdict = _as_the_scheduler_has_it(app, catalogue)
+    return with_logged_error(verdict, app.logged, catalogue) if app.logged else verdict
+
+
+def _as_the_scheduler_has_it(app: Application, catalogue: Catalogue) -> Verdict:
     if app.vanished:
         return VANISHED
     verdict = _explain(app.state, app.statement, plain_facts(app), plain_evidence(app), catalogue)

@@ -12,10 +12,12 @@ from scheduler_insight.domain.paste import MAX_JOBS as MAX_JOBS
 from scheduler_insight.domain.paste import Passage, PastedJob
 from scheduler_insight.domain.regex import Span
 from scheduler_insight.domain.rules import Catalogue, Match
-from scheduler_insight.domain.verdict import Evidence, Further, Verdict
+from scheduler_insight.domain.verdict import Evidence, Further, RootCause, Verdict
 
 from . import tidy
-from .endings import WITHOUT_A_RULE, retry_helps
+from .endings import RECURRING, WITHOUT_A_RULE, retry_helps
+from .logs.pasted import pasted_error
+from .logs.root_error import FAMILY
 from .messages import SAYS_NOTHING
 from .reported import from_match
 
@@ -28,6 +30,8 @@ MAX_QUOTED = 1000
 TELLING_LENGTH = 25
 # Several messages of these families can hold at once. In the others, a later match only wraps the first.
 OBSTACLES = ("attempt",)
+MAX_REASON = 300
+REFUSALS = (Cause.INVALID_REQUEST, Cause.ACCESS_DENIED, Cause.REJECTED)
 UNTROUBLED = (Cause.NONE, Cause.SUCCEEDED)
 
 NOTHING = Verdict(
@@ -74,11 +78,27 @@ class Explanation(Explained, frozen=True, kw_only=True, omit_defaults=True):
 
 def explain_paste(text: str, readers: Mapping[str, tuple[Reader, Catalogue]]) -> Explanation:
     """`readers` holds each scheduler's reader and catalogue, by its kind."""
-    candidates = (_explain_all(passage, readers) for passage in tidy.readings(text))
-    jobs, truncated = max(candidates, key=lambda candidate: _yield_of(candidate[0]))
+    candidates = ((reading, *_explain_all(tidy.tidied(reading), readers)) for reading in tidy.readings(text))
+    reading, jobs, truncated = max(candidates, key=lambda candidate: _yield_of(candidate[1]))
+    if len(jobs) <= 1:
+        jobs = _with_logged_error(reading, jobs, {kind: catalogue for kind, (_, catalogue) in readers.items()})
     jobs.sort(key=lambda job: (job.verdict.cause in UNTROUBLED, job.verdict.basis == Basis.UNKNOWN, job.lines[:1]))
     lead = asdict(jobs[0]) if jobs else {"verdict": NOTHING}
     return Explanation(**lead, recognised=bool(jobs), applications=tuple(jobs), truncated=truncated)
+
+
+def _with_logged_error(text: str, jobs: list[Explained], catalogues: Mapping[str, Catalogue]) -> list[Explained]:
+    """An error is not put down to one of several jobs."""
+    # Where the text names no scheduler, the rules that know the most errors read it.
+    fullest = max(catalogues.values(), key=lambda one: sum(rule.family == FAMILY for rule in one.rules))
+    if not (found := pasted_error(text, catalogues[jobs[0].scheduler] if jobs else fullest)):
+        return jobs
+    if not jobs:
+        return [Explained(verdict=found.alone(), lines=found.root.lines)]
+    if not found.explains((job := jobs[0]).verdict):
+        return jobs
+    verdict = found.added_to(job.verdict) if job.verdict.cause != Cause.OTHER or job.state else found.alone()
+    return [replace(job, verdict=verdict, lines=tuple(sorted({*job.lines, *found.root.lines})))]
 
 
 def _yield_of(jobs: Sequence[Explained]) -> tuple[int, ...]:
@@ -108,7 +128,10 @@ def _explain(kind: str, seen: PastedJob, catalogue: Catalogue) -> Explained | No
             basis=Basis.UNKNOWN if _unsure(root) else Basis.INFERRED if rivals else Basis.REPORTED,
             retry_helps=None if root.rule.family in OBSTACLES else retry_helps(root.rule, seen.state),
             further=tuple(Further(match.rule.cause, match.summary) for match in rivals),
+            root_cause=_stated_reason(root, seen.passage),
         )
+        if verdict.root_cause and verdict.cause in REFUSALS and root.summary == root.rule.meaning:
+            verdict = replace(verdict, summary=f"{verdict.summary} It says: {verdict.root_cause.text}")
     elif seen.state and seen.certain:
         verdict = replace(BY_STATE[seen.state], facts={**known, **seen.statement.facts, **seen.facts})
     else:
@@ -126,6 +149,17 @@ def _explain(kind: str, seen: PastedJob, catalogue: Catalogue) -> Explained | No
         verdict=replace(verdict, evidence=evidence),
         lines=tuple(sorted(seen.passage.numbers_of(*spans))),
     )
+
+
+def _stated_reason(match: Match, passage: Passage) -> RootCause | None:
+    """The words that a rule has matched, from the start of their line, for a job that was refused or has failed."""
+    if match.rule.cause not in (*RECURRING, Cause.OTHER) or not match.rule.pattern:
+        return None
+    if not (found := regex.compile(match.rule.pattern).search(passage.flat)):
+        return None
+    start, end = passage.whole_lines(found.span())
+    words = passage.flat[max(start, found.start() - MAX_REASON // 2) : end][:MAX_REASON].split()
+    return RootCause(" ".join(words), "", f"line {passage.number_at(found.start())} of the text")
 
 
 def _unsure(match: Match) -> bool:

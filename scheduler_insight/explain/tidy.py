@@ -34,6 +34,7 @@ LOGGER = (
 )
 PREFIX = regex.compile(rf"(?m)^(?:{QUOTING}|{TIMESTAMP}|{LOGGER})+")
 STACK_FRAME = regex.compile(r"at [\w$./<>]+ ?\([\w$.: ]*\)")
+LARGE, REPEATS_KEPT = 256 << 10, 10
 # Terminals cut lines at these widths, in the middle of a word.
 WIDTHS = range(40, 301)
 COMMON_WIDTHS = (80, 100, 120, 132)
@@ -43,18 +44,42 @@ def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def readings(paste: str) -> Iterator[Passage]:
+def readings(paste: str) -> Iterator[str]:
     """The likelier first. Lines that fill the paste's whole width may have been cut there, or may just end there."""
     text = COLOUR.sub("", with_plain_line_ends(paste))
+    text = _without_chatter(text) if len(text) > LARGE else text
     lengths = Counter(len(line) - 1 for line in StringIO(text) if line[-1] == "\n")
     width = max(lengths, default=0)
     if width not in WIDTHS:
-        yield _tidied(text)
+        yield text
         return
     nearly = sum(lengths[length] for length in range(width - 12, width))
     cut = lengths[width] >= nearly + (0 if width in COMMON_WIDTHS else 2)
     for joined in (cut, not cut):
-        yield _tidied(_rejoined(text, width) if joined else text)
+        yield _rejoined(text, width) if joined else text
+
+
+def _without_chatter(text: str) -> str:
+    """Blanks stack frames and INFO lines that later ones repeat but for their numbers. Most of a large log is those."""
+    lines, seen = text.split("\n"), Counter[tuple[bytes, str]]()
+    for place in reversed(range(len(lines))):
+        line = lines[place]
+        if line.startswith("\tat ") or " INFO " in line[:40] or " DEBUG " in line[:40]:
+            # Lines about different jobs are not alike.
+            about = line.partition("application_")[2][:20]
+            seen[shape := (line.encode(errors="replace").translate(None, b"0123456789"), about)] += 1
+            lines[place] = line if seen[shape] <= REPEATS_KEPT else ""
+    return "\n".join(lines)
+
+
+def plain_lines(text: str, first: int = 1) -> Iterator[tuple[int, str]]:
+    """With their numbers, and still with their prefixes and stack frames."""
+    for number, line in enumerate(_plain(COLOUR.sub("", with_plain_line_ends(text))).split("\n"), first):
+        yield from ((number, part) for part in line.split(INNER_BREAK))
+
+
+def _plain(text: str) -> str:
+    return ESCAPE.sub(_unescaped, ENTITY.sub(_character, text)).translate(PLAIN_CHARACTERS)
 
 
 def _rejoined(text: str, width: int) -> str:
@@ -70,8 +95,8 @@ def _rejoined(text: str, width: int) -> str:
     return result.getvalue()
 
 
-def _tidied(text: str) -> Passage:
-    text = ESCAPE.sub(_unescaped, ENTITY.sub(_character, text)).replace("**", "").translate(PLAIN_CHARACTERS)
+def tidied(text: str) -> Passage:
+    text = _plain(text).replace("**", "")
     # A prefix ends with a space, also on a line that holds nothing else.
     text = f"{text}\n".replace("\n", " \n").replace(INNER_BREAK, f" {INNER_BREAK}\n")
     while "  " in text:

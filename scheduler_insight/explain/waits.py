@@ -14,6 +14,7 @@ from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Evidence, Fix, Further, Holder, Verdict
 
 from .budget import SearchBudget
+from .logs.verdicts import losing_processes
 from .messages import MessageReader, SchedulerMessage, as_evidence
 from .model import WaitModel
 from .reported import from_match
@@ -37,6 +38,8 @@ class WaitExplainer:
         self._holders: dict[tuple[Any, ...], tuple[Holder, ...]] = {}
 
     def explain(self, app: Application, budget: SearchBudget) -> Verdict:
+        if app.logged:
+            return losing_processes(app.logged, self._catalogue)
         if verdict := self._model.own_verdict(app, self._catalogue):
             return self._finished(app, verdict)
         if not (blockers := self._model.blockers(app)):

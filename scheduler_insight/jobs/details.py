@@ -123,6 +123,7 @@ _KEPT = (
     *("id", "state", "incarnation", "user", "queue", "kind", "scheduler_state", "final_state", "priority"),
     *("submitted", "started", "ended", "tracking_url", "logs_url", "diagnostics", "runs", "resource_seconds"),
     *("preempted_containers", "vanished", "redacted", "project", "array", "tasks"),
+    *("error_file", "driver_outside", "logged"),
 )
 
 

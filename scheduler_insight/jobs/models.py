@@ -8,7 +8,8 @@ from scheduler_insight.clusters.models.names import reference
 from .codes import CodeField
 
 ENDED = models.Q(block__isnull=False)
-UNSUCCESSFUL = ~models.Q(state="succeeded")
+# The logs of a job that its scheduler calls succeeded can show that it failed.
+UNSUCCESSFUL = ~models.Q(state="succeeded", cause="succeeded")
 # Runs of so many scales end soon after any moment that they cover, and need no index but that of their ends.
 SHORT_SCALES = 2
 
@@ -226,3 +227,38 @@ class DailyUse(models.Model):
 
     def __str__(self) -> str:
         return f"use by {self.name} on {self.day}"
+
+
+class LogRequest(models.Model):
+    """A job whose logs are to be read, or have been lately."""
+
+    id = models.BigIntegerField(primary_key=True, help_text="That of its Job.")
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="log_requests")
+    scheduler_id = models.TextField()
+    state = models.CharField(max_length=16)
+    asked = models.FloatField()
+    # Somebody has its page open.
+    urgent = models.BooleanField(default=False)
+    read = models.FloatField(null=True)
+    # A `LoggedError`.
+    found = models.JSONField(null=True)
+    # Set where its own logs were read: a digest that like failures share.
+    likeness = models.CharField(max_length=16, blank=True)
+
+    def __str__(self) -> str:
+        return f"logs of {self.scheduler_id}"
+
+
+class Excerpt(models.Model):
+    """The lines around an error. Failures with the very same lines share one."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="excerpts", db_index=False)
+    digest = models.CharField(max_length=16)
+    text = models.TextField()
+    used_at = models.DateTimeField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("cluster", "digest"), name="excerpt_digest"),)
+
+    def __str__(self) -> str:
+        return f"excerpt {self.digest}"

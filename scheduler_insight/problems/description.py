@@ -64,7 +64,7 @@ class Comparison(Record, frozen=True, kw_only=True):
 
 class ProblemDescription(Record, frozen=True, kw_only=True):
     cause: Cause
-    # Holds no application's name or diagnostics.
+    # Holds no application's name. That of failures with a root cause is their error, without numbers and paths.
     title: str
     # The verdict on `example`.
     summary: str

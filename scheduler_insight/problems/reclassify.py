@@ -69,6 +69,19 @@ def regroup_next(name: str) -> bool:
     return bool(problem)
 
 
+def regroup_by_logs(cluster: Cluster, ids: Sequence[str], catalogue: Catalogue) -> None:
+    """Moves the failures of these jobs to the storms of their root causes. The caller holds the cluster's lock."""
+    rows = list(cluster.failures.filter(application__any_of=ids, replaced_at=None).order_by("pk"))
+    if not rows or not (watch := TrackerState.objects.filter(cluster=cluster).first()):
+        return
+    failures = list(reread(cluster, rows, catalogue))
+    for problem in cluster.problems.filter(pk__in={row.problem_id for row in rows}).order_by("pk"):
+        # The storm keeps its signature, for the failures to come whose logs have not been read yet.
+        own = [failed for failed in failures if failed.row.problem_id == problem.pk]
+        Regrouping(watch, catalogue).apply(problem, own, may_follow=False)
+    watch.save(update_fields=("at", "peers"))
+
+
 class Regrouping:
     """The changes that follow from reading one storm's failures again. The caller holds the cluster's lock."""
 
@@ -80,13 +93,14 @@ class Regrouping:
         self.lost_s: defaultdict[int, float] = defaultdict(float)
         self.merged_into: dict[int, int] = {}
 
-    def apply(self, source: Problem, failures: Sequence[Failed]) -> None:
+    def apply(self, source: Problem, failures: Sequence[Failed], *, may_follow: bool = True) -> None:
+        """With `may_follow`, a storm whose failures all get another signature takes that one."""
         groups: defaultdict[str, list[Failed]] = defaultdict(list)
         for failed in failures:
             groups[failed.signature].append(failed)
         changed = [f for f in failures if f.signature != source.key or _told(f) != (f.row.cause, f.row.summary)]
         old_key, touched = source.key, {source.pk}
-        if old_key not in groups and failures_of(source).count() == len(failures):
+        if may_follow and old_key not in groups and failures_of(source).count() == len(failures):
             source.key = max(groups, key=lambda signature: len(groups[signature]))
             source.save(update_fields=["key"])
         # The storm's own group comes last, as it may join an older storm.
@@ -96,7 +110,8 @@ class Regrouping:
             touched.add(target.pk)
         for problem in self.cluster.problems.filter(pk__in=touched | self.merged_into.keys()):
             self._redraw_storm(problem)
-        if changed:
+        # A job's own words must neither blame a node nor clear one.
+        if changed := [failed for failed in changed if not failed.verdict.root_cause]:
             self._redraw_suspects(changed)
             self._correct_votes(changed)
 

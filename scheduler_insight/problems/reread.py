@@ -7,6 +7,7 @@ from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.explain.endings import explain_ending, explain_run
+from scheduler_insight.explain.logs.verdicts import with_logged_error
 from scheduler_insight.jobs import store
 from scheduler_insight.storage.rows import batches
 
@@ -33,6 +34,8 @@ def _read(row: Failure, app: Application, catalogue: Catalogue) -> Failed | None
         verdict, statement = explain_ending(app, catalogue), app.statement or statement
     elif run:
         verdict = explain_run(run, catalogue)
+        if app.logged and len(app.runs) - app.runs.index(run) <= app.logged.attempts:
+            verdict = with_logged_error(verdict, app.logged, catalogue)
     else:
         return None
     signature = signature_of(verdict, statement, (run.diagnostics or app.diagnostics) if run else "")

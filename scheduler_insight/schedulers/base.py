@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.paste import Passage, PastedJob
@@ -19,6 +20,11 @@ from scheduler_insight.sources.base import Source
 from scheduler_insight.sources.recording import Frame, Redaction, StandIn
 
 from .connections import Connection
+from .logs import LogReader
+
+LOG_RULES = Path(__file__).with_name("log_rules.yaml")
+# For `Texts` of a scheduler whose jobs' logs are read.
+LOG_FAMILY, LOG_FACTS = {"log": "An error in a job's own log"}, ("error", "process")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +63,14 @@ class Texts:
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
         files = (*sorted(self.folder.glob("*/rules.yaml")), self.folder / "rules.yaml")
-        return tuple(rule for file in files for rule in msgspec.yaml.decode(file.read_bytes(), type=tuple[Rule, ...]))
+        own = [rule for file in files for rule in _rules_in(file)]
+        of_logs = _rules_in(LOG_RULES) if "log" in self.families else ()
+        return (*own, *(replace(rule, key=f"{self.folder.name}.{rule.key}") for rule in of_logs))
+
+
+@cache
+def _rules_in(file: Path) -> tuple[Rule, ...]:
+    return msgspec.yaml.decode(file.read_bytes(), type=tuple[Rule, ...])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +156,7 @@ class Scheduler:
     terms: Terms = field(default_factory=Terms)
     # Only a scheduler that knows what is asked for, and whose wait model has a simulator, can have this.
     what_if: WhatIfFields | None = None
+    logs: type[LogReader] | None = None
     accounting: Accounting | None = None
     hidden_settings: HiddenSettings | None = None
     # Takes a node out of service and lets its work finish. It is given only hosts with a plain name.

@@ -35,9 +35,12 @@ class Option(NamedTuple):
 
 class Connection(ABC):
     takes_urls = False
+    # What --job-logs is unless it is given. Files that jobs choose are opened only where the operator has said so.
+    job_logs = "off"
     options: tuple[Option, ...] = (
         Option("--timeout", "SECONDS", "for one reply (30)", (1, 600), "timeout_s"),
         Option("--max-reply-mb", "MB", "for one reply (256)", (1, 4096)),
+        Option("--job-logs", "on|off", "read the end of failed jobs' logs; default: on with --url, and off otherwise"),
     )
 
     @abstractmethod
@@ -45,15 +48,25 @@ class Connection(ABC):
 
     def checked(self, stored: Options, changed: Options, *, new: bool) -> Options:
         """What is to be stored. An empty value clears an option. Raises `BadSetting`."""
+        if wrong := next((one for one in self.options if not _is_choice(one, (stored | changed).get(one.key))), None):
+            raise BadSetting(f"{wrong.flag} takes {wrong.metavar.replace('|', ' or ')}.")
         return {name: value for name, value in (stored | changed).items() if value}
+
+    def reads_logs(self, options: Mapping[str, Any]) -> bool:
+        return bool(options.get("job_logs", self.job_logs) == "on")
 
     def base_url(self, typed: str) -> str:
         """Raises `BadSetting`."""
         return typed
 
 
+def _is_choice(option: Option, value: Any) -> bool:
+    return not value or "|" not in option.metavar or value in option.metavar.split("|")
+
+
 class HttpConnection(Connection):
     takes_urls = True
+    job_logs = "on"
     options: tuple[Option, ...] = (
         *Connection.options,
         Option("--user-name", "USER", "sent as user.name, for simple authentication"),

@@ -8,6 +8,7 @@ from typing import Protocol
 from msgspec import Struct, field
 
 JSON = "application/json"
+JOB_FILE = "job file of "
 
 
 class ErrorKind(StrEnum):
@@ -49,6 +50,11 @@ class Piece(Struct, frozen=True):
     start: int
     data: bytes
     size: int
+
+
+def job_file(owner: str, path: str) -> str:
+    """The name under which `Source.read` opens a file that a job chose: only if it is its owner's, and no link."""
+    return f"{JOB_FILE}{owner}:{path}"
 
 
 def post_key(path: str, call: Mapping[str, str]) -> str:

@@ -14,14 +14,14 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-from .base import JSON, ErrorKind, Output, Piece, Reply, SourceError
+from .base import JOB_FILE, JSON, ErrorKind, Output, Piece, Reply, SourceError
 
 CHUNK_BYTES = 1 << 20
 UNDECODED_BYTES = 16 << 20
 # It gives back every byte as it was.
 RAW = "latin-1"
 SSH = ("ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "LogLevel=ERROR", "--")
-SSH_FAILED, NOT_EXECUTABLE, NO_COMMAND, NO_FILE, NO_PERMISSION = 255, 126, 127, 66, 77
+SSH_FAILED, NOT_EXECUTABLE, NO_COMMAND, NO_FILE, NO_PERMISSION, NOT_THE_OWNERS = 255, 126, 127, 66, 77, 78
 SSH_REFUSALS = ("Permission denied", "Host key verification failed", "Too many authentication failures")
 # A login script may print before the command does.
 MARK = "--scheduler-insight--"
@@ -30,6 +30,17 @@ case $1 in *.gz) size=$(gzip -dc < "$1" | wc -c);; *) size=$(wc -c < "$1");; esa
 start=$2; [ "$start" -ge 0 ] || start=$((size + start)); [ "$start" -ge 0 ] || start=0
 echo $size $start
 case $1 in *.gz) gzip -dc < "$1" | tail -c +$((start + 1));; *) tail -c +$((start + 1)) < "$1";; esac | head -c "$3"
+"""
+
+
+# The file is opened first and checked afterwards, so that it cannot be swapped for a link in between.
+READ_OWNED = f"""case $1 in "~/"*) set -- "$(getent passwd -- "$4" | cut -d: -f6)${{1#?}}" "$2" "$3" "$4";; esac
+[ -e "$1" ] || [ -L "$1" ] || exit {NO_FILE}; [ -f "$1" ] && [ ! -L "$1" ] || exit {NOT_THE_OWNERS}
+[ -r "$1" ] || exit {NO_PERMISSION}; exec 3< "$1"
+[ "$(stat -L -c '%d %i %U' /dev/fd/3)" = "$(stat -c '%d %i' -- "$1") $4" ] || exit {NOT_THE_OWNERS}
+size=$(stat -L -c %s /dev/fd/3); start=$((size + $2)); [ "$start" -ge 0 ] || start=0
+echo $size $start
+tail -c +$((start + 1)) <&3 | head -c "$3"
 """
 
 
@@ -57,10 +68,14 @@ class CommandSource:
         return Output(status, printed, complaint)
 
     def read(self, name: str, start: int, most: int) -> Piece:
-        path = self._locate(name)
-        status, printed, complaint = self._execute(
-            f"Reading {path}", ["sh", "-c", READ, "sh", path, str(start), str(most)], RAW
-        )
+        owner, _, path = name.removeprefix(JOB_FILE).partition(":")
+        script, path = (READ_OWNED, path) if name.startswith(JOB_FILE) else (READ, self._locate(name))
+        if script == READ_OWNED and not (path.startswith(("/", "~/")) and path.isprintable()):
+            raise SourceError(ErrorKind.NOT_FOUND, "The path of its file is not a plain one.")
+        arguments = [path, str(start), str(most), *[owner] * (script == READ_OWNED)]
+        status, printed, complaint = self._execute(f"Reading {path}", ["sh", "-c", script, "sh", *arguments], RAW)
+        if status == NOT_THE_OWNERS:
+            raise SourceError(ErrorKind.NOT_AUTHORISED, f"{path} is a link, or not a plain file that {owner} owns.")
         if status == NO_FILE:
             raise SourceError(ErrorKind.NOT_FOUND, f"There is no file {path} on {self.endpoints[0]}.")
         if status:

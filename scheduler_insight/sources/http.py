@@ -8,6 +8,7 @@ from email.utils import parsedate_to_datetime
 
 import requests
 import urllib3
+from msgspec.structs import replace
 
 from . import credentials, knox
 from .base import JSON, ErrorKind, Output, Piece, Reply, SourceError
@@ -47,6 +48,9 @@ class HttpSource:
 
     def _call(self, endpoint: str, path: str, accept: str, call: Mapping[str, str] | None) -> Reply:
         options, address = self._options, knox.address(endpoint, path)
+        if endpoint not in self.endpoints:
+            # A password is for the managers alone. A Kerberos ticket is good only for the host that gets it.
+            options = replace(options, basic_user="", password_file="", password_env="")
         sent = credentials.authorization(options, endpoint)
         try:
             with self._session.request(

@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct, field
 
-from .base import JSON, ErrorKind, Output, Piece, Reply, Source, SourceError, post_key
+from .base import JOB_FILE, JSON, ErrorKind, Output, Piece, Reply, Source, SourceError, post_key
 from .nesting import bounded_line
 
 XZ_MAGIC = b"\xfd7zXZ\x00"
@@ -85,6 +85,11 @@ def _damaged(path: Path, detail: str) -> RecordingError:
     return RecordingError(f"{path} is not a whole recording: {detail}; copy or record it again.")
 
 
+def _key(source: Source, endpoint: str, path: str) -> str:
+    """A path on a manager, and a whole address elsewhere."""
+    return path if endpoint in source.endpoints or "://" not in endpoint else endpoint + path
+
+
 def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
@@ -99,6 +104,7 @@ class ReplaySource:
         self._stand_in = stand_in
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
+        path = _key(self, endpoint, path)
         if reply := self._frame.replies.get(path) or self._stand_in(self._frame, path):
             return reply
         raise SourceError(ErrorKind.NOT_OBSERVED, f"This frame holds no reply to {path}; record the cluster again.")
@@ -122,7 +128,8 @@ class ReplaySource:
         start = max(excerpt.size + start, 0) if start < 0 else start
         found = [_bytes(text)[start - int(at) :][:most] for at, text in excerpt.pieces.items() if int(at) <= start]
         if not found:
-            raise SourceError(ErrorKind.NOT_FOUND, f"This frame holds no file {name}.")
+            kind = ErrorKind.NOT_OBSERVED if name.startswith(JOB_FILE) else ErrorKind.NOT_FOUND
+            raise SourceError(kind, f"This frame holds no file {name}.")
         return Piece(start, max(found, key=len), excerpt.size)
 
     def now(self) -> datetime:
@@ -145,7 +152,7 @@ class RecordingSource:
         return self._inner.endpoints
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
-        return self._kept(path, self._inner.get(endpoint, path, accept))
+        return self._kept(_key(self, endpoint, path), self._inner.get(endpoint, path, accept))
 
     def post(self, endpoint: str, path: str, call: Mapping[str, str]) -> Reply:
         return self._kept(post_key(path, call), self._inner.post(endpoint, path, call))
@@ -163,7 +170,8 @@ class RecordingSource:
         piece = self._inner.read(name, start, most)
         excerpt = self.frame.files.setdefault(name, Excerpt(piece.size))
         excerpt.size = piece.size
-        excerpt.pieces[str(piece.start)] = self._redact.piece(name, piece.data).decode(errors="surrogateescape")
+        data = piece.data if name.startswith(JOB_FILE) else self._redact.piece(name, piece.data)
+        excerpt.pieces[str(piece.start)] = data.decode(errors="surrogateescape")
         return piece
 
     def now(self) -> datetime:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from scheduler_insight.domain import regex
 
-from .base import JSON, Output, Piece, Reply, Source
+from .base import JOB_FILE, JSON, Output, Piece, Reply, Source
 
 CUT = "…"
 _NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|account|private|secret)[._-]?key)"
@@ -147,6 +147,8 @@ class SecretFreeSource:
     def read(self, name: str, start: int, most: int) -> Piece:
         piece = self._inner.read(name, start, most)
         # A daemon's log is free text. An accounting record has fields, and is told from others by its bytes.
+        if name.startswith(JOB_FILE):
+            return replace(piece, data=without_secrets(piece.data.decode(errors="replace")).encode())
         return replace(piece, data=_lines_without_secrets(piece.data)) if name.endswith("messages") else piece
 
     def now(self) -> datetime:

@@ -36,7 +36,7 @@ def refreshes(view: View) -> View:
     def refreshed(request: HttpRequest, **kwargs: Any) -> HttpResponse:
         if request.method != "GET" or request.GET.get("at"):
             return view(request, **kwargs)
-        version = vars(request)["version"] = f'"{_version(request, kwargs.get("name"))}"'
+        version = vars(request)["version"] = f'"{_version(request, kwargs.get("name"), of_one="id_" in kwargs)}"'
         if request.headers.get("HX-Trigger") != "live":
             return view(request, **kwargs)
         if request.headers.get("If-None-Match") == version:
@@ -48,13 +48,15 @@ def refreshes(view: View) -> View:
     return refreshed
 
 
-def _version(request: HttpRequest, name: str | None) -> str:
+def _version(request: HttpRequest, name: str | None, *, of_one: bool) -> str:
     """Of everything that the live part depends on, the reader's rights included."""
     permissions, clusters = permissions_of(request.user), Cluster.objects.defer("options", "stated", "totals")
     polled = [
         (
             *(one.pk, one.name, one.latest_id, one.error, one.paused, one.interval_s, one.urls),
             sorted(own) if (own := permissions.own(one.name)) is not None else None,
+            # Only its owner sees a job's logs, whatever else a viewer sees.
+            of_one and sorted(permissions.users(one.name)),
             # Its page says for how long.
             _is_stale(one) and int(time.time() // 60),
         )

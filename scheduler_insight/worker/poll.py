@@ -17,6 +17,7 @@ from scheduler_insight.clusters.snapshots import latest_snapshot, pack, tier_of
 from scheduler_insight.domain import soundness
 from scheduler_insight.explain.verdicts import explain
 from scheduler_insight.jobs.record.attempts import record_attempts
+from scheduler_insight.jobs.record.logs import request_logs, with_running_errors
 from scheduler_insight.jobs.record.polls import record_jobs
 from scheduler_insight.problems.record import record_problems
 from scheduler_insight.shares.reading import read
@@ -77,6 +78,7 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
         before = latest_snapshot(cluster)
         snapshot = cluster.scheduler.collector.collect(metered, before, cluster.stated)
         soundness.check(snapshot)
+        snapshot = with_running_errors(cluster, snapshot)
         catalogue, model = catalogue_for(cluster), cluster.scheduler.wait_model(snapshot)
         verdicts = explain(model, catalogue, with_fixes=with_fixes)
         first_of_its_hour = tier_of(snapshot.at, cluster.read_at) == Poll.Tier.HOUR
@@ -94,6 +96,7 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
             places = record_places(cluster, snapshot)
             jobs = record_jobs(cluster, before, snapshot, verdicts, catalogue)
             result.changes = places + jobs.changes + record_attempts(cluster, snapshot, jobs.keys)
+            request_logs(cluster, jobs, snapshot.at)
             record_poll(result, snapshot, verdicts)
             record_ledger(result, reading, jobs)
             record_problems(result, before, snapshot, verdicts, catalogue)

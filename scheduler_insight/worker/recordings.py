@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from scheduler_insight.catalogue.queries import catalogue_for
 from scheduler_insight.clusters.models import Cluster, Poll
+from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.schedulers import SCHEDULERS
-from scheduler_insight.sources.base import SourceError
+from scheduler_insight.sources.base import Source, SourceError
 from scheduler_insight.sources.recording import Frame, RecordingError, RecordingSource, ReplaySource, read_frames
 from scheduler_insight.sources.secrets import SecretFreeSource
 
+from .logs import MAX_READ, read_one, take_turn
 from .poll import poll
 from .replacing import save_in_place_of_earlier
 from .sources import source_of
@@ -21,14 +24,16 @@ STATED = "stated-settings"
 MIN_INTERVAL_S = 15
 
 
-def capture(cluster: Cluster, count: int, every_s: float) -> Iterator[Frame]:
+def capture(cluster: Cluster, count: int, every_s: float, *, with_logs: bool = False) -> Iterator[Frame]:
     """Starts from nothing, as a replay will. A frame whose reading failed is kept, with the reason as its note."""
-    before = None
+    before, seen = None, set[tuple[str, str]]()
     with source_of(cluster) as source:
         for number in range(count):
             recorder = RecordingSource(SecretFreeSource(source), cluster.scheduler.collector.redact)
             try:
                 before = cluster.scheduler.collector.collect(recorder, before, cluster.stated)
+                if with_logs:
+                    _capture_logs(cluster, recorder, before, seen)
             except SourceError as error:
                 recorder.frame.note = str(error)
             if cluster.stated:
@@ -36,6 +41,15 @@ def capture(cluster: Cluster, count: int, every_s: float) -> Iterator[Frame]:
             yield recorder.frame
             if number + 1 < count:
                 source.wait(every_s - (source.now() - recorder.frame.at).total_seconds())
+
+
+def _capture_logs(cluster: Cluster, recorder: Source, snapshot: Snapshot, seen: set[tuple[str, str]]) -> None:
+    """Of as many jobs as one turn reads."""
+    reader, catalogue = cluster.log_reader, catalogue_for(cluster)
+    apps = (app for app in snapshot.applications.values() if reader and reader.worth_reading(app))
+    for app in sorted((app for app in apps if (app.id, app.state) not in seen), key=lambda app: app.live)[:MAX_READ]:
+        seen.update([] if app.live else [(app.id, app.state)])
+        read_one(cluster, recorder, snapshot, catalogue, app)
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,10 @@ class Replay:
                 {name: str(value) for name, value in stated.items()} if isinstance(stated, dict) else {}
             )
             source = ReplaySource(frame, self.cluster.scheduler.collector.stand_in)
-            yield poll(self.cluster, source, with_fixes=each_is_read or number == self.frames)
+            result = poll(self.cluster, source, with_fixes=each_is_read or number == self.frames)
+            while take_turn(self.cluster, source):
+                pass
+            yield result
 
 
 def open_replay(path: Path, name: str) -> Replay:

@@ -86,6 +86,7 @@ def prune(cluster: Cluster, before: datetime) -> Iterator[int]:
         *clusters.expired(cluster, before),
         *problems.expired(cluster, before),
         *alerts.expired(cluster, before),
+        cluster.excerpts.filter(used_at__lt=before),
         cluster.discrepancies.filter(ended_at__lt=before),
         cluster.imports.filter(finished=True, changed_at__lt=before),
     ):

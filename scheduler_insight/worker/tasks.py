@@ -16,6 +16,7 @@ from scheduler_insight.storage.outages import is_outage, is_unwritable, log_outa
 
 from . import import_queue, leases
 from .clock import shared_now
+from .logs import read_logs
 from .reclassify import behind, reclassify_awhile
 from .retention import prune_awhile
 from .schedule import POLL, due_clusters, poll_if_due
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 ALERTS_EVERY_S = 5
 UPKEEP_EVERY_S = 2
+LOGS_EVERY_S = 5
 SESSIONS_EVERY_S = 3600
 AFTER_A_FAULT_S = 30
 IMPORTS = "imports"
@@ -42,6 +44,11 @@ def _imports(held: leases.HeldLease) -> float:
     return 0
 
 
+def _logs(held: leases.HeldLease) -> float:
+    read_logs(lambda: not stopping.value and held.renew())
+    return LOGS_EVERY_S
+
+
 def _upkeep(held: leases.HeldLease) -> float:
     names = behind()
     for name in names:
@@ -56,7 +63,12 @@ def _upkeep(held: leases.HeldLease) -> float:
 
 
 # Each has one lease for the whole site, so together they never fill more slots than this. It gives its time of rest.
-BESIDE_POLLS: dict[str, Callable[[leases.HeldLease], float]] = {"alerts": _alerts, IMPORTS: _imports, "upkeep": _upkeep}
+BESIDE_POLLS: dict[str, Callable[[leases.HeldLease], float]] = {
+    "alerts": _alerts,
+    IMPORTS: _imports,
+    "logs": _logs,
+    "upkeep": _upkeep,
+}
 
 
 def due() -> list[str]:

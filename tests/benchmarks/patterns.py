@@ -156,7 +156,7 @@ def measure_patterns(patterns):
     work = {source: regex.compile(source).search for rule in rules for source in (rule.pattern, *rule.captures)}
     work |= {source: partial(find_all, pattern) for source, pattern in patterns.items()}
     found = [growth(work[source], f"{source!r:.70}", ("", unit)) for source in work for unit in literals(source)]
-    yield from worst(f"{len(work)} patterns, {len(found):,} scheduler", found)
+    yield from worst(f"{len(work)} patterns, {len(found):,} texts", found)
     slowest = max(found, key=lambda each: each.seconds)
     detail = f"{slowest.what} on {slowest.paste[1]!r:.50}"
     yield at_most("slowest pattern", slowest.seconds * 1e6 / LARGE, 10, "s for each MB", detail)

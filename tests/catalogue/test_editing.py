@@ -29,7 +29,7 @@ MEMORY = "yarn.exit.physical-memory"
         ({"when": ["exit_code is 3"]}, "when", "not a test"),
         ({"runbook": "javascript:alert(1)"}, "runbook", "https://"),
         ({"cause": "gremlins"}, "cause", "never-fits"),
-        ({"family": "status"}, "family", "no such scheduler"),
+        ({"family": "status"}, "family", "no such texts"),
         ({"key": "export"}, "key", "one dot"),
         ({"cluster": "nowhere"}, "cluster", "no YARN cluster"),
         ({"before": "mesos.state.lost"}, "before", "no other YARN rule"),
@@ -47,11 +47,11 @@ def test_a_fault_is_reported_at_its_field(db, wrong, field, words):
 def test_an_upgrade_refreshes_a_built_in_rule_and_keeps_the_local_edit(db, monkeypatch):
     save(key=MEMORY, advice="Ask the platform team.", runbook="http://wiki/memory")
     upgraded = tuple(replace(rule, meaning="New words.") for rule in YARN.texts.rules)
-    monkeypatch.setitem(YARN.__dict__, "rules", upgraded)
+    monkeypatch.setitem(YARN.texts.__dict__, "rules", upgraded)
     rule = layers.entries("yarn", store.stored_edits())[MEMORY].rule
     assert (rule.meaning, rule.advice) == ("New words.", "Ask the platform team.")
 
-    monkeypatch.setitem(YARN.__dict__, "rules", upgraded[:3])
+    monkeypatch.setitem(YARN.texts.__dict__, "rules", upgraded[:3])
     assert len(layers.entries("yarn", store.stored_edits())) == 3
 
 

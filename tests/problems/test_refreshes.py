@@ -13,7 +13,7 @@ def searches(monkeypatch):
     """The times of the snapshots that were searched."""
     made, search = [], verdicts.explain_one
     monkeypatch.setattr(
-        verdicts, "explain_one", lambda snapshot, *rest: made.append(snapshot.at) or search(snapshot, *rest)
+        verdicts, "explain_one", lambda model, *rest: made.append(model.cluster.snapshot.at) or search(model, *rest)
     )
     verdicts._loaded.cache_clear()
     cache.clear()

@@ -19,7 +19,7 @@ ON_CALL = (Problem, ProblemState, Acknowledgement, Failure, NodeOutcomes, Change
 # By app. A new table must be put in one of the two, and in docs/workers.md.
 PRUNED = {
     "history": "Poll Node StateSpan SeriesBlock DiskSample",
-    "jobs": "Job DetailBlock LiveJob EarlierRun AllocationAttempt LooseRecord",
+    "jobs": "Job DetailBlock LiveJob EarlierRun AllocationAttempt LooseRecord LogRequest Excerpt",
     "ledger": "Discrepancy",
     "problems": "Problem ProblemState Acknowledgement Failure NodeOutcomes Change",
     "alerts": "Alert Delivery Silence",

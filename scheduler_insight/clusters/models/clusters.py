@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.schedulers.base import Scheduler
+from scheduler_insight.schedulers.logs import LogReader
 
 # A cluster that has not been read for this many intervals, plus the time that a slow poll takes, has a gap.
 GAP_INTERVALS = 3
@@ -62,6 +63,11 @@ class Cluster(models.Model):
     @property
     def scheduler(self) -> Scheduler:
         return SCHEDULERS[self.kind]
+
+    @property
+    def log_reader(self) -> type[LogReader] | None:
+        """None unless its jobs' logs may be read."""
+        return self.scheduler.logs if self.recording or self.scheduler.connection.reads_logs(self.options) else None
 
     @property
     def now(self) -> datetime:

@@ -379,7 +379,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="job",
             index=models.Index(
-                condition=models.Q(("block__isnull", False), models.Q(("state", "succeeded"), _negated=True)),
+                condition=models.Q(
+                    ("block__isnull", False), models.Q(("cause", "succeeded"), ("state", "succeeded"), _negated=True)
+                ),
                 fields=["cluster", "since"],
                 name="job_unsuccessful",
             ),

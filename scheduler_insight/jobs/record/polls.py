@@ -15,6 +15,7 @@ from scheduler_insight.domain.resources import MEMORY
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import AccountingRecord, Application, Snapshot
 from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.explain.endings import explain_ending
 from scheduler_insight.jobs import store
 from scheduler_insight.jobs.details import Detail
 from scheduler_insight.jobs.live import Listing, store_listing, stored_listing
@@ -32,7 +33,7 @@ MAX_RECORDS = 100
 _substance = attrgetter(
     *("incarnation", "name", "user", "queue", "kind", "priority", "state", "scheduler_state", "final_state"),
     *("submitted", "started", "ended", "tracking_url", "logs_url", "diagnostics", "redacted", "project", "array"),
-    *("tasks", "held", "requests", "preempted_containers", "runs"),
+    *("tasks", "held", "requests", "preempted_containers", "runs", "logged"),
 )
 
 
@@ -77,7 +78,10 @@ def record_jobs(
     at, after = snapshot.at.timestamp(), {}
     for app in due:
         old = olds[app.id].detail if app.id in olds else None
-        after[app.id] = spilled(cluster, next_detail(old, app, verdicts[app.id], at, catalogue, tuple(own[app.id])))
+        verdict = verdicts[app.id]
+        if old and old.app.logged and not (app.live or old.app.live):
+            verdict = explain_ending(app := replace(app, logged=old.app.logged), catalogue)
+        after[app.id] = spilled(cluster, next_detail(old, app, verdict, at, catalogue, tuple(own[app.id])))
     changed = [id_ for id_, detail in after.items() if _differs(olds.get(id_), detail)]
     keys = {id_: job.key for id_, job in olds.items()}
     keys |= zip(changed, store.save(cluster, [(olds.get(id_), after[id_]) for id_ in changed]), strict=True)

@@ -11,6 +11,7 @@ from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import Application, Run, Snapshot, Statement
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.endings import explain_run
+from scheduler_insight.explain.logs.verdicts import masked_text
 from scheduler_insight.problems.models import Failure
 from scheduler_insight.problems.suspicion import MAY_BE_THE_NODE, Outcome
 from scheduler_insight.storage.rows import batches
@@ -81,6 +82,8 @@ def new_endings(
 
 
 def signature_of(verdict: Verdict, statement: Statement | None, diagnostics: str) -> str:
+    if verdict.root_cause:
+        return digest(verdict.cause, masked_text(verdict.root_cause.text))
     words = "" if verdict.rule else template(statement.text if statement else diagnostics)
     return digest(verdict.cause, verdict.rule, statement.exit_code if statement else None, words)
 

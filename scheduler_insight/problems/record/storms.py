@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.explain.logs.verdicts import masked_text
 from scheduler_insight.problems.description import MAX_LISTED, Job, ProblemDescription, Shared, tally
 from scheduler_insight.problems.models import Failure, Kind, Problem
 from scheduler_insight.problems.queries import failures_of
@@ -77,9 +78,10 @@ def storm_description(problem: Problem, latest: Failed) -> ProblemDescription:
     what = known if verdict.rule else "Unexplained failure"
     # Where the scheduler ended the run, the code is its own and says no more than the cause.
     telling = code and (not verdict.rule or (code > 0 and verdict.cause in MAY_BE_THE_NODE))
+    what = masked_text(verdict.root_cause.text) if verdict.root_cause else what + f" (exit {code})" * bool(telling)
     return ProblemDescription(
         cause=verdict.cause,
-        title=what + (f" (exit {code})" if telling else "") + where,
+        title=what + where,
         summary=verdict.summary,
         example=Job(id=row.application, name=row.name, user=row.user, queue=row.queue, since=row.at),
         basis=verdict.basis,

@@ -7,6 +7,7 @@ from .connection import CellConnection
 from .drain import drain
 from .endings.accounting import Reader
 from .endings.lives import History
+from .logs import JobFileReader
 from .texts import TEXTS
 from .waits.model import wait_model
 
@@ -31,5 +32,6 @@ SCHEDULER = Scheduler(
     ),
     what_if=WhatIfFields(submit_command="qsub", example_options="-pe smp 4 -l h_vmem=4G"),
     accounting=Accounting(lambda: Reader().read, History),
+    logs=JobFileReader,
     drain=drain,
 )

@@ -1,6 +1,7 @@
 """Listed jobs as applications. The waiting tasks of an array are one, however many they are."""
 
 import math
+import posixpath
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -108,6 +109,7 @@ class Jobs:
             priority=job.priority,
             submitted=(known and known.submitted) or submitted,
             runs=finished_runs(known),
+            error_file=(known and known.error_file) or _error_file(details) if details is not NO_DETAILS else "",
             facts=facts,
         )
         app = self._running(app, job, want, details) if job.slots else self._waiting(app, job, want, details)
@@ -254,3 +256,9 @@ class Jobs:
             terms[wants.HOLDS] = ",".join(kinds) or ("" if awaited else "unknown")
             terms |= {wants.AFTER: ",".join(job.predecessors), wants.AFTER_TASKS: ",".join(job.array_predecessors)}
         return {term: value for term, value in terms.items() if value}
+
+
+def _error_file(details: JobDetails) -> str:
+    """Still with its variables; see `logs.py`. Empty if that is the usual one in the home folder."""
+    path = details.errors_to or ("$JOB_NAME.o$JOB_ID" if details.merged else "")
+    return posixpath.join(details.folder, path) if details.folder else path

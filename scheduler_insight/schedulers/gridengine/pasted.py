@@ -21,7 +21,8 @@ MARKS = regex.compile(
     r"\bq(?:sub|stat|acct|alter|rsh|login|master|del)\b|Unable to run job|queue instance|scheduling info|job_number|"
     r"jobnumber|ru_wallclock|maxvmem|Max vmem|error reason|[Ss]hepherd|execd|\[\d+:\d+\]: |\|[WEI]\||\.q@|QERROR|"
     r"job-ID|cannot run (?:in|at|globally|because it)|verification: |DRMAA|drmaa|failed \d+ exit_status|Wallclock Time|"
-    r"Job \d+ caused action|has registered the job|Your job|exit_status of |add_grp_id|wallclock time|job hard limit"
+    r"Job \d+ caused action|has registered the job|Your job|exit_status of |add_grp_id|wallclock time|job hard limit|"
+    r"^(?:exit_status|failed):? \d+\b"
 )
 ROW = regex.compile(r"(?:^| )(\d{1,10}) \d+\.\d{5} (\S+) (\S+) ([dEhRrqwsStT]{1,5}) \d\d/\d\d/\d{4}")
 # The line of qstat -f that comes before an instance's own messages and its jobs.
@@ -168,7 +169,9 @@ def _sighting(job: str, whole: Passage, certain: bool) -> PastedJob:
     found = {
         name: match for name, pattern in FIELDS.items() if certain and (match := passage.last(pattern, (":", "-")))
     }
-    fields = {name: match[1] for name, match in found.items()}
+    # A figure at the very end that lacks its unit may have been cut short.
+    cut = [name for name in ("maxvmem", "cpu", "ru_wallclock") if name in found and _may_be_cut(found[name])]
+    fields = {name: match[1] for name, match in found.items() if name not in cut}
     spans = [match.span(1) for name in ("failed", "exit_status") if (match := found.get(name))]
     own = (record for record in _records(passage.flat) if record.fields.get("pe_taskid", "NONE") == "NONE")
     for record in deque(own, maxlen=1):
@@ -212,6 +215,10 @@ def _sighting(job: str, whole: Passage, certain: bool) -> PastedJob:
         facts=({"state": letters} if letters else {}) | ({} if ended else amounts.of_offers(passage.flat)),
         spans=spans,
     )
+
+
+def _may_be_cut(figure: regex.Match) -> bool:
+    return figure.end() == len(figure.string) and not figure[1][-1].isalpha()
 
 
 def _ending(failed: int | None, status: int | None) -> State | None:

@@ -174,7 +174,7 @@
   family: refusal
   cause: invalid-request
   fault: user
-  pattern: is not a valid object name
+  pattern: is not a valid object name|not allowed in objectname|argument to -N option must not contain
   meaning: The job's name is not allowed.
   next_step: Give a name with -N that starts with a letter and has no slash, colon, @ or space.
   examples:
@@ -221,6 +221,26 @@
   next_step: Check that sge_qmaster runs, and that this host can reach its port.
   examples:
     - unable to send message to qmaster using port 6444
+
+- key: gridengine.refusal.no-environment
+  family: refusal
+  cause: other
+  fault: user
+  pattern: Please set the environment variable SGE_ROOT|cell directory "[^"]*" doesn't exist|\bq(?:sub|stat):? (?:command )?not found
+  meaning: This shell is not set up for Grid Engine.
+  next_step: 'Load the cell''s settings: . $SGE_ROOT/default/common/settings.sh'
+  examples:
+    - 'Unable to initialize environment because of error: Please set the environment variable SGE_ROOT.'
+
+- key: gridengine.refusal.no-such-job
+  family: refusal
+  cause: vanished
+  pattern: 'Following jobs do not exist(?: or permissions are not sufficient)?: (?P<job>\d+)'
+  meaning: The job has left the queue, and qstat no longer knows it.
+  summary: Job {job} has left the queue, and qstat no longer knows it.
+  next_step: '"qacct -j" with its number says how it ended.'
+  examples:
+    - 'Following jobs do not exist: 4711'
 
 - key: gridengine.refusal.other
   family: refusal

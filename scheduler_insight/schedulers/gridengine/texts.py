@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from scheduler_insight.domain import regex
-from scheduler_insight.schedulers.base import Texts
+from scheduler_insight.schedulers.base import LOG_FACTS, LOG_FAMILY, Texts
 
 from . import pasted
 
@@ -18,6 +18,7 @@ def ids_meant(text: str, live: Iterable[str]) -> list[str]:
 TEXTS = Texts(
     folder=Path(__file__).parent,
     families={
+        **LOG_FAMILY,
         "exit": "A record's exit status",
         "failed": "A record's failed code",
         "error": "An error reason, or a line of a daemon's log",
@@ -26,6 +27,7 @@ TEXTS = Texts(
         "state": "A pasted row of qstat",
     },
     facts=(
+        *LOG_FACTS,
         *("queue", "host", "host_lost", "failed_code", "exit_code", "signal", "deleted_by", "wallclock_s", "elapsed_s"),
         *("requested_runtime_s", "soft_runtime_s", "used_cpu_s", "limit_cpu_s", "soft_cpu_s"),
         *("requested_memory_mb", "used_memory_mb", "limit_memory_mb", "soft_memory_mb"),

@@ -6,6 +6,7 @@ from scheduler_insight.sources.recording import Redaction
 
 from . import collect, master, recorded
 from .drain import drain
+from .logs import SandboxReader
 from .payload import CPUS
 from .texts import TEXTS
 from .waits import MesosWaits
@@ -32,5 +33,6 @@ SCHEDULER = Scheduler(
         guarantee="Guaranteed",
         without_attempts="The master counts only the offers that a framework has taken or declined.",
     ),
+    logs=SandboxReader,
     drain=drain,
 )

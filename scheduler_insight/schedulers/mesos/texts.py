@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from scheduler_insight.domain import regex
-from scheduler_insight.schedulers.base import Texts
+from scheduler_insight.schedulers.base import LOG_FACTS, LOG_FAMILY, Texts
 
 from . import pasted
 
@@ -20,11 +20,13 @@ def ids_meant(text: str, live: Iterable[str]) -> list[str]:
 TEXTS = Texts(
     folder=Path(__file__).parent,
     families={
+        **LOG_FAMILY,
         "status": "A task's state, reason and message",
         "check": "A failed check in a daemon's log",
         "offer": "Why a framework took no offer",
     },
     facts=(
+        *LOG_FACTS,
         *("state", "reason", "exit_code", "signal", "host", "queue", "node", "attempts", "left", "agent_presence"),
         *("requested_cpus", "requested_memory_mb", "resource", "requested", "held", "short_by"),
     ),

@@ -6,6 +6,7 @@ from scheduler_insight.sources.recording import Redaction
 from . import collect, recorded, stated
 from .connection import YarnConnection
 from .drain import drain
+from .logs.reader import YarnLogReader
 from .texts import TEXTS
 from .waits.model import wait_model
 
@@ -32,5 +33,6 @@ SCHEDULER = Scheduler(
     ),
     what_if=WhatIfFields(("memory_mb", "vcores", "gpus", "containers", "partition", "master")),
     hidden_settings=HiddenSettings(stated.read_xml, stated.check),
+    logs=YarnLogReader,
     drain=drain,
 )

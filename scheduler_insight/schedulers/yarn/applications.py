@@ -69,6 +69,9 @@ class ApplicationReader:
             submitted=moment(report.get("startedTime")),
             started=moment(report.get("launchTime")),
             ended=None if scheduler_state in LIVE else moment(report.get("finishedTime")),
+            # Spark's master has no port of its own unless it is the driver too.
+            driver_outside=report.get("applicationType") == "SPARK"
+            and not whole(text(report.get("amRPCAddress")).rpartition(":")[2]) > 0,
             tracking_url=text(report.get("trackingUrl")),
             logs_url=text(report.get("amContainerLogs")),
             diagnostics=diagnostics,

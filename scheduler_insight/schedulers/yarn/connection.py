@@ -5,8 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from scheduler_insight.domain.settings import BadSetting
-from scheduler_insight.schedulers.connections import HttpConnection, Option, Options
+from scheduler_insight.schedulers.connections import HttpConnection, Option
 from scheduler_insight.sources.base import JSON, ErrorKind, Reply, SourceError
 from scheduler_insight.sources.http import HttpOptions, HttpSource
 
@@ -54,8 +53,3 @@ class YarnConnection(HttpConnection):
 
     def open(self, urls: Sequence[str], options: Mapping[str, Any]) -> YarnSource:
         return YarnSource(urls, msgspec.convert(options, YarnOptions))
-
-    def checked(self, stored: Options, changed: Options, *, new: bool) -> Options:
-        if changed.get("activities", "") not in ("on", "off", ""):
-            raise BadSetting("--activities takes on or off.")
-        return super().checked(stored, changed, new=new)

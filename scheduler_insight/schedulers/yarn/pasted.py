@@ -65,6 +65,7 @@ USER = regex.compile(rf"\b(?:[uU]ser|appUser){IS}{NAME}")
 # Each with the words after which it is not the application's field.
 FIELDS = ((USER, ("-", "by ")), (QUEUE, ("-", "unknown ", "leaf ", "to ")), (STATES, ("-", "Final ")), (FINALS, ()))
 GAVE_UP = regex.compile(r"pplication application_\S+ (?:failed \d+ times|finished with failed status)")
+COMPLETED = regex.compile(r"Job job_\d+_\d+ completed successfully")
 ATTEMPTS = regex.compile(r"pplication \S+ failed (\d{1,9}) times")
 EXIT = regex.compile(r"[eE]xit ?_?(?:[sS]tatus|[cC]ode)(?: is| from container \S+ is)? ?[:=]? ?(-?\d{1,4})\b")
 # What the NodeManager writes beside each status. Clients often print only that, or the 143 that follows from it.
@@ -160,6 +161,7 @@ def _sighting(job: str, whole: Passage, certain: bool) -> PastedJob:
         "".join(match.groups(""))[:LONGEST_NAME] if match else cell
         for match, cell in zip(found, rows[0].cells if rows else ("",) * 4, strict=True)
     )
+    final = final or ("SUCCEEDED" if certain and COMPLETED.search(passage.flat) else "")
     state = _state(word, final) or (State.FAILED if certain and GAVE_UP.search(passage.flat) else None)
 
     exited = _exit(passage) if certain and state != State.SUCCEEDED else None

@@ -933,6 +933,7 @@
     - Absolute used capacity = (?P<queue_used_percent>[\d.]+)
     - Absolute max capacity = (?P<queue_max_percent>[\d.]+)
   meaning: It may start, and its master has no container yet.
+  summary: It may start, and its master has no container yet in the partition {partition}.
   next_step: Look at its queue and the free room on nodes.
   examples:
     - 'Application is Activated, waiting for resources to be assigned for AM. '

@@ -24,6 +24,7 @@ REFRESH = timedelta(minutes=10)
 # /conf can hold secrets, so nothing else is ever kept.
 ALLOWED = regex.compile(
     r"yarn\.scheduler\.(?:(?:minimum|maximum|increment)-allocation-(?:mb|vcores)|(?:capacity|fair)\.[\pL\pN_.-]+)"
+    r"|yarn\.log\.server\.(?:web-service\.)?url|yarn\.web-proxy\.address|mapreduce\.jobhistory\.webapp\.address"
     r"|yarn\.(?:acl\.enable|node-labels\.(?:enabled|configuration-type))"
     r"|yarn\.(?:am|nm)\.liveness-monitor\.expiry-interval-ms"
     r"|yarn\.nodemanager\.(?:pmem-check-enabled|vmem-check-enabled|vmem-pmem-ratio)"

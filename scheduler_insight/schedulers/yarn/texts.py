@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from scheduler_insight.domain import regex
-from scheduler_insight.schedulers.base import Texts
+from scheduler_insight.schedulers.base import LOG_FACTS, LOG_FAMILY, Texts
 
 from . import pasted
 
@@ -19,6 +19,7 @@ def ids_meant(text: str, live: Iterable[str]) -> list[str]:
 TEXTS = Texts(
     folder=Path(__file__).parent,
     families={
+        **LOG_FAMILY,
         "exit": "How an attempt or a container ended",
         "refusal": "Why a submission was refused",
         "request": "Why a request for containers was refused",
@@ -29,7 +30,17 @@ TEXTS = Texts(
         "client": "Pasted logs of Spark, MapReduce or a daemon",
         "health": "A pasted report on a node's health",
     },
-    facts=("queue", "node", "state", "final_state", "attempts", "exit_code", "signal", "requested_memory_mb"),
+    facts=(
+        *LOG_FACTS,
+        "queue",
+        "node",
+        "state",
+        "final_state",
+        "attempts",
+        "exit_code",
+        "signal",
+        "requested_memory_mb",
+    ),
     read_paste=pasted.read,
     job_ids=JOB_IDS,
     ids_meant=ids_meant,

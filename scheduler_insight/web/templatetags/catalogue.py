@@ -9,7 +9,7 @@ from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.rules import spoken
 from scheduler_insight.domain.snapshot import Fact
-from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.domain.verdict import RootCause, Verdict
 from scheduler_insight.jobs.view import JobView
 from scheduler_insight.schedulers import SCHEDULERS
 
@@ -31,7 +31,7 @@ def ending(verdict: Verdict, app: JobView | str) -> dict[str, Any]:
 
 @register.filter
 def scheduler_title(kind: str) -> str:
-    return SCHEDULERS[kind].title
+    return SCHEDULERS[kind].title if kind else "A job's own output"
 
 
 @register.filter
@@ -51,3 +51,14 @@ def field_value(value: Any) -> str:
         return "yes" if value else "no"
     items = [f"{name} = {item}" for name, item in value.items()] if isinstance(value, dict) else value
     return "\n".join(map(str, items)) if isinstance(items, list) else str(items or "")
+
+
+@register.filter
+def excerpt_lines(root: RootCause) -> list[tuple[str, bool]]:
+    """Each with whether it is the error, or the place in the job's code."""
+    file, _, line = root.where.partition(", line ")
+    signs = [
+        root.text.partition(": ")[2][:40] or root.text,
+        *((f'{file}", line {line}', f"({file}:{line})") if file else ()),
+    ]
+    return [(text, any(sign in text for sign in signs)) for text in root.excerpt.split("\n")]

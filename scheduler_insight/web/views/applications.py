@@ -3,12 +3,15 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
+from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain.causes import LIVE_STATES, State
 from scheduler_insight.jobs import attempts, queries, summaries, view
 from scheduler_insight.jobs.filters import ApplicationFilter
 from scheduler_insight.jobs.lists import Cursor, Page, page_of, read_cursor
+from scheduler_insight.jobs.logs import logs_note, with_excerpt
 from scheduler_insight.jobs.masking import Own, masked
+from scheduler_insight.jobs.recurring import last_success
 from scheduler_insight.queries.open_pages import page_verdict
 from scheduler_insight.queries.verdicts import SNAPSHOT, for_reader
 from scheduler_insight.shares.balances import PROJECT
@@ -102,12 +105,16 @@ def application(request: HttpRequest, state: ClusterState, id_: str) -> HttpResp
     app = queries.find_job(state, id_, own, request.GET.get("incarnation", ""))
     app = found(app, f"{whose} with the id {id_}", state)
     verdict, fixes_at = page_verdict(state, app, refresh="HX-Request" in request.headers)
+    if permissions_of(request.user).may_read_logs(state.cluster.name, app.user):
+        verdict = with_excerpt(app, verdict)
     spans = view.spans_of(state, app, own, strips.MAX_SPANS)[::-1]
     window = lifetime(state, app, spans[0].started_at if spans else app.since)
     context = {
         "app": app,
         "verdict": (shown := masked(own, verdict)),
         "fixes_at": fixes_at,
+        "logs_note": logs_note(state, app, ask="HX-Request" not in request.headers),
+        "last_success": last_success(state, app),
         "numbers_at": next((item.at for item in verdict.evidence if item.source == SNAPSHOT), None),
         "holders_lost": state.at and verdict.blocker,
         "strip": strips.limit_strip(shown, app.scheduler_id),

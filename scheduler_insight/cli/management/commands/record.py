@@ -22,6 +22,8 @@ class Command(base.Command):
             "--every", type=base.between(0, 86400), metavar="SECONDS", help="default: the poll interval"
         )
 
+        parser.add_argument("--logs", action="store_true", help="also save the ends of failed jobs' logs")
+
     def handle(self, *args: Any, name: str, file: Path, frames: int, every: int | None, **options: Any) -> None:
         cluster = base.live_cluster(name)
         failures: list[str] = []
@@ -30,7 +32,9 @@ class Command(base.Command):
         def noting_failures() -> Iterator[Frame]:
             nonlocal answered
             for frame in base.progress(
-                capture(cluster, frames, cluster.interval_s if every is None else every), frames, "Recording"
+                capture(cluster, frames, cluster.interval_s if every is None else every, with_logs=options["logs"]),
+                frames,
+                "Recording",
             ):
                 answered |= bool(frame.replies or frame.commands)
                 failures.extend(filter(None, [frame.note]))

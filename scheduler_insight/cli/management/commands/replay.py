@@ -11,6 +11,7 @@ from scheduler_insight.cli import base
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain.wording import counted
+from scheduler_insight.jobs.logs import with_excerpt
 from scheduler_insight.jobs.queries import all_jobs
 from scheduler_insight.worker.annotations import describe_annotations
 from scheduler_insight.worker.poll import NOT_STORED
@@ -51,8 +52,11 @@ class Command(base.Command):
             if result and not result.ok:
                 self.warn(f"Frame {number}: {result.error}")
             if as_json:
+                jobs = all_jobs(state_at(replay.cluster))
+                for job in jobs:
+                    job.verdict = with_excerpt(job, job.verdict)
                 with timezone.override(UTC):
-                    applications = ApplicationSerializer(all_jobs(state_at(replay.cluster)), many=True).data
+                    applications = ApplicationSerializer(jobs, many=True).data
                 self.stdout.write(json.dumps({"frame": number, "applications": applications}))
         if not replay.cluster.read_at:
             raise CommandError(f"No frame of {replay.path} could be read; record the cluster again while it answers.")

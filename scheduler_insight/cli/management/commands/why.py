@@ -9,8 +9,10 @@ from scheduler_insight.api.job_serializers import ApplicationDetailSerializer
 from scheduler_insight.cli import base
 from scheduler_insight.cli.printing import application_lines
 from scheduler_insight.clusters.state import state_at
+from scheduler_insight.jobs.logs import READING, logs_note, with_excerpt
 from scheduler_insight.jobs.queries import find_job
 from scheduler_insight.queries.verdicts import full_verdict
+from scheduler_insight.worker.logs import read_live_logs
 
 
 class Command(base.Command):
@@ -26,6 +28,11 @@ class Command(base.Command):
         state = state_at(cluster)
         if not (app := find_job(state, options["id"].strip())):
             raise CommandError(f"No poll of {name} has seen {options['id']}; check the id, or run: poll {name}")
+        if logs_note(state, app, ask=True) == READING:
+            read_live_logs(cluster, only=app.key)
+            app = find_job(state, app.scheduler_id) or app
+        if note := logs_note(state, app, ask=False):
+            self.warn(note)
         if state.stale:
             self.warn(f"This is not current. {cluster.error or f'Nothing has polled {name} lately.'}")
         if app.redacted:
@@ -34,4 +41,4 @@ class Command(base.Command):
             with timezone.override(UTC):
                 self.stdout.write(json.dumps(ApplicationDetailSerializer(app, context={"state": state}).data))
         else:
-            self.say("\n".join(application_lines(state, app, full_verdict(state, app))))
+            self.say("\n".join(application_lines(state, app, with_excerpt(app, full_verdict(state, app)))))

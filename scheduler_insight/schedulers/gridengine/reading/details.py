@@ -16,6 +16,7 @@ ROOTS = ("detailed_job_info", "unknown_jobs")
 FIELDS = {
     *("JB_job_number", "JB_submission_time", "JB_execution_time", "JB_group", "JB_reserve", "JB_ar"),
     *("JB_ja_task_concurrency", "JB_ja_tasks", "JB_soft_resource_list"),
+    *("JB_cwd", "JB_merge_stderr", "JB_stderr_path_list", "JB_stdout_path_list"),
 }
 TURNED_OFF = "(Collecting of scheduler job information is turned off"
 FINISHED = "65536"
@@ -34,6 +35,10 @@ class JobDetails(Struct, frozen=True, omit_defaults=True):
     soft_requests: tuple[str, ...] = ()
     # All its started tasks have ended. Open Cluster Scheduler can be set to go on showing such a job.
     finished: bool = False
+    # Its working folder and its -e, or with -j its -o, as they were given.
+    folder: str = ""
+    errors_to: str = ""
+    merged: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,9 @@ class KeptDetails(Struct, frozen=True):
         kept = cls()
         for number, job in details.jobs.items():
             usual = kept.groups.setdefault(owners.get(number, ""), job.group)
-            if (undated := replace(job, submitted=None)) != JobDetails(group=usual):
+            if (undated := replace(job, submitted=None, folder="", errors_to="", merged=False)) != JobDetails(
+                group=usual
+            ):
                 kept.jobs[number] = undated
         return kept
 
@@ -104,7 +111,12 @@ def _job(job: Element) -> JobDetails:
     tasks = [(task, texts_of(task, ".//QIM_message")) for task in troubled]
     wishes = job.find("JB_soft_resource_list")
     soft = [] if wishes is None else [texts_of(wishes, f".//{tag}") for tag in ("CE_name", "CE_stringval")]
+    merged = text_of(job, "JB_merge_stderr") == "true"
+    paths = job.find("JB_stdout_path_list" if merged else "JB_stderr_path_list")
     return JobDetails(
+        folder=text_of(job, "JB_cwd"),
+        errors_to="" if paths is None else next(iter(texts_of(paths, ".//PN_path")), ""),
+        merged=merged,
         submitted=moment(text_of(job, "JB_submission_time")),
         not_before=moment(text_of(job, "JB_execution_time")),
         group=text_of(job, "JB_group"),

@@ -16,6 +16,7 @@ from .limit import Limit
 
 
 def user_limit(calc: Calculator, cluster: YarnCluster, app: Application, request: Request) -> Limit:
+    """The larger of an even share and the minimum percent, at most the guarantee times the factor; times the weight."""
     path, partition = app.queue, request.partition
     guaranteed = resources.only(shares.guarantee(cluster, path, partition), calc.counted)
     base = calc.pick(max, cluster, partition, guaranteed, calc.steps)
@@ -23,7 +24,7 @@ def user_limit(calc: Calculator, cluster: YarnCluster, app: Application, request
     below = calc.size(cluster, partition, consumed) < calc.size(cluster, partition, base)
     current = base if below else resources.add(consumed, calc.steps)
 
-    # A user who has any application in line counts as active while any other of theirs asks, even one that is not.
+    # A user is active if they have an activated application, and any application of theirs is asking.
     if (key := ("active", path, partition)) not in cluster.until_next_grant:
         asking = {waiter.user for waiter in cluster.waiting_in(path)}
         cluster.until_next_grant[key] = {user for user in asking if _had_a_master(cluster, path, user, partition)}

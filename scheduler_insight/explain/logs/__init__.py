@@ -1,0 +1,1 @@
+"""From the words of a job itself to its root cause."""
