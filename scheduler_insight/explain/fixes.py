@@ -132,7 +132,9 @@ class FixSearch(ABC, Generic[S]):
 
     def _worth_ending(self, stopped: S | None, plan: Plan) -> list[str]:
         spared = {self.app.id, *self.cluster.changes.end, *plan.end}
-        return [] if stopped is None else [id_ for id_ in dict.fromkeys(self.holders(stopped)) if id_ not in spared]
+        holders = () if stopped is None else dict.fromkeys(self.holders(stopped))
+        # One that only the simulation has made up is nobody's to end.
+        return [id_ for id_ in holders if id_ not in spared and self.cluster.named(id_)]
 
     def _shrunk(self, plan: Plan) -> Plan:
         plan = self._without_spare_endings(plan)

@@ -118,7 +118,9 @@ def sightings(state: ClusterState, *, closed_within: timedelta | None = None) ->
     """Those that are open, and those that closed within that time. Pictures are left unread; see `with_pictures`."""
     since = state.now - closed_within if closed_within else state.upto
     found = _sightings(state, open_since(state.cluster, since).filter(opened_at__lte=state.upto))
-    return by_rank(each for each in found if closed_within or each.is_open)
+    # A storm whose failures have all gone to those of their root causes stays open for the unread ones to come.
+    emptied = {each.problem.pk for each in found if each.problem.kind == Kind.FAILURE and not each.reading.count}
+    return by_rank(each for each in found if (closed_within or each.is_open) and each.problem.pk not in emptied)
 
 
 def sighting(state: ClusterState, pk: int) -> ProblemView | None:

@@ -64,7 +64,7 @@ def test_failures_that_lose_no_time_alert_by_their_number(story, hook, tick):
     tick(10)
     assert hook.calls == 0
     story.poll(20, ended(5, 15, code=1, ran=0))
-    tick(20)
+    tick(90)
     assert "5 runs failed" in hook.messages[0]["message"]
 
 

@@ -15,6 +15,7 @@ from tests.problems.test_regrouping import ADVISED, over_quota, regroup
 from tests.support.catalogue import RULE, save
 from tests.support.edits import covers, form_in
 from tests.support.story import CROWD, HOLDER, at, ended, waiter
+from tests.web.support import one_line
 
 pytestmark = pytest.mark.django_db
 JSON = {"content_type": "application/json"}
@@ -81,11 +82,11 @@ def test_the_offered_silence_covers_a_suspect_nodes_next_alert_and_no_other_node
 
 def test_a_saved_rule_neither_resolves_a_storms_alert_nor_escapes_its_silence(story, hook, tick, as_role):
     story.poll(20, *map(over_quota, range(6)))
-    tick(20)
+    tick(90)
     post(as_role("operator"), SILENCES, until="2h", alert=Alert.objects.get().pk)
     save(**RULE)
     regroup()
-    tick(30, 400)
+    tick(100, 400)
     assert hook.titles == ["lab: Unexplained failure"]
     assert Silence.objects.get().covers(Alert.objects.get(closed_at=None))
 
@@ -93,7 +94,7 @@ def test_a_saved_rule_neither_resolves_a_storms_alert_nor_escapes_its_silence(st
 def test_an_alert_has_the_sites_advice_and_runbook(story, hook, tick):
     save(**ADVISED)
     story.poll(20, *map(over_quota, range(6)))
-    tick(20)
+    tick(90)
     assert f"At this site: {ADVISED['advice']}\nRunbook: {ADVISED['runbook']}" in hook.messages[0]["message"]
 
 
@@ -125,7 +126,7 @@ def test_the_past_shows_a_delivery_as_failing_while_it_was(crowded, hook, tick, 
     viewer = as_role("viewer")
     for seconds, status in ((110, "pending"), (140, "sent")):
         query, failing = {"at": at(seconds).isoformat()}, status == "pending"
-        page = viewer.get("/alerts/", query).text
+        page = one_line(viewer.get("/alerts/", query))
         assert ("Not delivered" in page, "opened, sent" in page) == (failing, not failing)
         assert ("could not be delivered" in viewer.get("/", query).text) == failing
         (nested,) = viewer.get("/api/v1/alerts/", query).json()["results"][0]["deliveries"]

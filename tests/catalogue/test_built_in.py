@@ -25,7 +25,9 @@ def test_no_earlier_rule_takes_a_rules_example(scheduler):
     catalogue = Catalogue(scheduler.texts.rules)
 
     def first_match(rule, text):
-        facts, code = {"state": "TASK_FAILED"} if rule.when else {}, next(iter(rule.exit_codes), None)
+        process = next((test.split()[-1] for test in rule.when if test.startswith("process =")), "executor")
+        facts = {"state": "TASK_FAILED", "process": process} if rule.when else {"process": "program"}
+        facts, code = facts if rule.when or rule.family == "log" else {}, next(iter(rule.exit_codes), None)
         return catalogue.match(Statement(families=(rule.family,), text=text, exit_code=code, facts=facts))
 
     taken = {

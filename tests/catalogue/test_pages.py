@@ -6,6 +6,7 @@ from scheduler_insight.catalogue.store import stored_edits
 from scheduler_insight.web.catalogue.forms import RuleForm
 from tests.support.catalogue import RULE, save
 from tests.support.recordings import numbered
+from tests.web.support import one_line
 
 EDIT = "/catalogue/rules/yarn.exit.physical-memory/edit/"
 
@@ -75,6 +76,6 @@ def test_the_demo_previews_and_saves_nothing(client, lab, settings):
     settings.DEMO = True
     fields = as_submitted(client.get(EDIT).context["form"]) | {"cause": "killed"}
     seal = client.post(EDIT, fields).context["seal"]
-    assert "1 of 6 stored verdicts would change" in client.post(EDIT, fields | {"save": seal}).text
+    assert "1 of 6 stored verdicts would change" in one_line(client.post(EDIT, fields | {"save": seal}))
     assert client.post("/api/v1/rules/", RULE, "application/json").status_code == 401
     assert stored_edits() == {}

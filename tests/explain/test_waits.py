@@ -149,7 +149,7 @@ def test_an_assumed_calculator_is_named_and_a_stated_one_is_used():
 
 def test_beyond_a_polls_effort_causes_and_holders_still_come_and_fixes_come_on_demand(monkeypatch):
     snapshot = snapshot_of("queue-maximum", 1)
-    monkeypatch.setattr(verdicts, "EFFORT_PER_POLL", 2)
+    monkeypatch.setattr(verdicts, "BUDGET_PER_POLL", 2)
     rationed = verdicts_of(snapshot)[2]
     assert (rationed.cause, rationed.holder_count, rationed.fixes, rationed.fixes_deferred) == (
         "queue-limit",

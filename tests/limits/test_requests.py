@@ -190,10 +190,11 @@ class TestRates:
             response = call()
         return response.status_code == 429 and 0 < int(response["Retry-After"]) <= 15 * 60
 
-    def test_sign_ins_count_by_address(self, client):
+    @pytest.mark.parametrize("limit", ["sign-ins and account changes"])
+    def test_sign_ins_count_by_address(self, client, limit):
         assert {client.get("/oidc/start/").status_code for _ in range(59)} == {404}
         assert client.post("/login/").status_code == 200
-        assert self.refused("sign-ins and account changes", lambda: client.post("/login/"))
+        assert self.refused(limit, lambda: client.post("/login/"))
         assert [client.get("/login/").status_code, client.post("/login/", REMOTE_ADDR="192.0.2.1").status_code] == [
             200
         ] * 2
@@ -212,12 +213,13 @@ class TestRates:
         self.now += 61
         assert script.post(api, "[", JSON).status_code == 400
 
-    def test_wrong_passwords(self, client):
+    @pytest.mark.parametrize("limit", ["wrong passwords"])
+    def test_wrong_passwords(self, client, limit):
         def guess():
             return client.post("/login/", {"username": "ada", "password": "guess"})
 
         assert [guess().status_code for _ in range(4)] == [200] * 4
-        assert self.refused("wrong passwords", guess)
+        assert self.refused(limit, guess)
 
 
 @pytest.mark.parametrize("limits", [("request headers", "any body")])

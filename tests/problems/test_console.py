@@ -11,6 +11,7 @@ from tests.support.edits import covers, form_in
 from tests.support.jobs import present
 from tests.support.recordings import load
 from tests.support.story import HOLDER, at, ended, waiter
+from tests.web.support import one_line
 
 from .test_failures import ON_ONE_NODE, SOUND
 
@@ -117,7 +118,7 @@ def test_an_acknowledged_suspect_node_comes_after_open_problems(story, reader, p
 def test_an_acknowledged_problem_stays_on_the_first_page_however_many_there_are(story, reader):
     story.poll(10, *(ended(10 * code + n, 5, code=code) for code in range(1, 14) for n in range(3)))
     acknowledge(story.problems()[0].problem, "ada", "known to us")
-    text = reader.get("/").text
+    text = one_line(reader.get("/"))
     assert [words in text for words in ("known to us", "13 problems", "2 more on lab")] == [True] * 3
 
 
@@ -137,6 +138,6 @@ def test_no_drain_is_offered_for_the_jobs_own_limit_or_a_node_that_is_down(story
 
 
 def test_a_moment_that_no_cluster_was_observed_at_leads_to_the_nearest_poll(problem, reader):
-    text = reader.get("/", {"at": "2020-01-01"}).text
+    text = one_line(reader.get("/", {"at": "2020-01-01"}))
     assert "This moment was not observed" in text
     assert 'href="?at=2026-01-01T00%3A00%3A10Z">lab, ' in text

@@ -68,7 +68,7 @@ def test_a_rewound_storm_has_only_the_failures_seen_by_then(story):
 )
 def test_refusals_earlier_attempts_and_timeouts_count_and_kills_do_not(recording, failures):
     load(recording)
-    assert Failure.objects.count() == failures
+    assert Failure.objects.filter(replaced_at=None).count() == failures
 
 
 def test_the_bad_host_of_the_recording_is_caught_with_the_jobs_that_it_took():

@@ -16,6 +16,7 @@ from tests.support import cells
 from tests.support.jobs import jobs_of
 from tests.support.recordings import frames, load, poll_frame, with_app
 from tests.support.story import AM_SHARE, HOLDER, at, ended, waiter
+from tests.web.support import one_line
 
 pytestmark = pytest.mark.django_db
 API = "/api/v1/clusters/lab"
@@ -79,21 +80,21 @@ def test_pages_and_routes_show_a_moment_as_it_was(troubled, as_role):
 def test_a_large_storm_that_loses_no_time_is_on_the_first_page(story, reader):
     costly = [ended(10 * code + n, 5, code=code) for code in range(1, 13) for n in range(3)]
     story.poll(10, *costly, *(ended(1000 + n, 5, code=77, ran=0) for n in range(20)))
-    text = reader.get("/").text
+    text = one_line(reader.get("/"))
     assert "(exit 77)" in text
     assert "2 more on lab" in text
 
 
 def test_a_cluster_that_was_never_read_is_not_said_to_have_no_problems(reader):
     Cluster.objects.create(name="new", kind="yarn")
-    text = reader.get("/clusters/new/problems/").text
+    text = one_line(reader.get("/clusters/new/problems/"))
     assert ("No problems" in text, "Nothing is known" in text) == (False, True)
 
 
 def test_the_first_page_does_not_call_an_unread_cluster_fine(reader):
     assert "No cluster has been added" in reader.get("/").text
     Cluster.objects.create(name="lab", kind="yarn", error="rm.example.com refused the connection.")
-    text = reader.get("/").text
+    text = one_line(reader.get("/"))
     assert "No cluster can be seen" in text
     assert "refused the connection" in text
     for path in ("problems", "failures", "changes"):

@@ -10,6 +10,7 @@ from tests.support.catalogue import RULE, UNKNOWN, save
 from tests.support.jobs import present
 from tests.support.recordings import load
 from tests.support.story import at, ended
+from tests.web.support import one_line
 
 from .test_failures import SOUND, USERS
 
@@ -74,7 +75,7 @@ def test_storms_that_one_rule_explains_become_one_and_part_again_without_it(stor
     story.poll(30, over_quota(7, 25))
     regroup()
     assert (storms(story), story.the_problem().problem) == ({"Disk limit": 8}, oldest)
-    assert "8 failed runs have 1 signature<" in reader.get("/clusters/lab/failures/").text
+    assert "8 failed runs have 1 signature <" in one_line(reader.get("/clusters/lab/failures/"))
     assert oldest.get_absolute_url() in reader.get(other.get_absolute_url()).text
     save(**RULE, enabled=False)
     regroup()

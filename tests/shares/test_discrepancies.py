@@ -10,6 +10,7 @@ from scheduler_insight.shares.record.discrepancies import Suspicion
 from scheduler_insight.sources.base import SourceError
 from scheduler_insight.sources.recording import ReplaySource
 from tests.support.recordings import RECORDINGS, YARN, answering, body, collect, frames, poll_frame, with_app
+from tests.web.support import one_line
 
 from .history import SLOTS, hour, job, slots
 
@@ -135,7 +136,7 @@ def test_pages_and_api_show_a_standing_discrepancy(reader, healthy):
     [row] = reader.get("/api/v1/clusters/lab/discrepancies/?open=true").json()["results"]
     assert (row["queue"], row["sides"]["queue"] - row["sides"]["applications"]) == ("root.etl", 1024)
     assert row["summary"] in reader.get("/clusters/lab/discrepancies/").text
-    assert "See 1 discrepancy" in reader.get("/clusters/lab/").text
+    assert "See 1 discrepancy" in one_line(reader.get("/clusters/lab/"))
     assert reader.get("/api/v1/clusters/lab/discrepancies/?open=false").json()["results"] == []
 
 

@@ -48,3 +48,8 @@ def altering_applications(monkeypatch, alter):
             return replace(snapshot, applications={id_: alter(app) for id_, app in snapshot.applications.items()})
 
         collecting_with(monkeypatch, kind, collect)
+
+
+def one_line(response):
+    """Its HTML, without the line breaks and indents that a browser does not show."""
+    return " ".join(response.text.split())

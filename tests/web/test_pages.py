@@ -6,6 +6,8 @@ from scheduler_insight.clusters.models import Cluster
 from tests.support.jobs import jobs_of
 from tests.support.recordings import frames, load, numbered, poll_frame, with_app
 
+from .support import one_line
+
 LISTS = ["", "applications/", "queues/", "nodes/", "health/", "what-if/"]
 MARKUP = '<img src=x onerror="alert(1)">'
 
@@ -143,5 +145,5 @@ def test_what_if_puts_a_message_at_the_field(reader, query, field):
 
 def test_the_overviews_grid_marks_a_suspect_node(reader):
     load("gridengine/8.1.9/bad-host")
-    page = reader.get("/clusters/lab/").text
-    assert (page.count('class="suspect"'), 'class="suspect" aria-label="node02"' in page) == (1, True)
+    page = one_line(reader.get("/clusters/lab/"))
+    assert (page.count('class="suspect"'), 'aria-label="node02" class="suspect"' in page) == (1, True)

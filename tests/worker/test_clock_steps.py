@@ -130,7 +130,7 @@ def test_all_work_resumes_at_once(lab):
         everything = tasks.due()
         for name in ("alerts", f"poll:{lab.pk}"):
             tasks.do(name)
-        assert leases.take(tasks.IMPORTS) and leases.take("upkeep")
+        assert leases.take(tasks.IMPORTS) and leases.take("upkeep") and leases.take("logs")
         assert tasks.due() == []
     assert tasks.due() == everything
     assert leases.take(tasks.IMPORTS)

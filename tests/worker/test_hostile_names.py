@@ -79,7 +79,7 @@ def test_a_nul_is_never_stored(db, recording, name):
 def test_an_endless_amount_leaves_a_snapshot_that_can_be_read_back(db, amount):
     result = poll_with(CELL, "matlab=2", f"matlab={amount}")
     assert result.ok, result.error
-    assert latest_snapshot(result.cluster).drawn == {}
+    assert latest_snapshot(result.cluster).consumed == {}
 
 
 def test_a_snapshot_that_could_not_be_read_back_is_not_stored():

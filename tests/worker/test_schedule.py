@@ -108,7 +108,7 @@ def test_alerts_are_sent_and_then_rest(db, monkeypatch, fails):
     monkeypatch.setattr(tasks, "dispatch", lambda: calls.append(1) or 1 / (not fails))
     tasks.do("alerts")
     tasks.do("alerts")
-    assert (calls, tasks.due()) == ([1], ["upkeep"])
+    assert (calls, tasks.due()) == ([1], ["logs", "upkeep"])
 
 
 def test_a_holder_keeps_its_lease_for_as_long_as_it_works(transactional_db, settings):

@@ -10,6 +10,8 @@ from ..tidy import LEVEL, PREFIX
 
 MAX_LINE = 2000
 LEVEL_NAME = regex.compile(LEVEL)
+# Airflow passes on all that a command prints as mere information.
+RELAYED = regex.compile(r"\[[^\]]*\] \{[\w.:]+\} INFO - ")
 LOGGER_NAME = regex.compile(r"(?:\[[^\]]*\] )?[\w.$]*[A-Z][\w$]*(?::\d+)?(?::| -) ")
 PYTHON_FRAME = regex.compile(r'File "([^"]+)", line (\d+)')
 JAVA_FRAME = regex.compile(r"at ([\w$./<>@-]+) ?\(([\w$. -]*)(?::(\d+))?\)|\.\.\. ?\d+ (?:more|common frames)")
@@ -72,6 +74,7 @@ class Incident:
 
 def line_of(number: int, raw: str) -> Line:
     text = " ".join(raw[:MAX_LINE].split()) + " "
+    text = text[relayed.end() :] if (relayed := RELAYED.match(text)) else text
     start = prefix.end() if (prefix := PREFIX.match(text)) else 0
     level = found[0] if start and (found := LEVEL_NAME.search(text[:start])) else ""
     text = text[start:]

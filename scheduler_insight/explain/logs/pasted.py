@@ -16,6 +16,8 @@ from .verdicts import UNEXPLAINED, explained_by, root_cause_of
 MAX_CHARACTERS = 100_000
 SIGNS = ("Traceback (most", "Caused by", "Exception", "rror", "ERROR")
 UNKNOWN = "An error that the catalogue does not know. Its likeliest line: "
+# Mail and editors wrap at these widths.
+NARROWEST, WIDEST = 60, 132
 ASK_FOR_MORE = "Paste the scheduler's report on the job too, or add a rule for this message."
 
 
@@ -60,4 +62,28 @@ def pasted_error(text: str, catalogue: Catalogue) -> PastedError | None:
     lines = list(tidy.plain_lines(text[start : max(end, MAX_CHARACTERS)], first=text.count("\n", 0, start) + 1))
     if not (root := root_error(lines, catalogue, to_its_end=False)):
         return None
+    if _known(root, catalogue) < 2 and (whole := _unwrapped(lines)):
+        other = root_error(whole, catalogue, to_its_end=False)
+        root = other if other and _known(other, catalogue) > _known(root, catalogue) else root
     return PastedError(root._replace(error=replace(root.error, source=f"line {root.lines[0]} of the text")), catalogue)
+
+
+def _known(root: RootError, catalogue: Catalogue) -> int:
+    """1 if a rule matches it, and 2 if that rule has something to say."""
+    match = match_of(root.error.text, root.error.process, catalogue)
+    return 1 + bool(match.rule.blocks or match.rule.summary) if match else 0
+
+
+def _unwrapped(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Joins each line to the one before if its first word had no room there. Empty if the text was not wrapped."""
+    width = max([NARROWEST, *(len(text) for _, text in lines if " " in text.strip("> "))])
+    joined: list[tuple[int, str]] = []
+    before = ""
+    for number, text in lines if width <= WIDEST else ():
+        words = text.lstrip("> ")
+        if before and words and len(before) + 1 + len(words.partition(" ")[0]) > width:
+            joined[-1] = joined[-1][0], f"{joined[-1][1]} {words}"
+        else:
+            joined.append((number, text))
+        before = text
+    return joined if len(joined) < len(lines) else []

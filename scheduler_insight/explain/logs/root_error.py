@@ -111,7 +111,11 @@ def _root_of(incident: Incident, catalogue: Catalogue, process: str) -> RootErro
 def _is_exception(incident: Incident) -> bool:
     """One that no rule knows is an error all the same. A line that only resembles a rule's pattern is not."""
     first = incident.errors[0].text.partition(":")[0]
-    return len(incident.lines) > 1 or first.endswith(("Error", "Exception")) or first.startswith("Error")
+    return (
+        len(incident.lines) > 1
+        or (first != "Error" and first.endswith(("Error", "Exception")))
+        or first[:9] == "Error in "
+    )
 
 
 def _excerpt(incident: Incident, error: Error) -> list[Line]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain import regex
-from scheduler_insight.domain.causes import Cause, State
+from scheduler_insight.domain.causes import Basis, Cause, State
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import Application, Run, Snapshot, Statement
 from scheduler_insight.domain.verdict import Verdict
@@ -81,9 +81,14 @@ def new_endings(
     return found
 
 
+def logged_error(verdict: Verdict) -> str:
+    """Without its numbers and paths. Empty where the scheduler's own words gave the verdict."""
+    return masked_text(verdict.root_cause.text) if verdict.root_cause and verdict.basis == Basis.INFERRED else ""
+
+
 def signature_of(verdict: Verdict, statement: Statement | None, diagnostics: str) -> str:
-    if verdict.root_cause:
-        return digest(verdict.cause, masked_text(verdict.root_cause.text))
+    if error := logged_error(verdict):
+        return digest(verdict.cause, error)
     words = "" if verdict.rule else template(statement.text if statement else diagnostics)
     return digest(verdict.cause, verdict.rule, statement.exit_code if statement else None, words)
 

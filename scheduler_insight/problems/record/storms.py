@@ -11,14 +11,13 @@ from django.db.models import QuerySet
 from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.verdict import Fix
-from scheduler_insight.explain.logs.verdicts import masked_text
 from scheduler_insight.problems.description import MAX_LISTED, Job, ProblemDescription, Shared, tally
 from scheduler_insight.problems.models import Failure, Kind, Problem
 from scheduler_insight.problems.queries import failures_of
 from scheduler_insight.problems.suspicion import MAY_BE_THE_NODE
 from scheduler_insight.storage.rows import BATCH
 
-from .endings import Failed
+from .endings import Failed, logged_error
 from .tracker import ProblemTracker
 
 QUIET = timedelta(minutes=30)
@@ -78,7 +77,7 @@ def storm_description(problem: Problem, latest: Failed) -> ProblemDescription:
     what = known if verdict.rule else "Unexplained failure"
     # Where the scheduler ended the run, the code is its own and says no more than the cause.
     telling = code and (not verdict.rule or (code > 0 and verdict.cause in MAY_BE_THE_NODE))
-    what = masked_text(verdict.root_cause.text) if verdict.root_cause else what + f" (exit {code})" * bool(telling)
+    what = logged_error(verdict) or what + f" (exit {code})" * bool(telling)
     return ProblemDescription(
         cause=verdict.cause,
         title=what + where,

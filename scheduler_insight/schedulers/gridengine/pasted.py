@@ -169,7 +169,7 @@ def _sighting(job: str, whole: Passage, certain: bool) -> PastedJob:
     found = {
         name: match for name, pattern in FIELDS.items() if certain and (match := passage.last(pattern, (":", "-")))
     }
-    # A figure at the very end that lacks its unit may have been cut short.
+    # A figure at the very end that lacks its unit or its three decimals may have been cut short.
     cut = [name for name in ("maxvmem", "cpu", "ru_wallclock") if name in found and _may_be_cut(found[name])]
     fields = {name: match[1] for name, match in found.items() if name not in cut}
     spans = [match.span(1) for name in ("failed", "exit_status") if (match := found.get(name))]
@@ -218,7 +218,7 @@ def _sighting(job: str, whole: Passage, certain: bool) -> PastedJob:
 
 
 def _may_be_cut(figure: regex.Match) -> bool:
-    return figure.end() == len(figure.string) and not figure[1][-1].isalpha()
+    return figure.end() == len(figure.string) and not figure[1][-1].isalpha() and figure[1][-4:-3] != "."
 
 
 def _ending(failed: int | None, status: int | None) -> State | None:

@@ -42,7 +42,8 @@ LOGS = {
     ),
     "python in an executor": (
         f"{PYTHON}{STAGE}org.apache.spark.api.python.PythonException: Traceback (most recent call last):\n"
-        f"  File \"/w/udf.py\", line 3, in parse\n    float(x)\nValueError: could not convert string to float: 'N/A'\n\n{FRAMES}",
+        f'  File "/w/udf.py", line 3, in parse\n    float(x)\n'
+        f"ValueError: could not convert string to float: 'N/A'\n\n{FRAMES}",
         "application-error",
         "'N/A' at udf.py line 3, in an executor",
     ),
@@ -98,7 +99,8 @@ LOGS = {
 PASTES = {
     "Flink": (
         "org.apache.flink.runtime.client.JobExecutionException: Job execution failed.\n"
-        f"Caused by: org.apache.flink.runtime.JobException: Recovery is suppressed by NoRestartBackoffTimeStrategy\n{FRAMES}"
+        f"Caused by: org.apache.flink.runtime.JobException: Recovery is suppressed by NoRestartBackoffTimeStrategy\n"
+        f"{FRAMES}"
         f'Caused by: java.lang.NumberFormatException: For input string: "x"\n{FRAMES}',
         "application-error",
         "NumberFormatException",
@@ -129,7 +131,8 @@ PASTES = {
     "Nextflow's kill": ("Process `sort (s2)` terminated with an error exit status (140)", "killed", "memory or time"),
     "Snakemake": ("Error in rule align:\n    jobid: 4\n    output: a.bam", "application-error", "align"),
     "HDFS": (
-        'org.apache.hadoop.security.AccessControlException: Permission denied: user=ada, access=WRITE, inode="/user":hdfs',
+        "org.apache.hadoop.security.AccessControlException: Permission denied: "
+        'user=ada, access=WRITE, inode="/user":hdfs',
         "other",
         "hdfs dfs -ls",
     ),

@@ -5,6 +5,7 @@ import pytest
 from scheduler_insight.jobs.queries import find_job
 from tests.support import cells, recordings
 from tests.support.jobs import present
+from tests.web.support import one_line
 
 WHAT_IF = "/api/v1/clusters/lab/what-if/"
 
@@ -28,7 +29,7 @@ def test_pages_count_slots_and_use_no_word_of_yarn(reader):
     )
     pages = {path: reader.get(f"/clusters/lab/{path}") for path in (*paths, "shares/")}
     assert {path: page.status_code for path, page in pages.items()} == dict.fromkeys(pages, 200)
-    texts = {path: re.sub(r"<[^>]*>", " ", page.text) for path, page in pages.items()}
+    texts = {path: re.sub(r"<[^>]*>", " ", one_line(page)) for path, page in pages.items()}
     assert "1 application waits while 0% of slots are free" in texts[""]
     assert "It has 0 slots of 2 slots free, and runs 2 jobs" in texts["nodes/node01/"]
     assert [path for path, text in texts.items() if re.search("container|partition|memory", text, re.IGNORECASE)] == []
@@ -39,7 +40,7 @@ def test_an_array_is_one_row_until_it_is_opened(reader):
     array = id_.partition(".")[0]
     folded = reader.get("/clusters/lab/applications/")
     assert [app.scheduler_id for app in folded.context["page"]] == [id_]
-    assert "Array: 4 waiting, 2 running" in folded.text
+    assert "Array: 4 waiting, 2 running" in one_line(folded)
     assert len(reader.get(f"/clusters/lab/applications/?array={array}").context["page"]) == 3
     found = [find_job(present(cluster), asked) for asked in (array, f"{array}.6", f"{array}.7")]
     assert [row and row.scheduler_id for row in found] == [id_, id_, None]

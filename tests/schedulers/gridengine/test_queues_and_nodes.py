@@ -4,6 +4,7 @@ import pytest
 
 from scheduler_insight.clusters.times import stamp
 from tests.support import cells, recordings
+from tests.web.support import one_line
 
 PAGES, API = "/clusters/lab", "/api/v1/clusters/lab"
 
@@ -25,7 +26,7 @@ def test_a_job_without_a_queue_is_counted_under_each_that_could_take_it_and_once
     for rows in (queues.context["rows"], overview.context["queues"]):
         assert {row.queue.path: row.waiting for row in rows} == expected
         assert {row.queue.path: row.share.pending.get("slots", 0) for row in rows} == expected
-    assert "5 wait in all" in queues.text
+    assert "5 wait in all" in one_line(queues)
     assert "5 applications wait" in overview.text
     for queue, count in expected.items():
         page = reader.get(f"{PAGES}/queues/{queue}/?{at}").context

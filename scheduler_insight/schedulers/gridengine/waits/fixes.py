@@ -70,7 +70,7 @@ class GridEngineFixSearch(FixSearch[Candidates]):
 
     def holders(self, stopped: Candidates) -> list[str]:
         self.budget.spend(4 * len(stopped.requirements.instances))
-        return [id_ for id_ in suggestions.holders(stopped) if self.cluster.named(id_)]
+        return list(suggestions.holders(stopped))
 
     def as_fix(self, plan: Plan) -> Fix:
         parts = [

@@ -135,7 +135,7 @@
   text: "Job Submission failed with exception 'java.io.IOException(org.apache.hadoop.yarn.exceptions.YarnException: Failed to submit application_1614670000123_0019 to YARN : User carol cannot submit applications to queue root.finance)'"
 - id: task-heap
   scheduler: yarn
-  cause: application-error
+  cause: memory-limit
   text: |
     Task Id : attempt_1614670000123_0020_r_000000_1, Status : FAILED
     Error: Java heap space
@@ -363,13 +363,13 @@
 
 - {id: empty, cause: none, text: ""}
 - {id: prose, cause: none, text: "The job failed 3 times last night. Priority skipped the meeting, and the queue is full of tickets."}
-- {id: slurm, cause: none, text: "slurmstepd: error: *** JOB 123 ON n1 CANCELLED DUE TO TIME LIMIT ***\nState: FAILED (exit code 1)"}
+- {id: slurm, scheduler: slurm, cause: time-limit, text: "slurmstepd: error: *** JOB 123 ON n1 CANCELLED DUE TO TIME LIMIT ***\nState: FAILED (exit code 1)"}
 - {id: docker, cause: none, text: "Container web exited with status 137\nstate: FAILED"}
-- {id: jvm, cause: none, text: "Exception in thread \"main\" java.lang.OutOfMemoryError: Java heap space"}
-- {id: malloc, cause: none, text: "cuda error: Fail to allocate 512 MB of device memory"}
-- {id: terraform, cause: none, text: "Error: resource 'aws_instance.web' config: unknown resource \"aws_subnet.private_network\""}
+- {id: jvm, cause: memory-limit, text: "Exception in thread \"main\" java.lang.OutOfMemoryError: Java heap space"}
+- {id: malloc, cause: other, text: "cuda error: Fail to allocate 512 MB of device memory"}
+- {id: terraform, cause: other, text: "Error: resource 'aws_instance.web' config: unknown resource \"aws_subnet.private_network\""}
 - {id: kernel, cause: none, text: "kernel: do not call blocking ops when !TASK_RUNNING; state=1"}
-- {id: glog, cause: none, text: "F0302 10:00:05.118207 30412 syncedmem.cpp:71] Check failed: error == cudaSuccess (2 vs. 0)"}
+- {id: glog, cause: other, text: "F0302 10:00:05.118207 30412 syncedmem.cpp:71] Check failed: error == cudaSuccess (2 vs. 0)"}
 - {id: pbs, cause: none, text: "PBS: job killed: walltime 3630 exceeded limit 3600\nExit_status=271"}
 - {id: spark-standalone, cause: none, text: "WARN TaskSchedulerImpl: Initial job has not accepted any resources; check your cluster UI"}
 
