@@ -187,6 +187,8 @@ class Application(Record, frozen=True, kw_only=True):
     due: datetime | None = None
     # The scheduler's own figure for its place in the line. Higher goes first.
     precedence: float = 0
+    # What that figure is made of, by factor.
+    precedence_parts: Resources = field(default_factory=dict)
     # True of it whatever its verdict.
     facts: Facts = field(default_factory=dict)
 
@@ -272,6 +274,8 @@ class Node(Record, frozen=True, kw_only=True):
     health: str = ""
     url: str = ""
     tags: Mapping[str, int] = field(default_factory=dict)
+    # Parts of a resource that can be asked for by name, such as a model of GPU: how many it has, and how many are used.
+    kinds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     offers: Mapping[str, Offer] = field(default_factory=dict)
     # By queue, where a queue runs on some nodes only.
     instances: Mapping[str, Instance] = field(default_factory=dict)
@@ -313,6 +317,21 @@ class AccountingRecord(Record, frozen=True, kw_only=True, array_like=True):
     part: bool = False
     request: str = ""
     deleted_by: str = ""
+    # Whatever else the scheduler's rules need.
+    facts: Facts = field(default_factory=dict)
+
+
+class FairShare(Record, frozen=True, kw_only=True, array_like=True):
+    """A project, or a user in it, in the tree by which the scheduler itself sets priorities."""
+
+    project: str
+    user: str
+    depth: int
+    # Both as parts of what its siblings and it have together.
+    entitled: float | None
+    used: float | None
+    # From 0 to 1, for a user.
+    factor: float | None
 
 
 class Sharing(Record, frozen=True, kw_only=True):
@@ -366,6 +385,8 @@ class Snapshot(Record, frozen=True, kw_only=True):
     # Accounting records that are new since the poll before.
     records: tuple[AccountingRecord, ...] = field(default=(), name="receipts")
     sharing: Sharing | None = None
+    # In the tree's order.
+    fair_shares: tuple[FairShare, ...] = ()
     # By part: the last good answer of each call that a poll can do without.
     answers: Mapping[str, Answer] = field(default_factory=dict)
     # By kind, such as "node": the ids that a contradicted listing left out, and that are kept from the poll before.

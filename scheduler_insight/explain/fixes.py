@@ -116,7 +116,7 @@ class FixSearch(ABC, Generic[S]):
         stopped = self.play(plan)
         for _ in range(self.max_parts):
             best = min(self._untried(stopped, plan) if adjust else (), key=lambda one: one.cost, default=None)
-            harmless = best and best.cost == Cost.SETTING
+            harmless = best and best.cost <= Cost.SETTING
             if end_holders and not harmless and (holders := self._worth_ending(stopped, plan)):
                 plan = replace(plan, end=(*plan.end, *holders[: self.endings_at_once(plan)]))
             elif best:
@@ -160,7 +160,7 @@ class FixSearch(ABC, Generic[S]):
     def _with_smallest_holder(self, plan: Plan) -> Plan:
         def size(id_: str) -> tuple[float, float]:
             held = resources.total(app.holding for app in self.cluster.named(id_))
-            return held.get(SLOTS, 0), held.get(MEMORY, 0)
+            return held.get(SLOTS, held.get("cpus", 0)), held.get(MEMORY, 0)
 
         without = replace(plan, end=())
         others = [id_ for id_ in self._worth_ending(self.play(without), without) if size(id_) < size(plan.end[0])]

@@ -1,11 +1,12 @@
 """A plan is a set of changes that might start one application."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from msgspec import Struct
 
+from scheduler_insight.domain.resources import RUNTIME
 from scheduler_insight.domain.snapshot import Request
 
 Step = Mapping[str, str]
@@ -14,10 +15,19 @@ Step = Mapping[str, str]
 class Cost(IntEnum):
     """Fixes are offered in this order."""
 
-    SETTING = 0
-    REQUEST = 1
-    ENDING = 2
-    LAST_RESORT = 3
+    REPAIR = 0
+    SETTING = 1
+    REQUEST = 2
+    ENDING = 3
+    LAST_RESORT = 4
+
+
+def round_values(least: float, resource: str) -> Iterator[float]:
+    """Such as a person would choose for a limit, from `least` to sixteen times that."""
+    unit = 1024 if resource.endswith("_mb") and least > 512 else 3600 if resource == RUNTIME else 1
+    tens = (first * 10**power for power in range(1, 12) for first in (1, 2, 5))
+    twos = (first * 2**power for power in range(40) for first in (1, 3))
+    return (unit * value for value in sorted({5, *tens, *twos}) if least <= unit * value <= 16 * max(least, unit))
 
 
 class Adjustment(Struct, frozen=True):

@@ -35,19 +35,22 @@ class WaitExplainer:
         # By the id of a list of blockers, which is kept so that its id is not used again.
         self._from_blockers: dict[int, tuple[Sequence[Blocker], Verdict]] = {}
         self._alike: dict[tuple[Any, ...], Verdict] = {}
+        self._own: dict[tuple[Any, ...], tuple[Verdict, Verdict]] = {}
         self._holders: dict[tuple[Any, ...], tuple[Holder, ...]] = {}
 
     def explain(self, app: Application, budget: SearchBudget) -> Verdict:
         if app.logged:
             return losing_processes(app.logged, self._catalogue)
         if verdict := self._model.own_verdict(app, self._catalogue):
-            return self._finished(app, verdict)
+            if (key := (id(verdict), *app.facts.items())) not in self._own:
+                self._own[key] = verdict, self._finished(app, verdict)
+            return self._own[key][1]
         if not (blockers := self._model.blockers(app)):
             return self._finished(app, self._without_numbers(app))
-        if budget.left > 0 or app.statement or app.refusal or app.heard:
+        if budget.left > 0 or app.refusal or app.heard:
             return self._finished(app, self._blocked(app, blockers, budget))
-        # Nothing is said of it and no fix is sought, so this is all that its verdict depends on.
-        if (key := (id(blockers), *app.facts.items())) not in self._alike:
+        # No fix is sought, so this is all that its verdict depends on.
+        if (key := (id(blockers), id(app.statement), *app.facts.items())) not in self._alike:
             self._alike[key] = self._finished(app, self._blocked(app, blockers, budget))
         return self._alike[key]
 

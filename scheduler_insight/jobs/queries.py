@@ -47,7 +47,7 @@ def _was_known(state: ClusterState, job: StoredJob) -> bool:
 
 def _in_an_array(state: ClusterState, id_: str, own: Own) -> list[int]:
     """Keys, the best first."""
-    array, _, task = id_.partition(".")
+    array, _, task = id_.replace("_", ".").partition(".")
     tasks = [job for job in live_jobs(state) if job.array and job.array == array and sees(own, job.user)]
     if task:
         is_number = task.isdecimal() and len(task) < 10

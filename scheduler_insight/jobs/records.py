@@ -13,12 +13,13 @@ IN_THE_ROW = (
     *("since", "submitted", "started", "wallclock_s"),
 )
 # The line is an array of these, after whether the record has an end of its own. A new field goes last.
-IN_THE_LINE = ("key", "failed", "exit_code", "slots", "cpu_s", "peak_memory_mb", "request", "deleted_by")
+IN_THE_LINE = ("key", "failed", "exit_code", "slots", "cpu_s", "peak_memory_mb", "request", "deleted_by", "facts")
 _rest_of = attrgetter(*IN_THE_LINE)
 
 
 def line_of(record: AccountingRecord) -> bytes:
-    return msgspec.json.encode((record.ended is not None, *_rest_of(record)))
+    *rest, facts = _rest_of(record)
+    return msgspec.json.encode((record.ended is not None, *rest, *([facts] if facts else ())))
 
 
 def record_of(row: tuple[Any, ...], line: bytes) -> AccountingRecord:

@@ -4,6 +4,6 @@ from importlib import import_module
 
 from .base import Scheduler
 
-KINDS = ("yarn", "gridengine", "mesos")
+KINDS = ("yarn", "gridengine", "mesos", "slurm")
 
 SCHEDULERS: dict[str, Scheduler] = {kind: import_module(f".{kind}", __name__).SCHEDULER for kind in KINDS}

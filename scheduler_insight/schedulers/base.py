@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -77,6 +78,8 @@ def _rules_in(file: Path) -> tuple[Rule, ...]:
 class Terms:
     """Its own words for what pages show. Pages leave out whatever has no word."""
 
+    job: str = "application"
+    queue: str = "queue"
     # What runs on a node.
     unit: str = "job"
     # The resource that says how full something is.
@@ -117,6 +120,10 @@ class BadRecord(ValueError):
     """Its message completes "the line was skipped because ..."."""
 
 
+class BadFile(BadRecord):
+    """The whole file is of no use as it was saved."""
+
+
 class SoleRun(NamedTuple):
     """Of a job that has one accounting record."""
 
@@ -138,11 +145,16 @@ class History(Protocol):
 
 @dataclass(frozen=True)
 class Accounting:
-    """For a scheduler that writes a file with a line for each run."""
+    """For a scheduler that keeps a line for each run."""
 
-    # Gives a function for the lines of one file, in their order. That raises `BadRecord`, and gives None for a comment.
-    reader: Callable[[], Callable[[bytes], AccountingRecord | None]]
+    # From the zone of times that name none, gives a function for the lines of one file, in their order and then an
+    # empty one. That raises `BadRecord`, and gives None where no record is complete.
+    reader: Callable[[tzinfo], Callable[[bytes], AccountingRecord | None]]
     history: Callable[[Mapping[str, str]], History]
+    # A sentence on which file to give.
+    right_file: str
+    # Asks the scheduler itself for the text of such a file, in parts, from a moment on.
+    ask: Callable[[Source, datetime], Iterable[str]] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,11 +52,20 @@ class CommandOptions(Struct, frozen=True, omit_defaults=True):
 
 
 class CommandSource:
-    def __init__(self, options: CommandOptions, environment: Mapping[str, str], locate: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        options: CommandOptions,
+        environment: Mapping[str, str],
+        locate: Callable[[str], str],
+        unset: Sequence[str] = (),
+    ) -> None:
         """`locate` gives the path of a file from the name that the collector knows it by."""
         self.endpoints = (options.ssh or "this host",)
         self._options = options
-        self._environment = [f"{name}={value}" for name, value in environment.items()]
+        self._environment = [
+            *(f"-u{name}" for name in unset),
+            *(f"{name}={value}" for name, value in environment.items()),
+        ]
         self._locate = locate
 
     def run(self, *command: str) -> Output:

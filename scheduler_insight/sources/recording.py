@@ -33,7 +33,8 @@ class Excerpt(Struct):
     pieces: dict[str, str] = field(default_factory=dict)
 
 
-StandIn = Callable[[Frame, str], Reply | None]
+# From a path, or from a command line.
+StandIn = Callable[[Frame, str], Reply | Output | None]
 
 
 class Redaction(NamedTuple):
@@ -105,7 +106,7 @@ class ReplaySource:
 
     def get(self, endpoint: str, path: str, accept: str = JSON) -> Reply:
         path = _key(self, endpoint, path)
-        if reply := self._frame.replies.get(path) or self._stand_in(self._frame, path):
+        if isinstance(reply := self._frame.replies.get(path) or self._stand_in(self._frame, path), Reply):
             return reply
         raise SourceError(ErrorKind.NOT_OBSERVED, f"This frame holds no reply to {path}; record the cluster again.")
 
@@ -113,7 +114,8 @@ class ReplaySource:
         return self.get(endpoint, post_key(path, call))
 
     def run(self, *command: str) -> Output:
-        if not (output := self._frame.commands.get(line := " ".join(command))):
+        line = " ".join(command)
+        if not isinstance(output := self._frame.commands.get(line) or self._stand_in(self._frame, line), Output):
             raise SourceError(
                 ErrorKind.NOT_OBSERVED, f"This frame holds no output of {line}; record the cluster again."
             )

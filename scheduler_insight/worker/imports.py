@@ -10,14 +10,16 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import IO
+from zoneinfo import ZoneInfo
 
 from django.db import transaction
+from django.utils import timezone
 
 from scheduler_insight.catalogue.queries import catalogue_for
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.snapshot import AccountingRecord
 from scheduler_insight.jobs.record.imports import Importer
-from scheduler_insight.schedulers.base import Accounting, BadRecord
+from scheduler_insight.schedulers.base import Accounting, BadFile, BadRecord
 from scheduler_insight.shares.record.imports import record_imported
 
 from .garbage import without_cycle_collection
@@ -30,6 +32,8 @@ LONGEST_LINE = 1 << 20
 # A file with no record among its first lines is something else.
 LINES_TO_RECOGNISE = 100
 MAX_LISTED = 20
+
+Reader = Callable[[bytes], AccountingRecord | None]
 
 
 class NotAccounting(Exception):
@@ -45,6 +49,8 @@ class Tally:
     reasons: dict[int, str] = field(default_factory=dict)
     # Why the file could not be read to its end.
     cut_short: str = ""
+    # Why it has to be saved in another way.
+    unusable: str = ""
 
     def skip(self, number: int, reason: str) -> None:
         self.skipped += 1
@@ -52,19 +58,26 @@ class Tally:
             self.reasons[number] = reason
 
 
-def check(path: Path, accounting: Accounting) -> None:
+def check(cluster: Cluster, path: Path, accounting: Accounting) -> None:
     """Raises `NotAccounting`. A file with only the header is one in which no job has ended yet."""
     tally = Tally()
     with _opened(path) as (_, lines):
-        if any(islice(_records(lines, accounting, tally), LINES_TO_RECOGNISE)):
-            return
+        found = list(islice(_records(lines, _reader(cluster, accounting), tally), LINES_TO_RECOGNISE))
+    if tally.unusable:
+        raise NotAccounting(f"{path} cannot be used, as {tally.unusable}. {accounting.right_file}")
+    if any(found):
+        return
     if tally.cut_short:
         raise NotAccounting(f"{path} cannot be read: {tally.cut_short}; copy it again.")
     for number, reason in tally.reasons.items():
         raise NotAccounting(
-            f"{path} is not an accounting file: line {number} is no record, as {reason}. "
-            "Give the cell's common/accounting, and not what qacct prints."
+            f"{path} is not an accounting file: line {number} is no record, as {reason}. {accounting.right_file}"
         )
+
+
+def _reader(cluster: Cluster, accounting: Accounting) -> Reader:
+    named = cluster.options.get("time_zone")
+    return accounting.reader(ZoneInfo(named) if named else timezone.get_default_timezone())
 
 
 def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable[[int], object]) -> Tally:
@@ -88,7 +101,7 @@ def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable
         return True
 
     with _opened(path) as (raw, lines):
-        records = filter(None, _records(lines, accounting, tally))
+        records = filter(None, _records(lines, _reader(cluster, accounting), tally))
         while store_a_batch(records):
             advance(raw.tell() - done)
             done = raw.tell()
@@ -108,15 +121,15 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[str]]]:
         if packing := next((name for magic, name in OTHER_PACKINGS.items() if start.startswith(magic)), None):
             raise NotAccounting(f"{path} is packed with {packing}; unpack it, or pack it with gzip.")
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise NotAccounting(f"{path} is in UTF-16; copy the file as the qmaster wrote it, or save it as UTF-8.")
+            raise NotAccounting(f"{path} is in UTF-16; copy the file as the scheduler wrote it, or save it as UTF-8.")
         unpacked = gzip.GzipFile(fileobj=raw) if start.startswith(GZIP_MAGIC) else raw
         # For any kind of line end. Latin-1 gives back every byte as it was.
         yield raw, io.TextIOWrapper(unpacked, "latin-1")
 
 
-def _records(lines: IO[str], accounting: Accounting, tally: Tally) -> Iterator[AccountingRecord | None]:
+def _records(lines: IO[str], read: Reader, tally: Tally) -> Iterator[AccountingRecord | None]:
     """None for a line that is skipped."""
-    read, number = accounting.reader(), 0
+    number = 0
     try:
         while line := lines.readline(LONGEST_LINE):
             number += 1
@@ -127,8 +140,10 @@ def _records(lines: IO[str], accounting: Accounting, tally: Tally) -> Iterator[A
                     yield record
             except BadRecord as error:
                 tally.skip(number, str(error))
+                tally.unusable = tally.unusable or str(error) * isinstance(error, BadFile)
                 yield None
                 while len(line) == LONGEST_LINE and not line.endswith("\n"):
                     line = lines.readline(LONGEST_LINE)
+        yield from filter(None, [read(b"")])
     except (EOFError, OSError, zlib.error) as error:
         tally.cut_short = f"it breaks off after line {number:,} ({error})"

@@ -25,13 +25,16 @@ SCHEDULER = Scheduler(
     wait_model=wait_model,
     texts=TEXTS,
     terms=Terms(
+        job="job",
         leading_resource="slots",
         tenants=("queue", "user", "project"),
         without_attempts="Grid Engine gives them only while schedd_job_info is on, and the verdicts do not need them.",
         passing_states=places.PASSING,
     ),
     what_if=WhatIfFields(submit_command="qsub", example_options="-pe smp 4 -l h_vmem=4G"),
-    accounting=Accounting(lambda: Reader().read, History),
+    accounting=Accounting(
+        lambda zone: Reader().read, History, "Give the cell's common/accounting, and not what qacct prints."
+    ),
     logs=JobFileReader,
     drain=drain,
 )

@@ -1,28 +1,38 @@
+import gzip
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
 from django.core.management import CommandError, CommandParser
+from django.utils import timezone
 from tqdm import tqdm
 
 from scheduler_insight.cli import base
 from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.clusters.times import spoken
+from scheduler_insight.clusters.times import read_time, spoken
 from scheduler_insight.domain.wording import counted
+from scheduler_insight.sources.base import SourceError
 from scheduler_insight.worker import import_queue, imports, leases
 from scheduler_insight.worker.health import polling_is_alive
 from scheduler_insight.worker.models import Import
+from scheduler_insight.worker.sources import source_of
 
 
 class Command(base.Command):
-    help = "Load Grid Engine accounting history. Records that are there already are left alone."
+    help = "Load the accounting history of Grid Engine or Slurm. Records that are there already are left alone."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", help="the cluster")
         parser.add_argument(
-            "files", nargs="*", type=Path, metavar="file", help="plain or gzipped; colons or JSON lines"
+            "files",
+            nargs="*",
+            type=Path,
+            metavar="file",
+            help="an accounting file, or saved sacct output; plain or gzipped",
         )
         way = parser.add_mutually_exclusive_group()
+        way.add_argument("--since", metavar="DATE", help="in place of files: ask Slurm for all since then")
         way.add_argument("--background", action="store_true", help="leave the files to the workers, or to serve")
         way.add_argument("--status", action="store_true", help="show how far each import has got")
         way.add_argument("--cancel", action="store_true", help="end unfinished imports; what they have read stays")
@@ -31,25 +41,45 @@ class Command(base.Command):
         cluster = base.named_cluster(name)
         if not cluster.scheduler.accounting:
             raise CommandError(f"{name} is a {cluster.scheduler.title} cluster, which has no accounting file.")
-        if bool(files) == (status or cancel):
-            raise CommandError("Give either the accounting files, or one of --status and --cancel.")
+        if bool(files) == bool(status or cancel or options["since"]):
+            raise CommandError("Give either the accounting files, or one of --since, --status and --cancel.")
         if status:
             self._show_status(cluster)
         elif cancel:
             self.say(f"Cancelled {counted(cluster.imports.filter(finished=False).delete()[0], 'import')}.")
         else:
             try:
-                self._import(cluster, files, background=options["background"])
+                with TemporaryDirectory() as folder:
+                    files = files or [self._asked_for(cluster, options["since"], Path(folder))]
+                    self._import(cluster, files, background=options["background"])
             except imports.NotAccounting as error:
                 raise CommandError(error) from error
             except import_queue.Interrupted as error:
                 raise CommandError("The import was cancelled, or begun again elsewhere.") from error
 
+    def _asked_for(self, cluster: Cluster, typed: str, folder: Path) -> Path:
+        assert cluster.scheduler.accounting
+        if not (ask := cluster.scheduler.accounting.ask) or cluster.recording:
+            raise CommandError(f"{cluster} cannot be asked for its history; name the accounting files.")
+        try:
+            since = read_time(typed, now := timezone.now())
+        except ValueError as error:
+            raise CommandError(f"--since: {error}") from error
+        if since >= now:
+            raise CommandError("--since must be in the past.")
+        file = folder / "sacct.gz"
+        try:
+            with source_of(cluster) as source, gzip.open(file, "wt", 1, encoding="utf-8") as saved:
+                saved.writelines(tqdm(ask(source, since), unit=" days", leave=False, delay=1))
+        except SourceError as error:
+            raise CommandError(f"{error} Nothing was imported.") from error
+        return file
+
     def _import(self, cluster: Cluster, files: list[Path], *, background: bool) -> None:
         assert cluster.scheduler.accounting
         try:
             for file in files:
-                imports.check(file, cluster.scheduler.accounting)
+                imports.check(cluster, file, cluster.scheduler.accounting)
         except imports.NotAccounting as error:
             raise CommandError(f"{error} Nothing was imported.") from error
         jobs = import_queue.enqueue(cluster, files, background=background)

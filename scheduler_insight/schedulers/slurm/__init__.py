@@ -1,0 +1,42 @@
+"""Slurm, through its read-only commands."""
+
+from scheduler_insight.schedulers.base import Accounting, Collector, Scheduler, Terms, WhatIfFields
+
+from . import collect, recorded
+from .connection import SlurmConnection
+from .endings.records import saved_since
+from .endings.runs import History
+from .endings.sacct import SAVE_WITH, Reader
+from .logs import OutputFileReader
+from .texts import TEXTS
+from .waits.commands import drain
+from .waits.model import wait_model
+
+SCHEDULER = Scheduler(
+    kind=collect.KIND,
+    title="Slurm",
+    connection=SlurmConnection(),
+    collector=Collector(
+        collect=collect.collect,
+        call_budget=collect.CALL_BUDGET,
+        probe=collect.probe,
+        recognises=recorded.recognises,
+        stand_in=recorded.stand_in,
+        redact=recorded.REDACTION,
+    ),
+    wait_model=wait_model,
+    texts=TEXTS,
+    terms=Terms(
+        job="job",
+        queue="partition",
+        leading_resource="cpus",
+        separator="/",
+        project="Account",
+        tenants=("project", "user", "queue"),
+        without_attempts="Slurm does not show them. Its Reason for each job is in the job's evidence.",
+    ),
+    what_if=WhatIfFields(submit_command="sbatch", example_options="-n 8 --mem=16G --gres=gpu:1 -t 4:00:00"),
+    accounting=Accounting(lambda zone: Reader(zone).read, History, f"Save it with: {SAVE_WITH}", saved_since),
+    logs=OutputFileReader,
+    drain=drain,
+)
