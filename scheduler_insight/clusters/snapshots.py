@@ -1,6 +1,7 @@
 """Snapshots as they are stored with their polls: compressed, and thinned with age."""
 
 from datetime import datetime, timedelta
+from typing import TypeVar
 
 import msgspec
 
@@ -9,6 +10,8 @@ from scheduler_insight.domain.soundness import Unsound
 from scheduler_insight.storage.compression import QUICK, SMALL, compress, decompress
 
 from .models import Cluster, Poll
+
+T = TypeVar("T")
 
 FORMAT = b"2"
 KEPT_FOR = {Poll.Tier.NONE: timedelta(hours=1), Poll.Tier.TEN_MINUTES: timedelta(days=7)}
@@ -27,9 +30,14 @@ def pack(snapshot: Snapshot, *, kept_for_good: bool = False) -> bytes:
 
 
 def unpack(stored: bytes) -> Snapshot:
+    return unpack_part(stored, Snapshot)
+
+
+def unpack_part(stored: bytes, part: type[T]) -> T:
+    """`part` has some of a Snapshot's fields. To skip the others is many times quicker."""
     if stored[:1] != FORMAT:
         raise ValueError("This database was written by a later release of Scheduler Insight.")
-    return msgspec.json.decode(decompress(stored[1:]), type=Snapshot)
+    return msgspec.json.decode(decompress(stored[1:]), type=part)
 
 
 def latest_snapshot(cluster: Cluster) -> Snapshot | None:

@@ -69,4 +69,4 @@ class Cause(StrEnum):
         return LABELS.get(self) or self.replace("-", " ").capitalize()
 
 
-LABELS = {Cause.AM_LIMIT: "AM limit", Cause.APP_COUNT_LIMIT: "Application cap", Cause.NONE: "Nothing wrong"}
+LABELS = {Cause.AM_LIMIT: "AM limit", Cause.APP_COUNT_LIMIT: "Too many jobs", Cause.NONE: "Nothing wrong"}

@@ -97,6 +97,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     # The id of its `BlockerKey`, and that key's group. Applications with one blocker share their holders.
     blocker: str = ""
     blocker_group: str = ""
+    # The resources that its holders are in the way with.
+    short: tuple[str, ...] = ()
     holders: tuple[Holder, ...] = ()
     holder_count: int = 0
     fixes: tuple[Fix, ...] = ()

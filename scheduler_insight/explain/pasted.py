@@ -38,7 +38,7 @@ NOTHING = Verdict(
     cause=Cause.NONE,
     summary="Nothing recognised.",
     basis=Basis.UNKNOWN,
-    next_step="Paste the scheduler's own output, such as that of yarn application -status, qstat -j or qacct -j.",
+    next_step="Paste the output of, say, yarn application -status, qstat -j, qacct -j or sacct.",
 )
 BY_STATE = {
     **WITHOUT_A_RULE,

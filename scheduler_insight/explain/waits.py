@@ -87,6 +87,7 @@ class WaitExplainer:
             facts=facts,
             blocker=binding.key.id,
             blocker_group=binding.key.group(facts.get("partition", "")),
+            short=binding.short,
             holders=self._holders[ranking],
             holder_count=len(binding.holders),
             further=tuple(dict.fromkeys(Further(b.cause, b.summary) for b in behind if b.summary != binding.summary)),

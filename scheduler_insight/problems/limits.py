@@ -26,7 +26,7 @@ FOR_GOOD = (
     Cause.APPLICATION_ERROR,
 )
 CAPS = (Cause.APP_COUNT_LIMIT, Cause.USER_LIMIT, Cause.QUEUE_LIMIT)
-OWN_CAP = "-tc"
+OWN_CAPS = ("-tc", "ArrayTaskThrottle")
 OF_THE_CLUSTER = {"setting", "node", "end"}
 TITLES = {
     Cause.OUTRANKED: "Room is kept for others",
@@ -48,7 +48,7 @@ class Waiter(NamedTuple):
 def is_chosen(verdict: Verdict) -> bool:
     """Its owner wants it to wait: a hold, an array's own cap, or a framework that has no work."""
     idle = verdict.cause == Cause.NOT_ASKING and verdict.fault == Fault.NONE
-    return verdict.cause == Cause.HELD or idle or verdict.facts.get("rule") == OWN_CAP
+    return verdict.cause == Cause.HELD or idle or verdict.facts.get("rule") in OWN_CAPS
 
 
 def kind_of(app: Application, verdict: Verdict) -> Kind:
@@ -122,7 +122,8 @@ def _title(verdict: Verdict, users: Sequence[str], queues: Sequence[str]) -> str
     cause, facts = verdict.cause, verdict.facts
     what = TITLES.get(cause, cause.label)
     if cause in NO_ROOM:
-        short = [name.removeprefix("free_") for name in facts if name.startswith("free_")]
+        free = [name.removeprefix("free_") for name in facts if name.startswith("free_")]
+        short = [name for name in free if name in verdict.short or not verdict.short]
         names = short or [str(facts[name]) for name in ("resource",) if name in facts]
         what = f"Short of {wording.listing([wording.resource_name(name) for name in names]) or 'room'}"
     if cause in (*NO_ROOM, Cause.OUTRANKED, Cause.NODE_UNAVAILABLE, Cause.NODE_LOST):
@@ -133,6 +134,6 @@ def _title(verdict: Verdict, users: Sequence[str], queues: Sequence[str]) -> str
     whom = f" for {users[0]}" if len(users) == 1 and personal else ""
     if cause in CAPS and "rule" in facts:
         # Such a rule can span queues, or cover a project.
-        return f"Limit {facts['rule']} is reached{whom}"
+        return f"Limit {facts['rule']}{f' of {place}' if (place := facts.get('set_on')) else ''} is reached{whom}"
     where = facts.get("queue") or (queues[0] if len(queues) == 1 else "")
     return f"{what}{whom}{f' in {where}' if where else ''}"

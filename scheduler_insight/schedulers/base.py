@@ -94,6 +94,8 @@ class Terms:
     guarantee: str = ""
     # Who holds shares.
     tenants: tuple[str, ...] = ("queue", "user")
+    # How its own tree of shares works, if it has one.
+    fair_share: str = ""
     # Why no allocation attempts may have been seen.
     without_attempts: str = "This scheduler does not show them."
     # The letters of a queue instance's state that come and go with load, and so are no change.

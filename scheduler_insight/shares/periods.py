@@ -17,7 +17,7 @@ from scheduler_insight.domain import regex
 from scheduler_insight.jobs.masking import Own, sees
 from scheduler_insight.storage.intervals import moment
 
-from .balances import QUEUE, USER, groupings_of
+from .balances import USER, groupings_of
 from .entries import Charge, OpenStandings
 from .models import Book
 
@@ -119,7 +119,11 @@ class PeriodForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         asked = self.cleaned_data
-        asked |= {"by": asked.get("by") or QUEUE, "measure": asked.get("measure") or MEASURES[0], "period": None}
+        asked |= {
+            "by": asked.get("by") or groupings_of(self.state.cluster.scheduler)[0],
+            "measure": asked.get("measure") or MEASURES[0],
+            "period": None,
+        }
         if self.book and not self.errors:
             self._check_names(self.book)
             self._read_period(self.book, asked["from"], asked["to"] or self.state.at)

@@ -73,7 +73,7 @@ def state_timeline(window: Window, spans: list[StateSpan]) -> list[Segment]:
                 window,
                 s.started_at,
                 s.ended_at,
-                "calm" if s.state in ("RUNNING", "") else "bad",
+                "calm" if s.state in ("RUNNING", "UP", "") else "bad",
                 s.state.capitalize() or "Present",
             )
             for s in reversed(spans)

@@ -1,4 +1,4 @@
-"""A simulated scheduler in a process of its own: YARN over HTTP, or Grid Engine as commands that print files."""
+"""A simulated scheduler in a process of its own: YARN over HTTP, and the others as commands that print files."""
 
 import gc
 import hashlib
@@ -14,6 +14,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from .gridengine_cell import Cell
+from .slurm_site import Site
 from .yarn_cluster import Cluster
 
 PRINTER = '#!/bin/sh\nexec cat "${0%/*}/$(printf %s "${0##*/} $*" | sha256sum | cut -c1-16)"\n'
@@ -79,7 +80,25 @@ class Qmaster:
         self._cell.accounting = ""
 
 
+class Controller:
+    def __init__(self, scale, folder):
+        self._site, self._folder, self.served = Site(scale, datetime.now(UTC)), folder, []
+        for name in ("squeue", "scontrol", "sprio", "sshare", "sacctmgr", "sacct"):
+            (folder / name).write_text('#!/bin/sh\nexec cat "${0%/*}/records"\n' if name == "sacct" else PRINTER)
+            (folder / name).chmod(0o700)
+        self.address = {"kind": "slurm", "options": {"bin": str(folder)}, "interval_s": 60}
+
+    def step(self, now):
+        outputs = self._site.step(now)
+        for command, text in outputs.items():
+            name = "records" if command == "sacct" else hashlib.sha256(command.encode()).hexdigest()[:16]
+            (self._folder / name).write_text(text)
+        self.served = list(outputs.values())
+
+
 def bare_parse(text):
+    if "|~|" in text[:200]:
+        return [line.split("|~|") for line in text.splitlines()]
     if text.startswith('{"'):
         return json.loads(text)
     return ElementTree.fromstring(text) if text.startswith("<") else [line.split() for line in text.splitlines()]
@@ -111,7 +130,7 @@ def standing_in(kind, scale, folder):
 
 
 def main(kind, scale, folder):
-    scheduler = {"yarn": Manager, "gridengine": Qmaster}[kind](float(scale), Path(folder))
+    scheduler = {"yarn": Manager, "gridengine": Qmaster, "slurm": Controller}[kind](float(scale), Path(folder))
     for order in sys.stdin:
         word, *at = order.split()
         if word == "step":

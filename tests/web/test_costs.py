@@ -34,7 +34,7 @@ def add_history(cluster, days):
     originals = [job for job in jobs_of(cluster) if not job.live and job.name[:3] != "old" != job.scheduler_id[:3]]
     charges = [charge for charge in charges_of(cluster) if charge.job in {job.key for job in originals}]
     accounting = cluster.scheduler.accounting
-    importer, read = Importer(cluster, accounting, catalogue_for(cluster)), accounting.reader()
+    importer, read = Importer(cluster, accounting, catalogue_for(cluster)), accounting.reader(None)
     for day in days:
         back = timedelta(days=day)
         copies = [

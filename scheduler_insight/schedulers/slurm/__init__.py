@@ -33,6 +33,11 @@ SCHEDULER = Scheduler(
         separator="/",
         project="Account",
         tenants=("project", "user", "queue"),
+        fair_share=(
+            "Slurm compares each account with its siblings, from the top down, and then ranks the users. So a light "
+            "user in a heavy account ranks low. Use fades with PriorityDecayHalfLife. This orders the queue, and caps "
+            "nothing."
+        ),
         without_attempts="Slurm does not show them. Its Reason for each job is in the job's evidence.",
     ),
     what_if=WhatIfFields(submit_command="sbatch", example_options="-n 8 --mem=16G --gres=gpu:1 -t 4:00:00"),

@@ -142,7 +142,7 @@ def _shown(paste: Passage) -> Iterator[Seen]:
     text = paste.flat
     starts = list(islice(SHOWN.finditer(text), MAX_JOBS + 1))
     bounds = [found.start() for found in starts] or [0]
-    for head, start, end in zip(starts or [None], bounds, [*bounds[1:], len(text)], strict=True):
+    for head, start, end in zip([*starts, None][: len(bounds)], bounds, [*bounds[1:], len(text)], strict=True):
         record = text[start : min(end, start + 8000)]
         if not (state := max(SHOWN_STATE.finditer(record), key=lambda found: bool(found[1]), default=None)):
             continue

@@ -97,7 +97,7 @@ def _summary(found: Sequence[ProblemView]) -> str:
     counts = ((sum(kinds[kind] for kind in RANKED), "problem"), (kinds[Kind.NODE], "suspect node"))
     said = [wording.counted(count, noun) for count, noun in counts if count]
     if stuck := sum(each.reading.count for each in found if each.problem.kind == Kind.NEVER):
-        said.append(f"{wording.counted(stuck, 'application')} that cannot start")
+        said.append(f"{wording.counted(stuck, 'job')} that cannot start")
     return wording.listing(said)
 
 

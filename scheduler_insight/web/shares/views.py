@@ -10,6 +10,7 @@ from scheduler_insight.shares import drilldown
 from scheduler_insight.shares.balances import QUEUE, groupings_of
 from scheduler_insight.shares.denials import denials, together
 from scheduler_insight.shares.export import as_csv, loans_as_csv
+from scheduler_insight.shares.fair_shares import fair_shares
 from scheduler_insight.shares.filters import (
     DiscrepancyFilter,
     discrepancies_of,
@@ -84,6 +85,7 @@ def shares(request: HttpRequest, state: ClusterState) -> HttpResponse:
         preemptions = preemptions_in(period)
         context |= {
             "groupings": groupings_of(state.cluster.scheduler),
+            "fair_shares": fair_shares(state, period.own),
             "compared": [line for line in lines if line.standing and line.standing.published_share is not None],
             "headline": _headline(period, lines, resource),
             "page": paged(request, lines),

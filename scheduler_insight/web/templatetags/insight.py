@@ -157,3 +157,11 @@ def heading(context: Context, key: str, label: str, css: str = "") -> dict[str, 
         "order": order,
         "next": f"-{key}" if current == key else key,
     }
+
+
+@register.simple_tag(takes_context=True)
+def word(context: Context, ours: str) -> str:
+    """A job, queue or project as the page's scheduler calls it, with the same capital and plural."""
+    cluster, plain = context.get("cluster"), ours.lower().removesuffix("s")
+    own = getattr(cluster.scheduler.terms, plain, plain).lower() if hasattr(cluster, "scheduler") else plain
+    return (own.capitalize() if ours[:1].isupper() else own) + "s" * ours.endswith("s")

@@ -101,7 +101,7 @@ def _without(request: HttpRequest, key: str) -> str:
 @in_cluster()
 def application(request: HttpRequest, state: ClusterState, id_: str) -> HttpResponse:
     own = own_in(request, state)
-    whose = "an application" if own is None else "an application of yours"
+    whose = f"any {state.cluster.scheduler.terms.job}" + " of yours" * (own is not None)
     app = queries.find_job(state, id_, own, request.GET.get("incarnation", ""))
     app = found(app, f"{whose} with the id {id_}", state)
     verdict, fixes_at = page_verdict(state, app, refresh="HX-Request" in request.headers)

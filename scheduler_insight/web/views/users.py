@@ -32,7 +32,7 @@ LATEST_ENDED = 500
 
 def _activity(state: ClusterState, user: str) -> str:
     held, running = activity_of(state, user)
-    waits = f"{wording.counted(held, 'application')} {'waits' if held == 1 else 'wait'}" if held else "Nothing waits"
+    waits = f"{wording.counted(held, 'job')} {'waits' if held == 1 else 'wait'}" if held else "Nothing waits"
     return f"{waits}, and {f'{running:,}' if running else 'nothing else' if held else 'nothing'} " + (
         "run" if running > 1 else "runs"
     )

@@ -82,6 +82,7 @@ def what_if(request: HttpRequest, state: ClusterState) -> HttpResponse:
         return page(request, "what_if.html", state, {})
     own = own_in(request, state)
     form = WhatIfForm(request.GET if request.GET.keys() - NO_QUESTION else None, fields)
+    form.fields["queue"].label = state.cluster.scheduler.terms.queue.capitalize()
     context: dict[str, Any] = {
         "form": form,
         "tried_at": state.at and snapshot_time(state),

@@ -16,7 +16,7 @@ from ..reading.limits import use_key
 from ..reading.values import CPUS, NODES
 from .nodes import Mask, NodeTable, Room
 from .request import JobRequest
-from .site import Site
+from .site import Site, parts_of
 
 # Whose jobs a limit counts: its owner, such as `qos.normal`, and the user or account if it counts each apart.
 Pool = tuple[str, str]
@@ -63,7 +63,8 @@ class SlurmCluster(SimulatedCluster):
                 self._members[pool].append(apps)
 
     def changed(self, changes: Changes) -> Self:
-        cluster = super().changed(changes)
+        resumed = tuple(parts_of(name).name for name in changes.settings if name.startswith("node."))
+        cluster = super().changed(changes.then(Changes(restore=resumed)) if resumed else changes)
         cluster.site = self.site.showing(changes.settings)
         return cluster
 

@@ -110,7 +110,7 @@ def rows_of(text: str, owners: Mapping[str, str] | None = None) -> Iterator[Row]
 def _row(values: list[str]) -> Iterator[Row]:
     if values:
         # Most fields repeat from row to row, and would otherwise take 2 kB for each job.
-        yield Row(*map(intern, values[:-1]), values[-1].removesuffix(DELIMITER))
+        yield Row._make((*map(intern, values[:-1]), values[-1].removesuffix(DELIMITER)))
 
 
 def _without_doubles(source: Source, rows: Sequence[Row]) -> list[Row]:

@@ -28,7 +28,7 @@ def commands(
     for name, id_ in (("Priority", job), ("ArrayTaskThrottle", app.array)):
         if name in terms:
             yield shlex.join(["scontrol", "update", f"JobId={id_}", f"{name}={terms[name]}"])
-    yield from (setting_command(name, value) for name, value in settings.items())
+    yield from (setting_command(name, value) for name, value in settings.items() if not name.startswith("licence."))
     if end:
         yield shlex.join(["scancel", *sorted(end)])
 

@@ -71,10 +71,9 @@ class SlurmFixSearch(FixSearch[Stopped]):
         terms = {name: value for name, value in {**request.terms, **plan.terms}.items() if value}
         if "NumCPUs" in plan.terms:
             terms.pop("Billing", None)
-        nodes = tuple(parts_of(name).name for name in plan.settings if name.startswith("node."))
         requests = {id_: (replace(request, terms=terms),)} if plan.terms else {}
         self.budget.spend(len(self.cluster.pending) // 50)
-        cluster = self.cluster.changed(Changes(settings=plan.settings, end=plan.end, requests=requests, restore=nodes))
+        cluster = self.cluster.changed(Changes(settings=plan.settings, end=plan.end, requests=requests))
         simulate(cluster, self.budget, [*self._rivals(cluster), [self.app]], until=id_)
         if cluster.has_started(id_):
             return None
@@ -99,7 +98,7 @@ class SlurmFixSearch(FixSearch[Stopped]):
         return fix_of(
             [*parts, *self.endings(plan, "cancel")],
             commands(self.app, plan.settings, plan.terms, plan.end),
-            scripted=True,
+            scripted=not any(name.startswith("licence.") for name in plan.settings),
         )
 
     def _as_changes(self, adjustment: Adjustment, index: int) -> list[dict[str, Any]]:

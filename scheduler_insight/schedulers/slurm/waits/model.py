@@ -129,8 +129,9 @@ class SlurmWaits(WaitModel):
         return None if self._heads[name] is app else self._heads[name]
 
     def _behind(self, chance: Chance, app: Application) -> Obstacle | None:
-        head = self._head(chance, app)
-        return head and Obstacle(Kind.BEHIND, Cause.OUTRANKED, plans=(planned(self.cluster, head, 0, chance.members),))
+        if not (head := self._head(chance, app)):
+            return None
+        return Obstacle(Kind.BEHIND, Cause.OUTRANKED, plans=(planned(self.cluster, head, 0, chance.members),))
 
 
 class SlurmSimulator(Simulator[SlurmCluster]):

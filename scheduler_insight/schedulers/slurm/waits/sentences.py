@@ -76,9 +76,9 @@ def _limit(chance: Chance, obstacle: Obstacle) -> dict[str, Any]:
     assert cap
     setting, resource, rule = cap.setting, cap.resource, cap.setting.attribute
     whose = cap.pool[1] if cap.pool and setting.owner else ""
-    facts: dict[str, Fact] = {"rule": rule} | ({"resource": setting.tres} if setting.tres else {})
+    facts: dict[str, Fact] = {"rule": rule, "resource": setting.tres} if setting.tres else {"rule": rule}
     if setting.kind in ("qos", "account", "partition"):
-        facts[setting.kind] = setting.name
+        facts |= {setting.kind: setting.name, "set_on": place_of(setting)}
     most, asked, place = amount(resource, cap.most), amount(resource, cap.asked), place_of(setting)
     facts[f"requested_{resource}" if resource in KEYED else "requested"] = cap.asked
     if obstacle.cause == Cause.NEVER_FITS:
@@ -177,6 +177,7 @@ def _no_such_nodes(chance: Chance, obstacle: Obstacle) -> dict[str, Any]:
     name, where = short.resource, _confined(chance)
     in_sum = short.in_sum < short.asked and (chance.layout.max_nodes > 1 or name == NODES)
     most, asked = (short.in_sum, short.asked) if in_sum else (short.on_one, short.asked_of_one)
+    facts: dict[str, Fact]
     if not chance.allowed.any():
         summary, facts = f"There is no node {where}", {}
     elif asked <= most:

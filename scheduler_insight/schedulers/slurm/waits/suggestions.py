@@ -42,7 +42,9 @@ def adjustments(chance: Chance, obstacle: Obstacle) -> Iterator[Adjustment]:
     if kind == Kind.HOLD:
         yield _of_request("hold", {"Hold": ""}, "release it", Cost.REPAIR)
     elif kind == Kind.DEPENDENCY:
-        yield _of_request("dependency", {"Dependency": ""}, "drop its dependency")
+        yield _of_request(
+            "dependency", {"Dependency": ""}, "drop its dependency, if it can do without that work", Cost.LAST_RESORT
+        )
     elif kind == Kind.START_TIME:
         yield _of_request("start time", {"StartTime": "now"}, "let it start now")
     elif kind == Kind.PARTITION_CLOSED:
@@ -56,6 +58,7 @@ def adjustments(chance: Chance, obstacle: Obstacle) -> Iterator[Adjustment]:
     elif cap := obstacle.cap:
         yield from [_raising(cap)] if kind == Kind.LIMIT and not cap.is_a_minimum else ()
         yield from _asking_less(chance, cap.resource, cap.most - (0 if never else cap.used), never)
+        yield from [_more_licences(cap)] if kind == Kind.LICENCE else ()
         yield from _other_qos(chance) if cap.setting.kind == "qos" else ()
     elif short := obstacle.shortage:
         yield from _asking_less(
@@ -85,8 +88,10 @@ def _restoring(chance: Chance, names: Sequence[str]) -> Adjustment:
     def say(step: Step) -> str:
         nodes = [chance.cluster.snapshot.nodes[name] for name in names[: len(step)]]
         silent = [node.id for node in nodes if "NOT_RESPONDING" in node.scheduler_state]
-        first = f"start slurmd on {wording.listing(silent)}" if silent else "mend what is wrong"
-        return f"{first}, and resume {wording.listing([node.id for node in nodes])}"
+        first = f"start slurmd on {wording.listing(silent)}" if silent else ""
+        why = nodes[0].health.partition(" [")[0]
+        listed = wording.listing([node.id for node in nodes])
+        return f"{first} and resume {listed}" if first else f"resume {listed} once mended{f' ({why})' * bool(why)}"
 
     names = sorted(names, key=lambda name: "NOT_RESPONDING" in chance.cluster.nodes[name].scheduler_state)
     steps = [{f"node.{name}.State": "RESUME" for name in names[:count]} for count in range(1, len(names) + 1)]
@@ -104,6 +109,12 @@ def _raising(cap: Cap) -> Adjustment:
         return f"raise {setting.attribute} of {place_of(setting)} {change}"
 
     return Adjustment(name, [{name: text} for text in texts], say, of_request=not setting.owner)
+
+
+def _more_licences(cap: Cap) -> Adjustment:
+    words = f"count {{}} {cap.resource} licences in Licenses in slurm.conf, if there are that many"
+    steps = [{str(cap.setting): str(int(cap.used + cap.asked * times))} for times in range(1, 9)]
+    return Adjustment(str(cap.setting), steps, lambda step: words.format(*step.values()), Cost.LAST_RESORT)
 
 
 def _asking_less(chance: Chance, resource: str, room: float, never: bool) -> Iterator[Adjustment]:
