@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from django.core.management import call_command
+from django.db.backends.utils import CursorWrapper
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -11,6 +12,7 @@ from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.tokens import create_token
 from scheduler_insight.accounts.users import add_user
 from scheduler_insight.sources.http import HttpSource
+from scheduler_insight.storage import transactions
 
 from .support.processes import Installation
 from .support.server import RecordedServer
@@ -22,6 +24,18 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_write_while_reading(monkeypatch):
+    """A server's database refuses a write inside `one_moment`. The transaction around a test would hide that."""
+    execute = CursorWrapper._execute_with_wrappers
+
+    def checked(self, sql, *args, **options):
+        assert transactions._deferred.get() is None or not sql.startswith(("INSERT", "UPDATE", "DELETE")), sql
+        return execute(self, sql, *args, **options)
+
+    monkeypatch.setattr(CursorWrapper, "_execute_with_wrappers", checked)
 
 
 @pytest.fixture

@@ -10,8 +10,11 @@ from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.catalogue.advice import with_advice
 from scheduler_insight.catalogue.layers import Edits
 from scheduler_insight.catalogue.store import stored_edits
+from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.jobs.efficiency import Efficiency
 from scheduler_insight.jobs.logs import logs_note, with_excerpt
 from scheduler_insight.jobs.masking import masked
+from scheduler_insight.jobs.sizing import next_requests
 from scheduler_insight.jobs.verdicts import DatedVerdict
 from scheduler_insight.jobs.view import JobView, readings_of, runs_of
 from scheduler_insight.queries.verdicts import full_verdict
@@ -28,6 +31,7 @@ class ApplicationSerializer(serializers.Serializer[Any]):
     state = CharField()
     scheduler_state = CharField()
     verdict = serializers.SerializerMethodField()
+    efficiency = serializers.SerializerMethodField()
     final_state = CharField()
     kind = CharField()
     priority = IntegerField()
@@ -53,6 +57,10 @@ class ApplicationSerializer(serializers.Serializer[Any]):
 
     def verdict_of(self, job: JobView) -> DatedVerdict:
         return job.verdict
+
+    @extend_schema_field({"allOf": [reference(Efficiency)], "nullable": True})
+    def get_efficiency(self, job: JobView) -> Any:
+        return msgspec.to_builtins(job.efficiency)
 
     def to_representation(self, instance: JobView) -> dict[str, Any]:
         hidden = {"held": None} if instance.redacted and not instance.held else {}
@@ -89,6 +97,7 @@ class ReadingSerializer(serializers.Serializer[Any]):
 class ApplicationDetailSerializer(ApplicationSerializer):
     # Its context has the cluster's `state`.
     diagnostics = CharField()
+    next_requests = serializers.SerializerMethodField(help_text="What to ask for next time, by its earlier runs.")
     runs = serializers.SerializerMethodField()
     logs_note = serializers.SerializerMethodField(
         help_text="Why its logs gave no root cause, or that they are being read."
@@ -100,6 +109,10 @@ class ApplicationDetailSerializer(ApplicationSerializer):
         if not request or permissions_of(request.user).may_read_logs(job.cluster.name, job.user):
             verdict = with_excerpt(job, verdict)
         return masked(own_of(self, job.cluster), with_advice(verdict, job.cluster.name, self.edits))
+
+    @extend_schema_field({"type": "array", "items": reference(Fix)})
+    def get_next_requests(self, job: JobView) -> Any:
+        return msgspec.to_builtins(list(next_requests(self.context["state"], job)))
 
     def get_logs_note(self, job: JobView) -> str:
         return logs_note(self.context["state"], job, ask="request" in self.context)

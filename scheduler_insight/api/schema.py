@@ -9,13 +9,14 @@ from scheduler_insight.catalogue.preview import Outcome
 from scheduler_insight.catalogue.reclassify import Progress
 from scheduler_insight.explain.pasted import Explanation
 from scheduler_insight.explain.whatif import Answer
+from scheduler_insight.jobs.efficiency import Efficiency
 from scheduler_insight.jobs.verdicts import DatedVerdict
 
 from .etags import IF_MATCH
 from .rewind import AT
 
 REFERENCE = "#/components/schemas/{name}"
-DOMAIN_TYPES = (DatedVerdict, Answer, Explanation, Outcome, Inbox, Progress)
+DOMAIN_TYPES = (DatedVerdict, Answer, Explanation, Outcome, Inbox, Progress, Efficiency)
 REFUSAL = {
     "description": "A `detail`, or the messages for each parameter or field, or a list of messages.",
     "oneOf": [{"type": "object"}, {"type": "array", "items": {"type": "string"}}],

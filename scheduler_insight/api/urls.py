@@ -7,6 +7,7 @@ from . import job_serializers, serializers, views
 from .search import Search
 from .usage import AccountedUse
 from .users import ClusterUser
+from .waste import Waste
 from .whatif import WhatIf
 
 app_name = "api"
@@ -33,6 +34,7 @@ in_cluster: list[URLPattern | URLResolver] = [
     path("polls/", views.Polls.as_view(), name="polls"),
     path("settings/", views.Settings.as_view(), name="settings"),
     path("usage/", AccountedUse.as_view(), name="usage"),
+    path("waste/", Waste.as_view(), name="waste"),
     path("what-if/", WhatIf.as_view(), name="what-if"),
     path("", include("scheduler_insight.api.shares.urls")),
 ]

@@ -10,6 +10,7 @@ from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.explain.pasted import MAX_JOBS, Explanation
+from scheduler_insight.jobs.forecasts import forecast_in_words
 from scheduler_insight.jobs.verdicts import DatedVerdict
 from scheduler_insight.jobs.view import JobView, runs_of, spans_of
 from scheduler_insight.schedulers import SCHEDULERS
@@ -56,6 +57,8 @@ def paste_lines(found: Explanation) -> Iterator[str]:
 
 def verdict_lines(verdict: Verdict) -> Iterator[str]:
     yield f"Cause: {verdict.cause} ({verdict.basis}; fault: {verdict.fault})"
+    if verdict.forecast or verdict.no_forecast:
+        yield f"When: {forecast_in_words(verdict.forecast) if verdict.forecast else verdict.no_forecast}"
     if root := verdict.root_cause:
         yield from _section(f"Root cause, from {root.source}", iter((root.excerpt or root.text).split("\n")))
     limits = (

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -63,6 +64,7 @@ class Blocker(Struct, frozen=True):
     advice: tuple[Fix, ...] = ()
     next_step: str = ""
     basis: Basis = Basis.INFERRED
+    not_before: datetime | None = None
 
     @property
     def cause(self) -> Cause:

@@ -91,6 +91,24 @@ class Run(Record, frozen=True, kw_only=True):
     statement: Statement | None = None
 
 
+class Use(Record, frozen=True, kw_only=True):
+    """What a running job has been seen to use."""
+
+    # A sentence on where the figures come from.
+    evidence: str = ""
+    mean_cpus: float | None = None
+    peak_memory_mb: float = 0
+    # What that peak is to be compared with, and words such as " of heap in each executor".
+    of_memory_mb: float = 0
+    each: str = ""
+    # The setting that asks for that memory.
+    setting: str = ""
+    idle_since: datetime | None = None
+    # Its CPU time, and when that was last seen to grow.
+    cpu_s: float = 0
+    busy_at: datetime | None = None
+
+
 class LoggedError(Record, frozen=True, kw_only=True):
     """What was found in a job's own logs. `text` is empty if no error was."""
 
@@ -112,6 +130,8 @@ class LoggedError(Record, frozen=True, kw_only=True):
     may_pass: bool = False
     # Its own logs were not read, but those of so many like runs were.
     like_runs: int = 0
+    # Of a job that still runs, read on the same occasion.
+    use: Use | None = None
 
 
 class Application(Record, frozen=True, kw_only=True):
@@ -141,6 +161,7 @@ class Application(Record, frozen=True, kw_only=True):
     driver_outside: bool = False
     # No collector sets this: logs are read after the poll.
     logged: LoggedError | None = None
+    use: Use | None = None
 
     # By partition.
     held: Mapping[str, Resources] = field(default_factory=dict)

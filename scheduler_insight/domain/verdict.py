@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -19,6 +19,7 @@ class Holder(Struct, frozen=True):
     name: str
     resources: Resources
     since: datetime | None
+    idle_since: datetime | None = None
 
 
 class Fix(Struct, frozen=True):
@@ -29,6 +30,12 @@ class Fix(Struct, frozen=True):
     command: str | None = None
     # The command makes every change, so that there is nothing else to copy.
     scripted: bool = False
+    by: Literal["owner", "operator", "nobody"] = "operator"
+    risk: Literal["none", "others-pay", "loses-work", "may-fail"] = "none"
+    # A sentence on who pays.
+    cost: str = ""
+    # It ends working jobs, cuts a request without evidence, or jumps the queue.
+    harmful: bool = False
 
     @property
     def settings(self) -> list[str]:
@@ -80,6 +87,15 @@ class RootCause(Struct, frozen=True):
     url: str = ""
 
 
+class Forecast(Struct, frozen=True):
+    """Of the wait that is left. Nine in ten should start within the bound; `hit_rate` of the last `sample` did."""
+
+    median_s: int
+    bound_s: int
+    hit_rate: float | None
+    sample: int
+
+
 class Verdict(Struct, frozen=True, kw_only=True):
     cause: Cause
     summary: str
@@ -90,6 +106,11 @@ class Verdict(Struct, frozen=True, kw_only=True):
     root_cause: RootCause | None = None
     # Whether running it again unchanged can end differently. None unless it ended badly for a known reason.
     retry_helps: bool | None = None
+    # Both are added when the verdict on a waiting job is shown.
+    forecast: Forecast | None = None
+    no_forecast: str = ""
+    # It cannot start earlier, as when a reservation is in its way.
+    not_before: datetime | None = None
     # The site's own, for the rule. They are added when the verdict is shown.
     advice: str = ""
     runbook: str = ""

@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+from msgspec import structs
+
 from scheduler_insight.domain import resources, wording
 from scheduler_insight.domain.causes import Cause, State
 from scheduler_insight.domain.cluster import SimulatedCluster
@@ -18,6 +20,7 @@ from scheduler_insight.domain.resources import MEMORY, SLOTS
 from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Fix
 
+from .advice import IDLE_ENDED, Harm, harm_of, idle_for, with_consequences
 from .budget import OutOfBudget, SearchBudget
 from .plans import Adjustment, Cost, Plan
 
@@ -73,6 +76,29 @@ class FixSearch(ABC, Generic[S]):
 
     def fixes(self) -> tuple[Fix, ...]:
         """As many as the budget reaches, the least harmful first. `budget.left` is below zero if it ran out."""
+        planned = self.planned_fixes()
+        fixes = tuple(fix for _, fix in planned)
+        if fixes and fixes[0].harmful and self.cause in (Cause.NEVER_FITS, Cause.NODE_UNAVAILABLE):
+            with suppress(OutOfBudget):
+                return (*self._enough_to_queue([plan for plan, _ in planned]), *fixes)
+        return fixes
+
+    def _enough_to_queue(self, plans: Sequence[Plan]) -> list[Fix]:
+        """The part of a plan that lets it run at all. That does not start it at once, so the fix lists no changes."""
+        parts = [
+            part
+            for plan in plans
+            if (part := plan.in_its_turn) not in (plan, Plan())
+            and (plans[0].in_its_turn != plans[0] or self.harm(part)[0] == Harm.REPAIR)
+        ]
+        if not parts:
+            return []
+        # One job's request is no reason to change a setting for all.
+        plan = min(parts, key=lambda part: (self.harm(part)[0] != Harm.REPAIR, bool(part.settings)))
+        fix = with_consequences(self.as_fix(plan), plan, self.cluster, self.app)
+        return [structs.replace(fix, summary=f"{fix.summary} It then takes its turn.", changes=())]
+
+    def planned_fixes(self) -> list[tuple[Plan, Fix]]:
         found: list[tuple[Plan, Fix]] = []
         with suppress(OutOfBudget):
             for plan in filter(None, self.plans()):
@@ -82,13 +108,14 @@ class FixSearch(ABC, Generic[S]):
             # One that only adds to a smaller fix is no further choice.
             if fix.changes and not any(all(change in fix.changes for change in other.changes) for _, other in kept):
                 kept.append((plan, fix))
-        return tuple(self.as_offered(plan, fix) for plan, fix in kept[:MAX_FIXES])
+        offered = ((plan, self.as_offered(plan, fix)) for plan, fix in kept[:MAX_FIXES])
+        return [(plan, with_consequences(fix, plan, self.cluster, self.app)) for plan, fix in offered]
 
     def harm(self, plan: Plan) -> tuple[int, ...]:
-        """Settings disturb nobody; then come repairs, a changed request, others' lost work, and taking a node away."""
-        costs = {adjustment.cost for adjustment, _ in plan.adjustments}
-        kinds = map(bool, (plan.move, plan.end, plan.instead or Cost.REQUEST in costs, plan.restore))
-        return Cost.LAST_RESORT in costs, *kinds, len(plan.end), len(plan.adjustments)
+        return harm_of(plan, self.cluster, self.app), self.jumps(plan), len(plan.end), len(plan.adjustments)
+
+    def jumps(self, plan: Plan) -> bool:
+        return any(adjustment.jumps for adjustment, _ in plan.adjustments)
 
     def by_settings(self) -> Iterator[Plan | None]:
         for adjustment in self._untried(self.play(Plan()), Plan())[:MAX_FIRST_ADJUSTMENTS]:
@@ -134,7 +161,11 @@ class FixSearch(ABC, Generic[S]):
         spared = {self.app.id, *self.cluster.changes.end, *plan.end}
         holders = () if stopped is None else dict.fromkeys(self.holders(stopped))
         # One that only the simulation has made up is nobody's to end.
-        return [id_ for id_ in holders if id_ not in spared and self.cluster.named(id_)]
+        found = [id_ for id_ in holders if id_ not in spared and self.cluster.named(id_)]
+        return sorted(found, key=lambda id_: not self._is_idle(id_))
+
+    def _is_idle(self, id_: str) -> bool:
+        return all(idle_for(app, self.cluster) >= IDLE_ENDED for app in self.cluster.named(id_))
 
     def _shrunk(self, plan: Plan) -> Plan:
         plan = self._without_spare_endings(plan)
@@ -149,7 +180,7 @@ class FixSearch(ABC, Generic[S]):
             plan = plan.with_step(index, high)
         if plan.adjustments:
             plan = self._without_spare_endings(plan)
-        return self._with_smallest_holder(plan) if len(plan.end) == 1 else plan
+        return self._with_smallest_holder(plan) if len(plan.end) == 1 and not self._is_idle(plan.end[0]) else plan
 
     def _without_spare_endings(self, plan: Plan) -> Plan:
         for holder in plan.end:
@@ -176,6 +207,8 @@ class FixSearch(ABC, Generic[S]):
         )
         by_force = f" or {or_else} {'them' if len(holders) > 1 else 'it'}" if or_else else ""
         # One that has not started will not end by itself.
+        if holders and all(map(self._is_idle, plan.end)):
+            return [(f"end {running}, which {'are' if holders[1:] else 'is'} idle", [{"end": sorted(plan.end)}])]
         words = [running and f"wait for {running} to end{by_force}", waiting and f"withdraw {waiting}"]
         return [(", and ".join(filter(None, words)), [{"end": sorted(plan.end)}])] if holders else []
 

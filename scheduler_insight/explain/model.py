@@ -77,7 +77,14 @@ class WaitModel(ABC):
 
         apps = map(self.cluster.standing_for, heapq.nsmallest(MAX_HOLDERS, held, key=rank))
         return tuple(
-            Holder(app.id, app.user, app.name, resources.positive(held[app.id]), app.started or app.submitted)
+            Holder(
+                app.id,
+                app.user,
+                app.name,
+                resources.positive(held[app.id]),
+                app.started or app.submitted,
+                app.use.idle_since if app.use else None,
+            )
             for app in apps
         )
 

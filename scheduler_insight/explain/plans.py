@@ -16,9 +16,10 @@ class Cost(IntEnum):
     """Fixes are offered in this order."""
 
     REPAIR = 0
-    SETTING = 1
-    REQUEST = 2
-    ENDING = 3
+    # A change of the request that puts nothing at risk.
+    FREE = 1
+    SETTING = 2
+    REQUEST = 3
     LAST_RESORT = 4
 
 
@@ -42,6 +43,10 @@ class Adjustment(Struct, frozen=True):
     of_request: bool = False
     # The queue whose applications it can affect. Empty for all.
     queue: str = ""
+    # It puts the job before others.
+    jumps: bool = False
+    # It changes the job, and its owner may not do that.
+    for_an_operator: bool = False
 
     @property
     def utmost(self) -> tuple["Adjustment", int]:
@@ -66,6 +71,11 @@ class Plan:
     def terms(self) -> dict[str, str]:
         """Those of the request that change."""
         return self._values(of_request=True)
+
+    @property
+    def in_its_turn(self) -> "Plan":
+        """Without ending or passing other jobs."""
+        return replace(self, end=(), adjustments=tuple(pair for pair in self.adjustments if not pair[0].jumps))
 
     def _values(self, *, of_request: bool) -> dict[str, str]:
         steps = (one.steps[step] for one, step in self.adjustments if one.of_request == of_request)

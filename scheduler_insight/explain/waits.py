@@ -13,6 +13,7 @@ from scheduler_insight.domain.rules import Catalogue, Match
 from scheduler_insight.domain.snapshot import Application
 from scheduler_insight.domain.verdict import Evidence, Fix, Further, Holder, Verdict
 
+from .advice import CUTS, note_on_holders, with_own_use, with_patience
 from .budget import SearchBudget
 from .logs.verdicts import losing_processes
 from .messages import MessageReader, SchedulerMessage, as_evidence
@@ -25,6 +26,7 @@ LASTING = (Cause.NEVER_FITS, Cause.ACCESS_DENIED, Cause.NODE_UNAVAILABLE)
 WHOLE_REQUEST_LEVELS = ("queue", "application", "request")
 # Attempts kept from earlier polls are older than this.
 ACTIVITY_SLACK = timedelta(seconds=5)
+MAX_LOOKED_AT = 20
 NO_FIX = "No change that was tried starts it before those ahead of it."
 
 
@@ -41,6 +43,10 @@ class WaitExplainer:
     def explain(self, app: Application, budget: SearchBudget) -> Verdict:
         if app.logged:
             return losing_processes(app.logged, self._catalogue)
+        verdict = self._explained(app, budget)
+        return with_own_use(verdict, app, self._model.cluster) if app.use and verdict.cause == Cause.NONE else verdict
+
+    def _explained(self, app: Application, budget: SearchBudget) -> Verdict:
         if verdict := self._model.own_verdict(app, self._catalogue):
             if (key := (id(verdict), *app.facts.items())) not in self._own:
                 self._own[key] = verdict, self._finished(app, verdict)
@@ -78,10 +84,13 @@ class WaitExplainer:
         model, (binding, *behind) = self._model, blockers
         if (ranking := (binding.key, binding.short)) not in self._holders:
             self._holders[ranking] = model.largest_holders(binding.holders, binding.short)
+        largest = self._holders[ranking][:MAX_LOOKED_AT] if binding.cause != Cause.HELD else ()
+        holding = [one for holder in largest for one in model.cluster.named(holder.id)[:1] if one.use]
         facts = {**(request_facts(app, binding.request) if binding.request else {}), **binding.facts}
         return Verdict(
             cause=binding.cause,
-            summary=binding.summary,
+            summary=binding.summary + note_on_holders(holding, model.cluster),
+            not_before=binding.not_before,
             basis=binding.basis,
             fault=binding.fault,
             facts=facts,
@@ -123,7 +132,8 @@ class WaitExplainer:
             return replace(verdict, fixes_deferred=True)
         fixes = self._simulator.fix_search(app, budget).fixes() or binding.advice
         next_step = "" if fixes else binding.next_step or NO_FIX
-        return replace(verdict, fixes=fixes, fixes_deferred=budget.left < 0, next_step=next_step)
+        verdict = replace(verdict, fixes=fixes, fixes_deferred=budget.left < 0, next_step=next_step)
+        return replace(verdict, fixes=with_patience(verdict, app))
 
     def _without_numbers(self, app: Application) -> Verdict:
         model, requests = self._model, self._model.cluster.pending.get(app.id, ())
@@ -173,5 +183,12 @@ def _refused(app: Application, match: Match, evidence: tuple[Evidence, ...]) -> 
         and isinstance(asked := match.facts.get(name.replace("maximum", "requested")), int | float)
         and asked > most
     }
-    fix = Fix(f"Ask for {wording.at_most(allowed)}.", ({"request": allowed},))
+    fix = Fix(
+        f"Ask for {wording.at_most(allowed)}.",
+        ({"request": allowed},),
+        by="owner",
+        risk="may-fail",
+        cost=CUTS,
+        harmful=True,
+    )
     return replace(verdict, fixes=(fix,)) if allowed else verdict

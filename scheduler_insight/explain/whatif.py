@@ -1,7 +1,8 @@
 """Would this request start? Who would start, and who never could, with these settings changed or nodes drained?"""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from scheduler_insight.domain.causes import Basis, Cause
 from scheduler_insight.domain.cluster import Changes, SimulatedCluster
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import Application
-from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.domain.verdict import Fix, Forecast, Verdict
 
 from .budget import OutOfBudget, SearchBudget
 from .model import Simulator
@@ -34,12 +35,22 @@ class Prospect(Struct, frozen=True):
     verdict: Verdict
 
 
+class Alternative(Struct, frozen=True):
+    """The same request in another queue, or with another option. Without a forecast, it would start now."""
+
+    queue: str
+    option: str
+    forecast: Forecast | None
+
+
 class Answer(Struct, frozen=True):
     request: Prospect | None
     start: list[Affected]
     impossible: list[Affected]
     still_waiting: int
     ignores: tuple[str, ...]
+    # The soonest first.
+    alternatives: tuple[Alternative, ...] = ()
 
 
 def what_if(
@@ -108,3 +119,24 @@ def _prospect(
     if got := asked - _still_asked(after, app):
         verdict = replace(verdict, summary=f"It would get {got} of {asked} {simulator.counts} now. {verdict.summary}")
     return Prospect("never" if verdict.cause in (Cause.NEVER_FITS, Cause.ACCESS_DENIED) else "later", verdict)
+
+
+class SharedFix(NamedTuple):
+    fix: Fix
+    starts: int
+    of: int
+
+
+def fix_for_all(simulator: Simulator[Any], apps: Sequence[Application]) -> SharedFix | None:
+    """The change of settings or nodes that starts most of these. One for a job late in line serves those before it."""
+    best, seen = None, simulator.cluster
+    anyway, _ = _played(simulator, seen)
+    for app in {app.id: app for app in (apps[0], apps[len(apps) // 4], apps[len(apps) // 2], apps[-1])}.values():
+        for plan, fix in simulator.fix_search(app, SearchBudget(BUDGET_ON_DEMAND // 2)).planned_fixes():
+            if not (fix.harmful or plan.terms or plan.instead):
+                changes = Changes(settings=plan.settings, end=plan.end, restore=plan.restore)
+                after, _ = _played(simulator, seen.changed(changes))
+                starts = sum(after.has_started(one.id) and not anyway.has_started(one.id) for one in apps)
+                best = SharedFix(fix, starts, len(apps)) if starts > (best.starts if best else 0) else best
+                break
+    return best

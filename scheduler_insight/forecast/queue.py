@@ -12,7 +12,8 @@ USUAL_LIMIT_S = 4 * 3600
 CAPACITY_FADES_S = 180 * 86400
 # Ends of running jobs are kept to the nearest of these.
 SLOT_S = 300
-KEPT_WAITS = 4
+# The length of `QueueState.traits`.
+TRAITS = 63
 
 
 class Job(Protocol):
@@ -70,19 +71,22 @@ class QueueState:
             group.work += job.processors * _limit(job)
 
     def started(self, job: Job, at: float) -> None:
-        waited, groups = level(at - job.submitted_at), self.groups_of(job)
-        self._leave(job, groups)
+        waited = level(at - job.submitted_at)
+        for group in self.runs(job, at):
+            group.last_start, group.last_wait = at, waited
+            group.usual_wait = waited if group.usual_wait < 0 else group.usual_wait + (waited - group.usual_wait) / 8
+
+    def runs(self, job: Job, since: float) -> list[Group]:
+        """Also for one whose wait was not seen."""
+        self._leave(job, groups := self.groups_of(job))
         for group in groups:
             group.held += job.processors
             group.running += 1
-            group.last_start, group.last_wait = at, waited
-            group.usual_wait = waited if group.usual_wait < 0 else group.usual_wait + (waited - group.usual_wait) / 8
-        self._running[job.id] = at
-        self._ending[int((at + _limit(job)) // SLOT_S)] += job.processors
-        self.capacity = max(
-            self.capacity * math.exp(-min(max(at - self.now, 0), 86400) / CAPACITY_FADES_S), groups[0].held
-        )
-        self.now = max(self.now, at)
+        self._running[job.id] = since
+        self._ending[int((since + _limit(job)) // SLOT_S)] += job.processors
+        faded = self.capacity * math.exp(-min(max(since - self.now, 0), 86400) / CAPACITY_FADES_S)
+        self.capacity, self.now = max(faded, groups[0].held), max(self.now, since)
+        return groups
 
     def ended(self, job: Job) -> None:
         self._leave(job, groups := self.groups_of(job))
@@ -144,7 +148,7 @@ class QueueState:
         slots = np.fromiter(self._ending, float)
         order = slots.argsort()
         enough = np.fromiter(self._ending.values(), float)[order].cumsum().searchsorted(more)
-        return float(slots[order[min(enough, len(order) - 1)]] + 1) * SLOT_S - now
+        return float(slots[order[min(int(enough), len(order) - 1)]] + 1) * SLOT_S - now
 
 
 def _limit(job: Job) -> float:

@@ -133,7 +133,7 @@ def short_name(name: str) -> str:
 
 def kept_of(app: Application) -> Application:
     """What pages show of it, and what `explain.endings` needs to read its ending again."""
-    said: dict[str, Any] = {} if app.live else {"statement": app.statement, "refusal": app.refusal}
+    said: dict[str, Any] = {} if app.live else {"statement": app.statement, "refusal": app.refusal, "use": app.use}
     return Application(name=short_name(app.name), **said, **{name: getattr(app, name) for name in _KEPT})
 
 

@@ -32,6 +32,8 @@ class Listing(Struct, frozen=True):
     verdicts: Sequence[Raw] = ()
     # By blocker: how many hold it, and the largest of them. They are kept once for all that wait on it.
     holders: Mapping[str, tuple[int, Raw]] = field(default_factory=dict)
+    # See `WaitForecaster.score`.
+    score: tuple[float | None, int] = (None, 0)
 
 
 class _Brief(Struct, frozen=True, gc=False):
@@ -43,7 +45,7 @@ class LiveJobs:
     """In the past, `jobs` also has those whose ending was later corrected or taken back, as it was told then."""
 
     def __init__(self, listing: Listing) -> None:
-        self.jobs, self._listing = listing.jobs, listing
+        self.jobs, self.score, self._listing = listing.jobs, listing.score, listing
 
     def __iter__(self) -> Iterator[JobSummary]:
         return (job for job in self.jobs if job.live)

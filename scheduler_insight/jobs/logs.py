@@ -1,11 +1,15 @@
 """What pages, the API and commands show of a job's logs."""
 
+from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
+from django.db import OperationalError
 from msgspec.structs import replace
 
 from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.storage.transactions import after_reading
 
 from .models import LogRequest
 from .view import JobView
@@ -41,9 +45,13 @@ def logs_note(state: ClusterState, job: JobView, *, ask: bool) -> str:
     if not cluster.log_reader:
         return NOT_ALLOWED.format(cluster.name)
     if ask:
-        asked = {"cluster": cluster, "scheduler_id": job.scheduler_id, "state": job.state}
-        LogRequest.objects.update_or_create(
-            pk=job.key, defaults={**asked, "asked": cluster.now.timestamp(), "urgent": True, "read": None}
-        )
+        after_reading(partial(_ask_for, job))
     is_due = ask or LogRequest.objects.filter(pk=job.key, read=None).exists()
     return READING if is_due else logged.note if logged else ""
+
+
+def _ask_for(job: JobView) -> None:
+    asked = {"cluster": job.cluster, "scheduler_id": job.scheduler_id, "state": job.state, "urgent": True, "read": None}
+    # The page must open on a full disk too, and opening it again asks again.
+    with suppress(OperationalError):
+        LogRequest.objects.update_or_create(pk=job.key, defaults={**asked, "asked": job.cluster.now.timestamp()})

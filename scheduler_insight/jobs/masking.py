@@ -65,4 +65,4 @@ def _masked_fix(fix: Fix, mine: set[str], others: list[str], *, withheld: bool) 
         return fix
     if len(fix.changes) > 1:
         return None
-    return Fix(f"Wait for {wording.counted(len(ending), 'job')} ahead of it to end.")
+    return Fix(f"Wait for {wording.counted(len(ending), 'job')} ahead of it to end.", by="nobody")

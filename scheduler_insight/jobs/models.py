@@ -262,3 +262,56 @@ class Excerpt(models.Model):
 
     def __str__(self) -> str:
         return f"excerpt {self.digest}"
+
+
+class Forecaster(models.Model):
+    """What has been learned of a cluster's waits; see `WaitForecaster.saved`."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
+    # New with each writing.
+    token = models.CharField(max_length=32)
+    learned = models.BinaryField()
+    # It has been shown the jobs that were stored before it, or imported since.
+    knows_history = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"forecaster of {self.cluster}"
+
+
+class Shortage(models.Model):
+    """A span of time in which jobs waited for room in one resource."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="shortages", db_index=False)
+    resource = models.CharField(max_length=16)
+    # Empty where several users waited.
+    user = models.TextField(blank=True)
+    start = models.FloatField()
+    end = models.FloatField()
+
+    class Meta:
+        indexes = (models.Index(fields=("cluster", "end"), name="shortage_end"),)
+
+    def __str__(self) -> str:
+        return f"shortage of {self.resource}"
+
+
+class DailyWaste(models.Model):
+    """In CPU-seconds and MB-seconds, of one user, queue or recurring job, by the day in UTC on which its runs ended."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="daily_waste", db_index=False)
+    by = models.CharField(max_length=16)
+    day = models.DateField()
+    name = models.TextField(blank=True)
+    cpu_held = models.FloatField()
+    cpu_unused = models.FloatField()
+    # Unused while others waited for the same resource.
+    cpu_contended = models.FloatField()
+    memory_held = models.FloatField()
+    memory_unused = models.FloatField()
+    memory_contended = models.FloatField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("cluster", "by", "day", "name"), name="daily_waste_of"),)
+
+    def __str__(self) -> str:
+        return f"waste by {self.name} on {self.day}"

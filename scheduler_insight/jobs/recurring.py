@@ -1,6 +1,7 @@
-"""For a job that has failed: the last time that it succeeded, and what was different then."""
+"""A job's earlier runs; and for one that has failed, what was different when it last succeeded."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -25,17 +26,27 @@ class LastSuccess(NamedTuple):
     differences: list[str]
 
 
+@lru_cache(maxsize=8192)
+def without_numbers(name: str) -> str:
+    return DIGITS.sub("#", name)
+
+
+def earlier_runs(state: ClusterState, job: JobView) -> Iterator[tuple[int, str]]:
+    """The key and the cause of each ended job of its user and name, the newest first."""
+    before = ended_jobs(state, named(state.cluster, "user", job.user))
+    before = before if job.live else before.filter(Q(since__lt=job.stored.since))
+    for key, other, cause in (
+        before.order_by("-since").values_list("pk", "name", "cause")[:MAX_EXAMINED] if job.name else ()
+    ):
+        if other[:1] == job.name[:1] and without_numbers(other) == without_numbers(job.name):
+            yield key, cause
+
+
 def last_success(state: ClusterState, job: JobView) -> LastSuccess | None:
-    if job.state != State.FAILED or not (name := DIGITS.sub("#", job.name)):
-        return None
-    before = ended_jobs(state, named(state.cluster, "user", job.user)).filter(Q(since__lt=job.stored.since))
-    failures = 0
-    for key, other, cause in before.order_by("-since").values_list("pk", "name", "cause")[:MAX_EXAMINED]:
-        if other[:1] == job.name[:1] and DIGITS.sub("#", other) == name:
-            if cause == Cause.SUCCEEDED:
-                found = views_of_stored(state, store.with_keys(state.cluster, [key]))
-                return LastSuccess(found[0], failures, list(_differences(found[0], job))) if found else None
-            failures += 1
+    for failures, (key, cause) in enumerate(earlier_runs(state, job) if job.state == State.FAILED else ()):
+        if cause == Cause.SUCCEEDED:
+            found = views_of_stored(state, store.with_keys(state.cluster, [key]))
+            return LastSuccess(found[0], failures, list(_differences(found[0], job))) if found else None
     return None
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from scheduler_insight.domain.causes import LIVE_STATES, Cause, State
 from scheduler_insight.domain.facts import QUEUES
 from scheduler_insight.domain.resources import Resources
-from scheduler_insight.domain.snapshot import Facts
+from scheduler_insight.domain.snapshot import Facts, Use
 
 from .models import Job
 
@@ -20,6 +20,16 @@ _COLUMNS = (
     *("pk", "scheduler_id", "incarnation", "name", "user__text", "queue__text", "project__text", "array"),
     *("state", "cause", "since", "submitted"),
 )
+
+
+class Outlook(Struct, frozen=True, array_like=True, gc=False):
+    """What was foreseen for a job when its wait began, and what is known for sure. Times are since 1970, or zero."""
+
+    since: float
+    # In seconds; see `forecast.network.QUANTILES`. Empty with too little history.
+    quantiles: tuple[int, ...]
+    earliest: float
+    latest: float
 
 
 class JobSummary(Struct, array_like=True, gc=False):
@@ -47,6 +57,8 @@ class JobSummary(Struct, array_like=True, gc=False):
     verdict: int = -1
     blocker: str = ""
     facts: Facts = field(default_factory=dict)
+    outlook: Outlook | None = None
+    use: Use | None = None
 
     @property
     def live(self) -> bool:

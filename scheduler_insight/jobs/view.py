@@ -14,15 +14,18 @@ from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.clusters.usage import Usage
 from scheduler_insight.domain.causes import LIVE_STATES, State
 from scheduler_insight.domain.resources import MEMORY, Resources
+from scheduler_insight.domain.snapshot import Use
 from scheduler_insight.domain.verdict import Verdict
 from scheduler_insight.storage.intervals import moment
 
 from . import store
 from .details import OLDER_SPANS, OLDER_USAGE, Detail, LaterReading, VerdictSpan
+from .efficiency import Efficiency, efficiency_of
+from .forecasts import with_forecast
 from .live import LiveJobs, amounts_at, live_jobs, span_at
 from .masking import Own, masked_summary
 from .store import StoredJob
-from .summaries import JobSummary
+from .summaries import JobSummary, Outlook
 from .verdicts import DatedVerdict, dated, restored
 
 NEWEST: Position = (math.inf, 0)
@@ -60,6 +63,10 @@ class JobView:
     verdict: DatedVerdict
     # As it is stored now, whatever the moment.
     stored: Detail
+    # What it has been seen to use while it ran.
+    use: Use | None = None
+    outlook: Outlook | None = None
+    score: tuple[float | None, int] = (None, 0)
 
     def __str__(self) -> str:
         return self.name or self.scheduler_id
@@ -78,6 +85,18 @@ class JobView:
     @property
     def since(self) -> datetime:
         return self.verdict.since
+
+    @property
+    def efficiency(self) -> Efficiency | None:
+        app, ran_s = self.stored.app, sum(one.wallclock_s for one in self.stored.records)
+        if self.live != app.live:
+            return None
+        size = self.held or {name: amount / (ran_s or 1) for name, amount in app.resource_seconds.items()}
+        return efficiency_of(app, next(reversed(self.stored.records), None), size, self.use or app.use)
+
+    def with_forecast(self, verdict: DatedVerdict) -> DatedVerdict:
+        waits = self.state == State.WAITING and not self.held
+        return with_forecast(verdict, self.outlook, verdict.as_of, self.score) if waits else verdict
 
     @property
     def memory_mb(self) -> float:
@@ -129,7 +148,10 @@ def _as_it_stands(state: ClusterState, job: StoredJob, live: LiveJobs | None) ->
     listed = live.by_key.get(job.key) if live else None
     verdict = live.verdict_of(listed) if live and listed else _verdict_of_span(detail.spans[-1])
     view = _view(state, job, dated(verdict, moment(detail.since), state.read_at or moment(detail.changed)))
-    view.resource_seconds = listed.resource_seconds if listed else view.resource_seconds
+    if live and listed:
+        view.resource_seconds, view.use = listed.resource_seconds, listed.use
+        view.outlook, view.score = listed.outlook, live.score
+        view.verdict = view.with_forecast(view.verdict)
     return view
 
 

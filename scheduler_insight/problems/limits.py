@@ -64,7 +64,11 @@ def limit_of(app: Application, verdict: Verdict) -> str:
 
 def best_fix(verdict: Verdict, waiters: int) -> Fix | None:
     """The smallest. But changing one request does nothing for the others, and mends no fault of the cluster's."""
-    for_all = (fix for fix in verdict.fixes if any(change.keys() & OF_THE_CLUSTER for change in fix.changes))
+    for_all = (
+        fix
+        for fix in verdict.fixes
+        if not fix.harmful and any(change.keys() & OF_THE_CLUSTER for change in fix.changes)
+    )
     fix = next(for_all, None) if waiters > 1 or verdict.fault == Fault.CLUSTER else None
     return fix or next(iter(verdict.fixes), Fix(verdict.next_step) if verdict.next_step else None)
 

@@ -17,8 +17,10 @@ from scheduler_insight.explain.budget import SearchBudget
 from scheduler_insight.explain.model import WaitModel
 from scheduler_insight.explain.verdicts import explain_one
 from scheduler_insight.explain.waits import WaitExplainer
+from scheduler_insight.explain.whatif import SharedFix, fix_for_all
 from scheduler_insight.jobs.live import span_at
 from scheduler_insight.jobs.masking import Own, masked
+from scheduler_insight.jobs.sizing import peaks_of, with_own_history
 from scheduler_insight.jobs.verdicts import DatedVerdict, dated
 from scheduler_insight.jobs.view import JobView
 from scheduler_insight.schedulers import SCHEDULERS
@@ -38,6 +40,7 @@ class LoadedSnapshot:
         self._explainers: dict[str, WaitExplainer] = {}
         self._searching = threading.Lock()
         self._with_fixes: dict[tuple[str, str], Verdict] = {}
+        self._for_all: dict[tuple[str, ...], SharedFix | None] = {}
 
     @cached_property
     def _model(self) -> WaitModel:
@@ -59,6 +62,19 @@ class LoadedSnapshot:
             if (key := (id_, catalogue.version)) not in self._with_fixes:
                 self._with_fixes[key] = explain_one(self._wait_model(self.snapshot), catalogue, id_)
             return self._with_fixes[key]
+
+    def fix_for_all(self, ids: tuple[str, ...]) -> SharedFix | None:
+        with self._searching:
+            if ids not in self._for_all:
+                model = self._wait_model(self.snapshot)
+                apps = [
+                    app
+                    for id_ in ids
+                    if (app := self.snapshot.applications.get(id_)) and app.live and model.blockers(app)
+                ]
+                simulator = model.simulator()
+                self._for_all[ids] = fix_for_all(simulator, apps) if simulator and apps and apps[0].requests else None
+            return self._for_all[ids]
 
     def limits(self, user: str) -> list[Gauge]:
         """Those that one more small job of that user would have to pass, the fullest first."""
@@ -86,9 +102,11 @@ def full_verdict(state: ClusterState, job: JobView) -> DatedVerdict:
     if state.at:
         return _retold(state, job) if job.live else verdict
     loaded = loaded_snapshot(state) if verdict.fixes_deferred else None
-    if not loaded or not (app := loaded.snapshot.applications.get(job.scheduler_id)) or not app.live:
-        return verdict
-    return dated(loaded.with_fixes(app.id, catalogue_for(state.cluster)), verdict.since, verdict.as_of)
+    if loaded and (app := loaded.snapshot.applications.get(job.scheduler_id)) and app.live:
+        searched = loaded.with_fixes(app.id, catalogue_for(state.cluster))
+        verdict = job.with_forecast(dated(searched, verdict.since, verdict.as_of))
+    cuts = any(fix.risk == "may-fail" for fix in verdict.fixes)
+    return with_own_history(verdict, peaks_of(state, job)) if cuts else verdict
 
 
 def for_reader(state: ClusterState, jobs: list[JobView], own: Own, *, holders: bool = False) -> list[JobView]:

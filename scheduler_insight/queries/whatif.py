@@ -16,6 +16,8 @@ from scheduler_insight.explain.model import BadRequest, NewRequest, Simulator
 from scheduler_insight.explain.whatif import Affected, Answer, what_if
 from scheduler_insight.jobs.masking import Own, masked, sees
 
+from .soonest import with_forecasts
+
 MAX_CONTAINERS = 10_000
 MAX_MEMORY_MB = 2**30
 MAX_CORES = 100_000
@@ -81,7 +83,10 @@ def answer(state: ClusterState, asked: Question, own: Own = None) -> Answer:
     if errors:
         raise ValidationError(errors)
     changes = Changes(settings=asked.settings, drain=tuple(id_ for ids in drained.values() for id_ in ids))
-    return _masked(what_if(simulator, catalogue_for(state.cluster), changes, new), own)
+    found = what_if(simulator, catalogue_for(state.cluster), changes, new)
+    if new and found.request and found.request.starts == "later" and not state.at and changes == Changes():
+        found = with_forecasts(state, simulator, replace(asked.request, user=new.user), found)
+    return _masked(found, own)
 
 
 def _masked(found: Answer, own: Own) -> Answer:

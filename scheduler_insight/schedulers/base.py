@@ -110,6 +110,13 @@ class WhatIfFields(NamedTuple):
     example_options: str = ""
 
 
+class RequestOptions(NamedTuple):
+    """The submit command's options for so many MB in all, given an earlier run, and for so many seconds."""
+
+    memory: Callable[[AccountingRecord, float], str]
+    time: Callable[[float], str]
+
+
 class HiddenSettings(NamedTuple):
     """For a scheduler that does not show all its settings, so that an operator may state them."""
 
@@ -172,6 +179,7 @@ class Scheduler:
     what_if: WhatIfFields | None = None
     logs: type[LogReader] | None = None
     accounting: Accounting | None = None
+    request_options: RequestOptions | None = None
     hidden_settings: HiddenSettings | None = None
     # Takes a node out of service and lets its work finish. It is given only hosts with a plain name.
     drain: Callable[[Snapshot, Node], Fix | None] = lambda snapshot, node: None

@@ -60,13 +60,16 @@ def _unit(resource: str) -> str:
 
 
 def _table(period: Period, columns: Iterable[str], rows: Iterable[Iterable[str | float]]) -> str:
+    ends = [localtime(end).isoformat(timespec="seconds") for end in (period.start, period.end)]
+    return csv_text(columns, ([*ends, *row] for row in rows))
+
+
+def csv_text(columns: Iterable[str], rows: Iterable[Iterable[str | float]]) -> str:
     text = io.StringIO()
     # Quoted throughout, since some spreadsheets also split at semicolons and tabs.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(columns)
-    ends = [localtime(end).isoformat(timespec="seconds") for end in (period.start, period.end)]
-    for row in rows:
-        writer.writerow([*ends, *(_inert(cell) if isinstance(cell, str) else round(cell, 6) for cell in row)])
+    writer.writerows([_inert(cell) if isinstance(cell, str) else round(cell, 6) for cell in row] for row in rows)
     return text.getvalue()
 
 

@@ -3,6 +3,7 @@ from typing import Any, TypeVar
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.http import content_disposition_header
 
 from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.clusters.models import Cluster
@@ -53,3 +54,8 @@ def page_of_all(
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     reason = exception.args[0] if exception.args and isinstance(exception.args[0], str) else "There is no such page."
     return refusal(request, 404, "Not found", reason)
+
+
+def download(text: str, name: str) -> HttpResponse:
+    disposition = content_disposition_header(True, name)
+    return HttpResponse(text, "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})

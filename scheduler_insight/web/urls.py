@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path
 
-from .views import applications, clusters, nodes, queues, search, signin, users, whatif
+from .views import applications, clusters, nodes, queues, search, signin, users, waste, whatif
 
 in_cluster: list[URLPattern | URLResolver] = [
     path("", clusters.overview, name="overview"),
@@ -12,6 +12,8 @@ in_cluster: list[URLPattern | URLResolver] = [
     path("nodes/", nodes.nodes, name="nodes"),
     path("nodes/<path:id_>/", nodes.node, name="node"),
     path("users/<path:id_>/", users.user, name="user"),
+    path("waste/", waste.waste, name="waste"),
+    path("waste/export/", waste.export, name="waste-export"),
     path("what-if/", whatif.what_if, name="what-if"),
     path("health/", clusters.health, name="health"),
     path("", include("scheduler_insight.web.shares.urls")),

@@ -15,6 +15,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from scheduler_insight.clusters.models import Cluster, Revision
+from scheduler_insight.jobs.record.forecasts import learn_from_history
 from scheduler_insight.storage.outages import is_outage
 
 from . import imports
@@ -55,6 +56,8 @@ def carry_out(job: Import, advance: Callable[[int], object]) -> imports.Tally:
     tally = imports.load(job.cluster, Path(job.path), job.cluster.scheduler.accounting, note)
     error = f"It was not read whole: {tally.cut_short}." if tally.cut_short else ""
     row.update(finished=True, tally=msgspec.to_builtins(tally), error=error, changed_at=timezone.now())
+    if tally.new:
+        learn_from_history(job.cluster)
     Revision.advance()
     return tally
 

@@ -20,7 +20,7 @@ from scheduler_insight.domain.snapshot import Application, LoggedError, Snapshot
 from scheduler_insight.explain.logs.verdicts import masked_text
 from scheduler_insight.jobs import store
 from scheduler_insight.jobs.models import LogRequest
-from scheduler_insight.jobs.record.logs import record_errors, record_losses, with_stored_excerpt
+from scheduler_insight.jobs.record.logs import record_errors, with_stored_excerpt
 from scheduler_insight.jobs.recurring import DIGITS
 from scheduler_insight.jobs.store import StoredJob
 from scheduler_insight.problems.reclassify import regroup_by_logs
@@ -73,7 +73,7 @@ def take_turn(cluster: Cluster, source: Source, only: int | None = None) -> int:
     found = list(_read(cluster, SecretFreeSource(source), snapshot, catalogue, requests))
     with transaction.atomic():
         if current := Cluster.objects.select_for_update().filter(pk=cluster.pk).first():
-            _write(current, found, snapshot, catalogue)
+            _write(current, found, catalogue)
     return len(found)
 
 
@@ -94,7 +94,12 @@ def _read(
             yield request, _as_in(like)
         elif left and time.monotonic() < deadline:
             left -= 1
-            if (error := read_one(cluster, source, snapshot, catalogue, job.detail.app)) and not job.detail.app.live:
+            app = (
+                snapshot.applications.get(request.scheduler_id, job.detail.app)
+                if job.detail.app.live
+                else job.detail.app
+            )
+            if (error := read_one(cluster, source, snapshot, catalogue, app)) and not job.detail.app.live:
                 like.append(error)
                 request.likeness = likeness
             yield request, error
@@ -131,13 +136,11 @@ def _as_in(like: Sequence[LoggedError]) -> LoggedError:
     )
 
 
-def _write(
-    cluster: Cluster, found: Sequence[tuple[LogRequest, LoggedError | None]], snapshot: Snapshot, catalogue: Catalogue
-) -> None:
+def _write(cluster: Cluster, found: Sequence[tuple[LogRequest, LoggedError | None]], catalogue: Catalogue) -> None:
     """A poll may have moved a job on meanwhile. It has then replaced the request, and what was read is dropped."""
     keys = [request.pk for request, _ in found]
     states = dict(LogRequest.objects.filter(pk__any_of=keys).values_list("pk", "state"))
-    jobs, errors, news = {job.key: job for job in store.with_keys(cluster, keys)}, [], False
+    jobs, errors = {job.key: job for job in store.with_keys(cluster, keys)}, []
     for request, error in found:
         if states.get(request.pk) != request.state:
             continue
@@ -146,14 +149,11 @@ def _write(
             request.delete()
             continue
         error = error and with_stored_excerpt(cluster, error)
-        kept = msgspec.to_builtins(error) if error and (error.text or not running) else None
-        if running and kept and kept != request.found and snapshot.at == cluster.read_at:
-            record_losses(cluster, replace(snapshot.applications[request.scheduler_id], logged=error), job, catalogue)
-            news = True
+        kept = msgspec.to_builtins(error) if error and (error.text or error.use or not running) else None
         errors += [(job, error)] if error and not running else []
         request.found, request.read, request.urgent = kept, cluster.now.timestamp(), False
         request.save(update_fields=("found", "read", "urgent", "likeness"))
     record_errors(cluster, errors, catalogue)
     regroup_by_logs(cluster, [job.detail.app.id for job, error in errors if error.text], catalogue)
-    if errors or news:
+    if errors:
         Revision.advance()

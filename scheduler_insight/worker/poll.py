@@ -17,8 +17,10 @@ from scheduler_insight.clusters.snapshots import latest_snapshot, pack, tier_of
 from scheduler_insight.domain import soundness
 from scheduler_insight.explain.verdicts import explain
 from scheduler_insight.jobs.record.attempts import record_attempts
+from scheduler_insight.jobs.record.forecasts import Forecasting
 from scheduler_insight.jobs.record.logs import request_logs, with_running_errors
 from scheduler_insight.jobs.record.polls import record_jobs
+from scheduler_insight.jobs.record.waste import note_shortages
 from scheduler_insight.problems.record import record_problems
 from scheduler_insight.shares.reading import read
 from scheduler_insight.shares.record import record_ledger
@@ -89,15 +91,18 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
         snapshot = replace(snapshot, at=result.at, notices=notices)
         before = replace(before, at=cluster.read_at) if before and cluster.read_at else before
         reading = read(snapshot, before, verdicts, model.counted)
+        forecasting = Forecasting(cluster, before, snapshot, verdicts)
         note_cost()
         with transaction.atomic():
             if not may_write():
                 return None
             places = record_places(cluster, snapshot)
-            jobs = record_jobs(cluster, before, snapshot, verdicts, catalogue)
+            note_shortages(cluster, before, snapshot, verdicts)
+            jobs = record_jobs(cluster, before, snapshot, verdicts, catalogue, forecasting)
             result.changes = places + jobs.changes + record_attempts(cluster, snapshot, jobs.keys)
             request_logs(cluster, jobs, snapshot.at)
             record_poll(result, snapshot, verdicts)
+            forecasting.save(result.pk)
             record_ledger(result, reading, jobs)
             record_problems(result, before, snapshot, verdicts, catalogue)
         return result
@@ -121,6 +126,22 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
             return None
         record_failure(result)
     return result
+
+
+def explain_again(cluster: Cluster) -> None:
+    """With what has been read of running jobs since the last poll. A replay has no next poll to leave that to."""
+    if not (stored := latest_snapshot(cluster)) or not cluster.read_at:
+        return
+    before = replace(stored, at=cluster.read_at, records=())
+    if (snapshot := with_running_errors(cluster, before)) != before:
+        catalogue = catalogue_for(cluster)
+        verdicts = explain(cluster.scheduler.wait_model(snapshot), catalogue)
+        forecasting = Forecasting(cluster, before, snapshot, verdicts)
+        with transaction.atomic():
+            record_jobs(cluster, before, snapshot, verdicts, catalogue, forecasting)
+            cluster.polls.filter(pk__in=[cluster.latest_id]).update(
+                snapshot=pack(replace(stored, applications=snapshot.applications))
+            )
 
 
 def _imported_since(moment: datetime) -> bool:

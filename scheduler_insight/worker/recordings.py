@@ -9,6 +9,7 @@ from pathlib import Path
 
 from scheduler_insight.catalogue.queries import catalogue_for
 from scheduler_insight.clusters.models import Cluster, Poll
+from scheduler_insight.domain.causes import State
 from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources.base import Source, SourceError
@@ -16,7 +17,7 @@ from scheduler_insight.sources.recording import Frame, RecordingError, Recording
 from scheduler_insight.sources.secrets import SecretFreeSource
 
 from .logs import MAX_READ, read_one, take_turn
-from .poll import poll
+from .poll import explain_again, poll
 from .replacing import save_in_place_of_earlier
 from .sources import source_of
 
@@ -71,6 +72,8 @@ class Replay:
             result = poll(self.cluster, source, with_fixes=each_is_read or number == self.frames)
             while take_turn(self.cluster, source):
                 pass
+            if self.cluster.log_requests.filter(state=State.RUNNING, found__isnull=False).exists():
+                explain_again(self.cluster)
             yield result
 
 

@@ -87,6 +87,7 @@ def prune(cluster: Cluster, before: datetime) -> Iterator[int]:
         *problems.expired(cluster, before),
         *alerts.expired(cluster, before),
         cluster.excerpts.filter(used_at__lt=before),
+        cluster.shortages.filter(end__lt=before.timestamp()),
         cluster.discrepancies.filter(ended_at__lt=before),
         cluster.imports.filter(finished=True, changed_at__lt=before),
     ):

@@ -12,6 +12,8 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from scheduler_insight.alerts.dispatch import dispatch
+from scheduler_insight.jobs.models import Forecaster
+from scheduler_insight.jobs.record.forecasts import learn_from_history
 from scheduler_insight.storage.outages import is_outage, is_unwritable, log_outage
 
 from . import import_queue, leases
@@ -54,6 +56,10 @@ def _upkeep(held: leases.HeldLease) -> float:
     for name in names:
         if not stopping.value:
             reclassify_awhile(name)
+    for unlearned in Forecaster.objects.filter(knows_history=False, cluster__recording=False).select_related("cluster")[
+        :1
+    ]:
+        learn_from_history(unlearned.cluster)
     with leases.held("sessions") as sweep:
         if sweep:
             Session.objects.filter(expire_date__lt=timezone.now()).delete()

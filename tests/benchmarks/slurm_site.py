@@ -119,7 +119,8 @@ class Site:
             commands.ROSTER: (f"{job.number}|user{job.user}|" for job, _ in listed),
             "sacct": (header, *(line for job, state in listed for line in job.records(now, state))),
             commands.PRIORITIES: (
-                f"{job.number}|{job.partition}|{job.priority(now)}|{(now - job.submitted) // 300}|0|{job.user * 10}|0|1000|0|0|"
+                f"{job.number}|{job.partition}|{job.priority(now)}|"
+                f"{(now - job.submitted) // 300}|0|{job.user * 10}|0|1000|0|0|"
                 for job in self._jobs
                 if job.node < 0
             ),
@@ -154,7 +155,7 @@ class Site:
         for number in range(ACCOUNTS):
             name = f"account{number}"
             cap = used[name] + 1 if number % 8 == 0 else "N"
-            yield f"ClusterName=big Account={name} UserName= ParentAccount=root(1) GrpTRES=cpu={cap}({used[name]}),{UNSET}"
+            yield f"ClusterName=big Account={name} UserName= ParentAccount= GrpTRES=cpu={cap}({used[name]}),{UNSET}"
         for user in range(self._users):
             yield (
                 f"ClusterName=big Account=account{user % ACCOUNTS} UserName=user{user}({user + 1000}) Partition= "

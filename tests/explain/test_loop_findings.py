@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from scheduler_insight.sources.recording import read_frames
+from tests.support.fixes import first_change
 from tests.support.recordings import RECORDINGS, collect, numbered, verdicts_of
 
 
@@ -11,7 +12,7 @@ def case(name):
 
 
 def first_fix(verdict):
-    return [change.get("value") or change for change in verdict.fixes[0].changes]
+    return [change.get("value") or change for change in first_change(verdict).changes]
 
 
 def test_a_user_is_active_through_an_application_that_is_not_activated():
@@ -47,8 +48,8 @@ def test_one_ahead_in_line_that_would_take_what_is_freed_must_end_too():
 
 def test_a_fix_that_first_starts_other_masters_says_that_they_may_take_the_room():
     verdicts = verdicts_of(case("others-start-and-ask-for-more"))
-    assert "That first starts 3 other applications" in verdicts[5].fixes[0].summary
-    assert "That first starts" not in verdicts[2].fixes[0].summary
+    assert "That first starts 3 other applications" in first_change(verdicts[5]).summary
+    assert "That first starts" not in first_change(verdicts[2]).summary
 
 
 def test_a_request_that_a_maximum_and_its_one_node_both_hold_back_is_unpinned():

@@ -52,7 +52,7 @@ def with_fix(nodes, queues, apps, fix):
 
 @given(worlds())
 def test_every_fix_clears_all_that_blocks(world):
-    fixes = verdicts_of(cluster(*world))[TARGET].fixes
+    fixes = [fix for fix in verdicts_of(cluster(*world))[TARGET].fixes if fix.changes]
     assume(fixes)
     for fix in fixes:
         assert verdicts_of(with_fix(*world, fix))[TARGET].cause == "awaiting-resources", fix

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from scheduler_insight.domain.snapshot import Statement
 from scheduler_insight.explain import verdicts
 from tests.support.clusters import PREFIX, cluster, running, waiting
+from tests.support.fixes import first_change
 from tests.support.recordings import CATALOGUE, YARN, collect, frames, numbered, snapshot_of, verdicts_of, with_app
 
 
@@ -31,11 +32,11 @@ def changes(fix):
     ],
 )
 def test_the_first_fix_is_the_least_value_of_one_setting(recording, number, setting, value):
-    assert changes(verdicts_of(snapshot_of(recording, 1))[number].fixes[0]) == [{setting: value}]
+    assert changes(first_change(verdicts_of(snapshot_of(recording, 1))[number])) == [{setting: value}]
 
 
 def test_a_partition_without_capacity_is_opened_down_the_whole_path():
-    fix = verdicts_of(snapshot_of("label-without-capacity", 1))[1].fixes[0]
+    fix = first_change(verdicts_of(snapshot_of("label-without-capacity", 1))[1])
     assert changes(fix) == [
         {"root.accessible-node-labels.highmem.capacity": "100"},
         {"root.etl.accessible-node-labels.highmem.capacity": "100"},
@@ -52,12 +53,12 @@ def test_fragmentation_is_told_from_a_full_cluster_with_the_room_that_is_strande
         ("large enough", 3),
         ("free now", 0),
     ]
-    assert changes(verdict.fixes[0]) == [{"request": {"memory_mb": 3072}}]
+    assert changes(first_change(verdict)) == [{"request": {"memory_mb": 3072}}]
 
 
 def test_a_full_cluster_gets_no_setting_as_its_fix():
     snapshot = snapshot_of("cluster-full", 1)
-    assert [changes(fix) for fix in verdicts_of(snapshot)[2].fixes] == [[{"end": [numbered(snapshot, 1).id]}]]
+    assert [changes(fix) for fix in verdicts_of(snapshot)[2].fixes] == [[], [{"end": [numbered(snapshot, 1).id]}]]
 
 
 def test_a_fix_is_extended_over_the_limit_behind_it():
@@ -65,7 +66,7 @@ def test_a_fix_is_extended_over_the_limit_behind_it():
     apps = [running(1, "a", {1: 8}), waiting(2, "a", 2, user="bob", activated=False)]
     verdict = verdicts_of(cluster([8, 8], queues, apps))[2]
     assert [verdict.cause, *(further.cause for further in verdict.further)] == ["am-limit", "queue-limit"]
-    assert changes(verdict.fixes[0]) == [
+    assert changes(first_change(verdict)) == [
         {"root.a.maximum-am-resource-percent": "0.21"},
         {"root.a.maximum-capacity": "63"},
     ]
@@ -74,7 +75,7 @@ def test_a_fix_is_extended_over_the_limit_behind_it():
 def test_a_fix_makes_room_for_those_ahead_in_line_too():
     apps = [running(1, "a", {1: 4}), waiting(2, "a", 2), waiting(3, "a", 2)]
     found = verdicts_of(cluster([8, 8], {"a": {"capacity": 25, "maximum-capacity": 25}, "b": {}}, apps))
-    assert [changes(found[n].fixes[0]) for n in (2, 3)] == [
+    assert [changes(first_change(found[n])) for n in (2, 3)] == [
         [{"root.a.maximum-capacity": "38"}],
         [{"root.a.maximum-capacity": "50"}],
     ]
@@ -88,7 +89,7 @@ def test_what_waiting_cannot_cure_comes_before_the_limit_that_the_scheduler_name
         8192,
         "am-limit",
     )
-    assert {"request": {"memory_mb": 1024}} in changes(verdict.fixes[0])
+    assert {"request": {"memory_mb": 1024}} in changes(first_change(verdict))
 
 
 def test_a_container_that_its_own_master_leaves_no_room_for_never_fits():
@@ -101,7 +102,7 @@ def test_a_container_that_its_own_master_leaves_no_room_for_never_fits():
 def test_the_only_node_large_enough_being_down_is_not_never_fits():
     verdict = verdicts_of(cluster([8, 16], {"a": {}}, [waiting(1, "a", 12)], down=[2]))[1]
     assert verdict.cause == "node-unavailable"
-    assert changes(verdict.fixes[0]) == [{"node": "n2", "action": "restore"}]
+    assert changes(first_change(verdict)) == [{"node": "n2", "action": "restore"}]
 
 
 def test_a_small_request_behind_one_that_is_too_large_for_the_queue_is_outranked():
@@ -112,12 +113,14 @@ def test_a_small_request_behind_one_that_is_too_large_for_the_queue_is_outranked
 
 def test_the_smallest_holder_that_is_enough_is_the_one_to_end():
     apps = [running(1, "a", {1: 6}), running(2, "a", {1: 2}), waiting(3, "b", 2)]
-    assert changes(verdicts_of(cluster([8], {"a": {}, "b": {}}, apps))[3].fixes[0]) == [{"end": ["application_1_0002"]}]
+    assert changes(first_change(verdicts_of(cluster([8], {"a": {}, "b": {}}, apps))[3])) == [
+        {"end": ["application_1_0002"]}
+    ]
 
 
 def test_more_containers_than_the_cluster_holds_get_a_fix_for_as_many_as_fit():
     apps = [running(1, "a", {1: 5}, asks=1, count=100)]
-    fix = verdicts_of(cluster([8, 8], {"a": {"capacity": 25, "user-limit-factor": 1}, "b": {}}, apps))[1].fixes[0]
+    fix = first_change(verdicts_of(cluster([8, 8], {"a": {"capacity": 25, "user-limit-factor": 1}, "b": {}}, apps))[1])
     assert changes(fix) == [{"root.a.user-limit-factor": "3.6"}, {"request": {"containers": 11}}]
 
 
@@ -158,7 +161,7 @@ def test_beyond_a_polls_effort_causes_and_holders_still_come_and_fixes_come_on_d
         True,
     )
     opened = verdicts.explain_one(YARN.wait_model(snapshot), CATALOGUE, numbered(snapshot, 2).id)
-    assert changes(opened.fixes[0]) == [{"root.adhoc.maximum-capacity": "30"}]
+    assert changes(first_change(opened)) == [{"root.adhoc.maximum-capacity": "30"}]
 
 
 def test_holders_are_the_hundred_largest_and_all_are_counted():
@@ -169,4 +172,4 @@ def test_holders_are_the_hundred_largest_and_all_are_counted():
 
 def test_a_reservation_whose_node_is_not_reported_still_gets_a_checked_fix():
     snapshot = snapshot_of("fair-behind-a-reservation", 0)
-    assert changes(verdicts_of(snapshot)[3].fixes[0]) == [{"end": [numbered(snapshot, 2).id]}]
+    assert changes(first_change(verdicts_of(snapshot)[3])) == [{"end": [numbered(snapshot, 2).id]}]

@@ -44,7 +44,7 @@ def test_a_wait_is_fixed_as_told_and_its_ending_is_read(cell, installation):
 
     verdict = why(job)["verdict"]
     assert (verdict["cause"], [held["id"] for held in verdict["holders"]]) == ("user-limit", [holder])
-    cell.admin("sh", "-ec", verdict["fixes"][0]["command"])
+    cell.admin("sh", "-ec", next(fix for fix in verdict["fixes"] if fix["changes"])["command"])
     cells.until(lambda: cell.records(job), "the second job has run")
     ended = why(job)
     assert (ended["state"], ended["verdict"]["facts"]["exit_code"]) == ("failed", 3)

@@ -16,6 +16,7 @@ from scheduler_insight.problems.drain import drain
 from tests.lab.yarn import yarnlab
 from tests.schedulers.yarn.altered import answer, in_full, refusals, settings_of
 from tests.support.clusters import gb
+from tests.support.fixes import first_change
 from tests.support.recordings import YARN, verdicts_of
 
 from .yarn_lab import LAB, config
@@ -172,7 +173,7 @@ def test_the_fix_for_a_queue_from_a_template_starts_the_application(manager, use
         yarnlab.submit(manager, user, queue, "ahead")
     app = yarnlab.submit(manager, user, queue, "held back", yarnlab.Tasks(2, mb=task_mb))
     snapshot, verdict = yarnlab.until(cause, held_back, 30)
-    settings = in_full(snapshot, settings_of(verdict.fixes[0]))
+    settings = in_full(snapshot, settings_of(first_change(verdict)))
     assert ["template" in name for name in settings] == [True]
     assert [started.id for started in answer(snapshot, Changes(settings=settings)).start] == [app.id]
     manager.refresh(settings)

@@ -8,6 +8,7 @@ from scheduler_insight.clusters.state import state_at
 from scheduler_insight.domain.causes import Basis, Cause, Fault, State
 from scheduler_insight.domain.snapshot import Application, Node, Queue, Request, Share, Snapshot
 from scheduler_insight.domain.verdict import Verdict
+from scheduler_insight.jobs.record.forecasts import Forecasting
 from scheduler_insight.jobs.record.polls import record_jobs
 from scheduler_insight.shares.periods import book_of, period_of
 from scheduler_insight.shares.reading import read
@@ -67,7 +68,8 @@ class History:
         verdicts = {i: Verdict(cause=c, basis=Basis.INFERRED, fault=Fault.NONE, summary="") for i, c in causes.items()}
         poll = Poll(cluster=self.cluster, at=snapshot.at, ok=True)
         record_places(self.cluster, snapshot)
-        recorded = record_jobs(self.cluster, self.before, snapshot, verdicts, CATALOGUE)
+        forecasting = Forecasting(self.cluster, self.before, snapshot, verdicts)
+        recorded = record_jobs(self.cluster, self.before, snapshot, verdicts, CATALOGUE, forecasting)
         record_poll(poll, snapshot, verdicts)
         record_ledger(poll, read(snapshot, self.before, verdicts, ()), recorded)
         self.before = snapshot

@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from msgspec.structs import replace
 
 from scheduler_insight.catalogue.queries import catalogue_for
-from scheduler_insight.jobs import lists, store
+from scheduler_insight.jobs import lists, recurring, store
 from scheduler_insight.jobs.models import Job
 from scheduler_insight.jobs.record.imports import Importer
 from scheduler_insight.shares.entries import CHARGES
@@ -84,10 +84,11 @@ def steps_of(client, url):
 def test_no_route_does_more_work_as_the_history_grows(reader, monkeypatch):
     monkeypatch.setattr(lists, "MAX_EXAMINED", 20)
     monkeypatch.setattr(users, "LATEST_ENDED", 20)
+    monkeypatch.setattr(recurring, "MAX_EXAMINED", 20)
     cluster = load(CELL + "array-mixed")
     urls = routes(cluster)
-    # It sums the days of the history.
-    del urls["API usage by user"]
+    # These sum the days of the history.
+    urls = {label: url for label, url in urls.items() if label != "API usage by user" and "waste" not in label}
     add_history(cluster, range(20, 45))
     short = {label: steps_of(reader, url) for label, url in urls.items()}
     before = Job.objects.count()

@@ -23,12 +23,12 @@ LEAST = {
     (ANYONE, ANYONE): "login logout oidc-start oidc-callback",
     (USER, USER): """
         console clusters mine search account paste admin/ overview applications application queues queue nodes node user
-        catalogue rule what-if shares share shares-export loans-export
+        catalogue rule what-if shares share shares-export loans-export waste waste-export
         api:me api:schema api:docs api:explain api:search api:clusters api:cluster api:usage api:user
         api:applications api:application api:application-history api:application-attempts api:application-usage
         api:queues api:queue api:queue-history api:queue-attempts api:queue-usage
         api:nodes api:node api:node-history api:node-attempts api:node-usage
-        api:shares api:share-applications api:share-denials api:share-history api:preemptions
+        api:shares api:share-applications api:share-denials api:share-history api:preemptions api:waste
     """,
     (VIEWER, USER): "api:what-if",
     (USER, OPERATOR): "api:rules api:rule",
@@ -179,7 +179,7 @@ def test_others_appear_as_holders_and_waits_without_names(monkeypatch, client, d
     assert [(h["id"], h["user"], h["name"], h["resources"]["memory_mb"]) for h in verdict["holders"]] == [
         ("", "", "", 2048)
     ]
-    assert [fix["summary"][:14] for fix in verdict["fixes"]] == ["Raise root.etl", "Wait for 1 app"]
+    assert [fix["summary"][:14] for fix in verdict["fixes"]] == ["Raise root.etl", "Wait for 1 job"]
     assert "Another user's job" in text_of(client.get(app.get_absolute_url()))
 
 

@@ -202,3 +202,18 @@ def test_a_mesos_tasks_stderr_is_read_from_its_sandbox():
     snapshot = Snapshot(at=frame.at, kind="mesos", nodes={"a1:5051": Node(id="a1:5051", host="a1", up=True)})
     reader = SCHEDULERS["mesos"].logs(ReplaySource(frame, lambda *_: None), snapshot, CATALOGUE)
     assert reader.read(failed_job(id="f/t")).where == "load.py, line 7"
+
+
+def test_aggregated_files_are_found_where_the_history_server_has_them():
+    class Aggregated(Nodes):
+        def get(self, endpoint, path, accept=""):
+            if "?size=" in path and "/containerlogs/" not in path:
+                return Reply(404)
+            return super().get(endpoint, path, accept)
+
+    node = Node(id="n1:1", host="n1", up=True, url="n1:8042")
+    settings = {"yarn.log.server.web-service.url": "http://history:19888/ws/v1/history"}
+    snapshot = Snapshot(at=at(0), kind="yarn", nodes={node.id: node}, settings=settings)
+    run = Run(number=1, node=node.id, logs_url="http://n1:8042/container_1_0001_01_000001/x")
+    app = Application(id="application_1_0001", state=State.FAILED, runs=(run,))
+    assert "pyarrow" in SCHEDULERS["yarn"].logs(Aggregated(), snapshot, CATALOGUE).read(app).text

@@ -19,7 +19,7 @@ ON_CALL = (Problem, ProblemState, Acknowledgement, Failure, NodeOutcomes, Change
 # By app. A new table must be put in one of the two, and in docs/workers.md.
 PRUNED = {
     "history": "Poll Node StateSpan SeriesBlock DiskSample",
-    "jobs": "Job DetailBlock LiveJob EarlierRun AllocationAttempt LooseRecord LogRequest Excerpt",
+    "jobs": "Job DetailBlock LiveJob EarlierRun AllocationAttempt LooseRecord LogRequest Excerpt Shortage",
     "ledger": "Discrepancy",
     "problems": "Problem ProblemState Acknowledgement Failure NodeOutcomes Change",
     "alerts": "Alert Delivery Silence",
@@ -27,7 +27,7 @@ PRUNED = {
 }
 KEPT = {
     "history": "Cluster Queue SettingsVersion Name Revision",
-    "jobs": "LiveList Classification AttemptReason DailyUse",
+    "jobs": "LiveList Classification AttemptReason DailyUse DailyWaste Forecaster",
     "ledger": "Book",
     "catalogue": "LocalRule Change Step Reclassification",
     "problems": "Thresholds TrackerState",

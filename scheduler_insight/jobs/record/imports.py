@@ -28,6 +28,7 @@ from scheduler_insight.storage.rows import append
 from .accounting import keep_loose, known_keys, take_loose, unseen
 from .changes import next_detail
 from .daily_use import add_to_daily_use
+from .waste import add_to_waste, of_record
 
 COLUMNS = (
     *("cluster_id", "since", "submitted", "started", "wallclock_s", "size_id", "classification_id", "user_id"),
@@ -72,6 +73,8 @@ class Importer:
         charged = self._store_sole(cluster, sole + [record for record in runs if record.application not in shared])
         keep_loose(cluster, [record for record in new if record.part])
         add_to_daily_use(cluster, new)
+        sizes = {id(record): size for record, size in charged}
+        add_to_waste(cluster, (of_record(one, sizes.get(id(one)) or self._history.sole_run(one).size) for one in runs))
         return Imported(len(new), charged, uncharged, replaced)
 
     def _store_sole(

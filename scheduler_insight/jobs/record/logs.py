@@ -4,23 +4,18 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
-from msgspec import Raw
 from msgspec.structs import replace
 
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import Application, LoggedError, Snapshot
 from scheduler_insight.explain.endings import explain_ending
-from scheduler_insight.explain.logs.verdicts import losing_processes
 from scheduler_insight.jobs import store
 from scheduler_insight.jobs.details import exits_of, with_ending
-from scheduler_insight.jobs.live import store_listing, stored_listing
 from scheduler_insight.jobs.models import LogRequest
 from scheduler_insight.jobs.store import StoredJob
-from scheduler_insight.jobs.verdicts import stored_form
 from scheduler_insight.storage import rows
 
-from .changes import next_detail
 from .polls import Recorded
 
 
@@ -47,10 +42,9 @@ def _stage(app: Application) -> tuple[str, int]:
 def with_running_errors(cluster: Cluster, snapshot: Snapshot) -> Snapshot:
     """Gives its running jobs what their logs last showed."""
     found = cluster.log_requests.filter(state="running", found__isnull=False).values_list("scheduler_id", "found")
+    read = ((snapshot.applications.get(id_), msgspec.convert(error, LoggedError)) for id_, error in found)
     told = {
-        id_: replace(app, logged=msgspec.convert(error, LoggedError))
-        for id_, error in found
-        if (app := snapshot.applications.get(id_)) and app.live
+        app.id: replace(app, logged=one if one.text else None, use=one.use) for app, one in read if app and app.live
     }
     return replace(snapshot, applications={**snapshot.applications, **told}) if told else snapshot
 
@@ -74,17 +68,3 @@ def record_errors(cluster: Cluster, found: Sequence[tuple[StoredJob, LoggedError
         detail = with_ending(detail, verdict, cluster.now, catalogue.version)
         ended.append((job, replace(detail, exits=exits_of(app, verdict, catalogue))))
     store.save(cluster, ended)
-
-
-def record_losses(cluster: Cluster, app: Application, job: StoredJob, catalogue: Catalogue) -> None:
-    """For a running job, as the last poll has it, so that it need not wait for the next."""
-    assert app.logged and cluster.read_at
-    verdict = losing_processes(app.logged, catalogue)
-    detail = next_detail(job.detail, app, verdict, cluster.read_at.timestamp(), catalogue)
-    store.save(cluster, [(job, detail)])
-    listing = stored_listing(cluster.pk)
-    for listed in (one for one in listing.jobs if one.key == job.key):
-        listed.cause, listed.since, listed.verdict = verdict.cause.value, detail.since, len(listing.verdicts)
-    store_listing(
-        cluster, replace(listing, verdicts=[*listing.verdicts, Raw(msgspec.json.encode(stored_form(verdict)))])
-    )

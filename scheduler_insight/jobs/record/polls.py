@@ -26,6 +26,8 @@ from scheduler_insight.jobs.verdicts import stored_form
 from .accounting import keep_loose, new_records
 from .changes import next_detail, spilled
 from .daily_use import add_to_daily_use
+from .forecasts import Forecasting
+from .waste import Run, add_to_waste, of_record, of_samples
 
 # A job that bounces between hosts can have thousands. The rest are kept loose.
 MAX_RECORDS = 100
@@ -53,7 +55,12 @@ class Recorded(NamedTuple):
 
 
 def record_jobs(
-    cluster: Cluster, before: Snapshot | None, snapshot: Snapshot, verdicts: Mapping[str, Verdict], catalogue: Catalogue
+    cluster: Cluster,
+    before: Snapshot | None,
+    snapshot: Snapshot,
+    verdicts: Mapping[str, Verdict],
+    catalogue: Catalogue,
+    forecasting: Forecasting,
 ) -> Recorded:
     """Where only a verdict's numbers have moved, as they do for most that wait, only the live list is written."""
     listing, records = stored_listing(cluster.pk), new_records(cluster, snapshot.records)
@@ -75,22 +82,34 @@ def record_jobs(
     stored = {job.identity: job for job in store.with_ids(cluster, (app.id for app in due))}
     olds = {app.id: job for app in due if (job := stored.get((app.id, app.incarnation)))}
     own, loose = _assigned(records, snapshot, olds)
-    at, after = snapshot.at.timestamp(), {}
+    at, after, sampled = snapshot.at.timestamp(), {}, list[Run]()
     for app in due:
         old = olds[app.id].detail if app.id in olds else None
         verdict = verdicts[app.id]
         if old and old.app.logged and not (app.live or old.app.live):
             verdict = explain_ending(app := replace(app, logged=old.app.logged), catalogue)
+        if not app.live and (seen := earlier.get(app.id)) and seen.live and seen.use and not own[app.id]:
+            sampled += of_samples(app := replace(app, use=seen.use))
+        elif old and old.app.use and not app.live:
+            app = replace(app, use=old.app.use)
         after[app.id] = spilled(cluster, next_detail(old, app, verdict, at, catalogue, tuple(own[app.id])))
     changed = [id_ for id_, detail in after.items() if _differs(olds.get(id_), detail)]
     keys = {id_: job.key for id_, job in olds.items()}
     keys |= zip(changed, store.save(cluster, [(olds.get(id_), after[id_]) for id_ in changed]), strict=True)
     keep_loose(cluster, loose)
     add_to_daily_use(cluster, records)
+    add_to_waste(cluster, [*sampled, *_measured(cluster, snapshot, records)])
 
-    retold = _record_listing(cluster, listing, listed, snapshot, verdicts, keys, after)
+    retold = _record_listing(cluster, listing, listed, snapshot, verdicts, keys, after, forecasting)
     keys |= {id_: job.key for (id_, _), job in listed.items() if id_ not in keys}
     return Recorded(keys, olds, after, len(changed) + retold + len(records))
+
+
+def _measured(cluster: Cluster, snapshot: Snapshot, records: list[AccountingRecord]) -> list[Run]:
+    if not records or not (accounting := cluster.scheduler.accounting):
+        return []
+    history = accounting.history(snapshot.settings)
+    return [of_record(record, history.sole_run(record).size) for record in records if not record.part]
 
 
 def _assigned(
@@ -120,6 +139,7 @@ def _record_listing(
     verdicts: Mapping[str, Verdict],
     keys: Mapping[str, int],
     after: Mapping[str, Detail],
+    forecasting: Forecasting,
 ) -> int:
     """Gives how many jobs changed in nothing but the words or numbers of their verdict."""
     jobs, forms, holders, retold = [], list[Raw](), {}, 0
@@ -138,8 +158,9 @@ def _record_listing(
             job = listed[app.id, app.incarnation]
             retold += old.verdicts[job.verdict] != forms[place]
         job.verdict, job.resource_seconds = place, app.resource_seconds
+        job.outlook, job.use = forecasting.outlooks.get(app.id), app.use
         jobs.append(job)
-    store_listing(cluster, Listing(jobs, forms, holders))
+    store_listing(cluster, Listing(jobs, forms, holders, forecasting.score))
     return retold
 
 

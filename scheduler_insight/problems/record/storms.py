@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import lru_cache
 from typing import Any
 
 from django.db.models import QuerySet
 
-from scheduler_insight.domain import regex
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.jobs.recurring import without_numbers
 from scheduler_insight.problems.description import MAX_LISTED, Job, ProblemDescription, Shared, tally
 from scheduler_insight.problems.models import Failure, Kind, Problem
 from scheduler_insight.problems.queries import failures_of
@@ -24,7 +23,6 @@ QUIET = timedelta(minutes=30)
 SAMPLE = 500
 SHARED_BY = 0.8
 ASPECTS = ("node", "user", "queue", "name")
-DIGITS = regex.compile(r"\d+")
 
 
 def record_storms(tracker: ProblemTracker, failures: Sequence[Failed]) -> None:
@@ -92,17 +90,12 @@ def storm_description(problem: Problem, latest: Failed) -> ProblemDescription:
     )
 
 
-@lru_cache(maxsize=4 * SAMPLE)
-def _without_numbers(name: str) -> str:
-    return DIGITS.sub("#", name)
-
-
 def in_common(failures: QuerySet[Failure]) -> dict[str, Any]:
     """The fields of a description that say what the latest failures share. Names that differ in a number are alike."""
     rows = list(failures.order_by("-at", "-pk").values_list(*ASPECTS)[:SAMPLE])
     nodes, users, queues, names = (tally(row[place] for row in rows) for place in range(len(ASPECTS)))
     if len(names) > 1:
-        names = tally(_without_numbers(name) for *_, name in rows)
+        names = tally(without_numbers(name) for *_, name in rows)
     shared = tuple(
         Shared(aspect=aspect, value=value, count=count)
         for aspect, counts in zip(ASPECTS, (nodes, users, queues, names), strict=True)

@@ -8,6 +8,7 @@ from .drain import drain
 from .endings.accounting import Reader
 from .endings.lives import History
 from .logs import JobFileReader
+from .options import OPTIONS
 from .texts import TEXTS
 from .waits.model import wait_model
 
@@ -35,6 +36,7 @@ SCHEDULER = Scheduler(
     accounting=Accounting(
         lambda zone: Reader().read, History, "Give the cell's common/accounting, and not what qacct prints."
     ),
+    request_options=OPTIONS,
     logs=JobFileReader,
     drain=drain,
 )

@@ -32,6 +32,7 @@ from .reading.amounts import whole
 from .reading.details import Details, JobDetails
 from .reading.listing import ListedJob
 from .reading.reports import Reservation
+from .use import use_of
 
 NO_DETAILS = JobDetails()
 # A job that cannot be launched is tried again at each run of the scheduler.
@@ -113,6 +114,15 @@ class Jobs:
             facts=facts,
         )
         app = self._running(app, job, want, details) if job.slots else self._waiting(app, job, want, details)
+        if (
+            job.slots
+            and job.letters == "r"
+            and len(job.slots) == 1
+            and (used := details.usage.get(whole(job.tasks) or 1))
+        ):
+            app = replace(
+                app, use=use_of(app, *used, known.use if known and known.started == app.started else None, self.now)
+            )
         return self._with_past(app, details)
 
     def consumptions(self, want: JobRequest, environment: str, slots: Mapping[str, int]) -> dict[str, Resources]:

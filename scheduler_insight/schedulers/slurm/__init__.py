@@ -1,6 +1,6 @@
 """Slurm, through its read-only commands."""
 
-from scheduler_insight.schedulers.base import Accounting, Collector, Scheduler, Terms, WhatIfFields
+from scheduler_insight.schedulers.base import Accounting, Collector, RequestOptions, Scheduler, Terms, WhatIfFields
 
 from . import collect, recorded
 from .connection import SlurmConnection
@@ -8,6 +8,7 @@ from .endings.records import saved_since
 from .endings.runs import History
 from .endings.sacct import SAVE_WITH, Reader
 from .logs import OutputFileReader
+from .reading.values import clock
 from .texts import TEXTS
 from .waits.commands import drain
 from .waits.model import wait_model
@@ -42,6 +43,10 @@ SCHEDULER = Scheduler(
     ),
     what_if=WhatIfFields(submit_command="sbatch", example_options="-n 8 --mem=16G --gres=gpu:1 -t 4:00:00"),
     accounting=Accounting(lambda zone: Reader(zone).read, History, f"Save it with: {SAVE_WITH}", saved_since),
+    request_options=RequestOptions(
+        lambda record, mb: f"--mem={mb // 1024:.0f}G" if not mb % 1024 else f"--mem={mb:.0f}M",
+        lambda seconds: f"--time={clock(seconds)}",
+    ),
     logs=OutputFileReader,
     drain=drain,
 )

@@ -41,7 +41,7 @@ TABLES = regex.compile(r"(?i)\bJOBID(?:RAW)?\b.{0,200}?\b(?:ST|STATE)\b|\b(?:sac
 MENTION = regex.compile(r"\* (?:JOB|STEP) (\d+(?:_\d+)?)|\bStepId=(\d+)")
 ROW = regex.compile(r"""(?m)^['"]?(\d{1,10}(?:_(?:\d+|\[[\d,:%-]+\]?)|\+\d+)?)(\.[\w+]+)?[ |]([^\n]{1,600})""")
 QUEUE_ROW = regex.compile(r" (?:PD|R|CG) [\d:-]+ \d+ (?:\(\w|[a-z])")
-REASON = regex.compile(r"\(([A-Za-z][^()]*)\)?$")
+REASON = regex.compile(r"""\(([A-Za-z][^()]*)(?:\)["',}\]]*)?$""")
 EXIT = regex.compile(r"(\d{1,3}):(\d{1,3})")
 CANCELLED_BY = regex.compile(r"CANCELLED by (\d+)")
 SHOWN = regex.compile(r"\bJobId=(\d+)(?: ArrayJobId=(\d+) ArrayTaskId=(\d+))?")

@@ -15,6 +15,8 @@ from scheduler_insight.clusters.state import ClusterState, state_at
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.verdict import MAX_HOLDERS, Fix
 from scheduler_insight.explain.verdicts import explain_one
+from scheduler_insight.explain.whatif import SharedFix
+from scheduler_insight.jobs.live import live_jobs
 from scheduler_insight.problems import console
 from scheduler_insight.problems.console import ProblemView
 from scheduler_insight.problems.description import MAX_LISTED, ranked
@@ -22,6 +24,7 @@ from scheduler_insight.problems.forms import LONGEST_NOTE, NoteForm
 from scheduler_insight.problems.leads import JUST_BEFORE, leads
 from scheduler_insight.problems.limits import best_fix
 from scheduler_insight.problems.models import Problem
+from scheduler_insight.queries.verdicts import loaded_snapshot
 from scheduler_insight.web import charts
 from scheduler_insight.web.guards import needs
 from scheduler_insight.web.listing import paged
@@ -57,7 +60,8 @@ def _page(request: HttpRequest, seen: ProblemView, **more: Any) -> HttpResponse:
         "found": seen,
         "row": Row(seen),
         "description": description,
-        "fix": _fix(seen),
+        "fix": shared.fix if (shared := _fix_for_all(seen)) else _fix(seen),
+        "shared_fix": shared,
         "leads": every_lead[:MAX_LEADS],
         "more_leads": len(every_lead[MAX_LEADS:]),
         "just_before_s": _watched_before(seen).total_seconds(),
@@ -71,6 +75,16 @@ def _page(request: HttpRequest, seen: ProblemView, **more: Any) -> HttpResponse:
     if seen.counts_failures:
         context["page"] = paged(request, seen.failures.order_by("-at", "-pk"))
     return page(request, "oncall/problem.html", seen.state, context | more)
+
+
+def _fix_for_all(seen: ProblemView) -> SharedFix | None:
+    """Only where a setting, a repair or an idle holder would start its first job."""
+    fix, groups = seen.description.fix, {(group.cause, group.blocker) for group in seen.description.groups}
+    if seen.state.at or not seen.is_open or seen.counts_failures or seen.reading.count < 2 or (fix and not fix.changes):
+        return None
+    waiting = [job for job in live_jobs(seen.state).held_back if (job.cause, job.blocker) in groups]
+    ids = tuple(job.scheduler_id for job in sorted(waiting, key=lambda job: (job.submitted or 0, job.key)))
+    return loaded.fix_for_all(ids) if ids[1:] and (loaded := loaded_snapshot(seen.state)) else None
 
 
 def _fix(seen: ProblemView) -> Fix | None:

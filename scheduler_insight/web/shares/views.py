@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.clusters.state import ClusterState
@@ -24,7 +23,7 @@ from scheduler_insight.shares.tenants import tenant_of
 from scheduler_insight.shares.wording import OTHER_USERS, resource_hours, tenant_name
 from scheduler_insight.web.guards import forbidden, needs
 from scheduler_insight.web.listing import listing, paged
-from scheduler_insight.web.pages import own_in, page
+from scheduler_insight.web.pages import download, own_in, page
 from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.window import LENGTHS
@@ -175,7 +174,7 @@ def export(request: HttpRequest, state: ClusterState) -> HttpResponse:
     if not (period := context.get("period")):
         return page(request, "shares/shares.html", state, context)
     lines = (line for partition in context["partitions"] for line in statement(period, context["by"], partition))
-    return _download(as_csv(period, lines), f"{state.cluster.name}-shares-by-{context['by']}.csv")
+    return download(as_csv(period, lines), f"{state.cluster.name}-shares-by-{context['by']}.csv")
 
 
 @in_cluster(gaps_too=True)
@@ -185,12 +184,7 @@ def export_loans(request: HttpRequest, state: ClusterState) -> HttpResponse:
     if not (period := context.get("period")):
         return page(request, "shares/shares.html", state, context)
     text = loans_as_csv(period, context["by"], context["partition"], context["resource"])
-    return _download(text, f"{state.cluster.name}-loans-by-{context['by']}.csv")
-
-
-def _download(text: str, name: str) -> HttpResponse:
-    disposition = content_disposition_header(True, name)
-    return HttpResponse(text, "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
+    return download(text, f"{state.cluster.name}-loans-by-{context['by']}.csv")
 
 
 @needs(Role.VIEWER)

@@ -7,10 +7,12 @@ from django.template import Context
 from django.utils.html import format_html
 from django.utils.timezone import localtime
 
+from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.resources import JOBS, MEMORY, VCORES, Resources
 from scheduler_insight.domain.verdict import Gauge
+from scheduler_insight.jobs.forecasts import forecast_in_words
 from scheduler_insight.jobs.others import PERSONAL_QUEUE
 from scheduler_insight.jobs.view import JobView
 from scheduler_insight.web import tones
@@ -163,5 +165,18 @@ def heading(context: Context, key: str, label: str, css: str = "") -> dict[str, 
 def word(context: Context, ours: str) -> str:
     """A job, queue or project as the page's scheduler calls it, with the same capital and plural."""
     cluster, plain = context.get("cluster"), ours.lower().removesuffix("s")
-    own = getattr(cluster.scheduler.terms, plain, plain).lower() if hasattr(cluster, "scheduler") else plain
+    own = getattr(cluster.scheduler.terms, plain, plain).lower() if isinstance(cluster, Cluster) else plain
     return (own.capitalize() if ours[:1].isupper() else own) + "s" * ours.endswith("s")
+
+
+@register.filter
+def risk_label(risk: str) -> str:
+    return {"loses-work": "Loses work", "may-fail": "May fail"}.get(risk, "Others pay")
+
+
+@register.filter
+def by_label(by: str) -> str:
+    return "an operator" if by == "operator" else "its owner"
+
+
+register.filter("in_words", forecast_in_words)

@@ -12,6 +12,7 @@ from scheduler_insight.jobs.lists import Cursor, Page, page_of, read_cursor
 from scheduler_insight.jobs.logs import logs_note, with_excerpt
 from scheduler_insight.jobs.masking import Own, masked
 from scheduler_insight.jobs.recurring import last_success
+from scheduler_insight.jobs.sizing import next_requests
 from scheduler_insight.queries.open_pages import page_verdict
 from scheduler_insight.queries.verdicts import SNAPSHOT, for_reader
 from scheduler_insight.shares.balances import PROJECT
@@ -113,6 +114,8 @@ def application(request: HttpRequest, state: ClusterState, id_: str) -> HttpResp
         "app": app,
         "verdict": (shown := masked(own, verdict)),
         "fixes_at": fixes_at,
+        "efficiency": app.efficiency,
+        "next_requests": list(next_requests(state, app)),
         "logs_note": logs_note(state, app, ask="HX-Request" not in request.headers),
         "last_success": last_success(state, app),
         "numbers_at": next((item.at for item in verdict.evidence if item.source == SNAPSHOT), None),

@@ -50,7 +50,8 @@ def headline(state: ClusterState) -> str:
     room = f"{free:.0%} of {wording.resource_name(leading)} {verb} free" if whole else "no node is up"
     if not waiting:
         return f"Nothing waits, and {room}"
-    return f"{wording.counted(waiting, state.cluster.scheduler.terms.job)} {'waits' if waiting == 1 else 'wait'} while {room}"
+    jobs = wording.counted(waiting, state.cluster.scheduler.terms.job)
+    return f"{jobs} {'waits' if waiting == 1 else 'wait'} while {room}"
 
 
 @refreshes

@@ -24,7 +24,7 @@ def misread(case, found):
     unnamed = not found.scheduler and (verdict.root_cause or case["cause"] == "none")
     if (found.scheduler or "none") != case.get("scheduler", "none") and not unnamed:
         wrong["scheduler"] = found.scheduler
-    if len(found.applications) > 1 and case["id"] != "r031":
+    if len(found.applications) > 1 and case["id"] not in ("r031", "s005"):
         wrong["jobs"] = [job.id for job in found.applications]
     for name, value in case.get("facts", {}).items():
         if verdict.facts.get(name) != (value if isinstance(value, str) else pytest.approx(value, abs=0.01)):

@@ -79,7 +79,7 @@ def play(seed, out):
             ]
             result = {"seed": seed, "job_info": job_info, "id": id_, "cause": verdict.cause, "why": verdict.summary}
             result["waiting"] = {other: [verdicts[other].cause, can] for other, can in possible.items()}
-            if not verdict.fixes or not (fix := verdict.fixes[0]).changes:
+            if not (fix := next((one for one in verdict.fixes if one.changes), None)):
                 return result | {"kind": "no fix", "started": False}
             done = cell.run("sh", "-ec", fix.command)
             cells.until(lambda: not any("d" in task.state for task in cell.tasks()), "the deleted jobs have gone")

@@ -87,7 +87,7 @@ def read(cluster, waiter, file):
     verdict = explain_one(YARN.wait_model(snapshot), Catalogue(YARN.texts.rules), waiter.app.id)
     file.unlink(missing_ok=True)
     write_frames(file, [recorder.frame])
-    fix = verdict.fixes[0] if verdict.fixes and verdict.fixes[0].changes else None
+    fix = next((one for one in verdict.fixes if one.changes), None)
     return verdict, fix, fix and one_step_less(fix.changes, snapshot.settings, verdict.facts.get("resource"))
 
 

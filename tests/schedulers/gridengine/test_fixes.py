@@ -12,6 +12,7 @@ from scheduler_insight.schedulers.gridengine import SCHEDULER as GRID_ENGINE
 from scheduler_insight.schedulers.gridengine.limits.commands import commands as commands_for
 from scheduler_insight.schedulers.gridengine.limits.patterns import matches
 from tests.support.cells import CATALOGUE, LISTING, collect, edited, frames, the_wait
+from tests.support.fixes import first_change
 
 DEFAULT_ALLOWED = "ac,h,i,e,o,j,M,N,p,w"
 ODD = "a b;touch x$(touch y)`touch z`'\"*\ntouch w"
@@ -61,7 +62,7 @@ def test_a_job_that_is_submitted_again_goes_to_the_back_of_the_line():
     job = snapshot.applications[id_]
     smaller = replace(job.requests[0], terms={**job.requests[0].terms, "-l h_vmem": "6G"}, count=3, independent=True)
     snapshot = with_apps(snapshot, replace(job, id=str(int(id_) + 1), requests=(smaller,)))
-    assert verdict_of(snapshot, id_).fixes[0].command == f"qalter -l h_vmem=6G {id_}"
+    assert first_change(verdict_of(snapshot, id_)).command == f"qalter -l h_vmem=6G {id_}"
     assert "h_vmem=6G" not in commands(verdict_of(with_jsv(snapshot, "ac"), id_))
 
 

@@ -30,7 +30,7 @@ def test_pages_count_slots_and_use_no_word_of_yarn(reader):
     pages = {path: reader.get(f"/clusters/lab/{path}") for path in (*paths, "shares/")}
     assert {path: page.status_code for path, page in pages.items()} == dict.fromkeys(pages, 200)
     texts = {path: re.sub(r"<[^>]*>", " ", one_line(page)) for path, page in pages.items()}
-    assert "1 application waits while 0% of slots are free" in texts[""]
+    assert "1 job waits while 0% of slots are free" in texts[""]
     assert "It has 0 slots of 2 slots free, and runs 2 jobs" in texts["nodes/node01/"]
     assert [path for path, text in texts.items() if re.search("container|partition|memory", text, re.IGNORECASE)] == []
 

@@ -27,7 +27,7 @@ def test_a_job_without_a_queue_is_counted_under_each_that_could_take_it_and_once
         assert {row.queue.path: row.waiting for row in rows} == expected
         assert {row.queue.path: row.share.pending.get("slots", 0) for row in rows} == expected
     assert "5 wait in all" in one_line(queues)
-    assert "5 applications wait" in overview.text
+    assert "5 jobs wait" in overview.text
     for queue, count in expected.items():
         page = reader.get(f"{PAGES}/queues/{queue}/?{at}").context
         assert sum(group["count"] for group in (*page["held_back"], *page["other_waits"])) == count

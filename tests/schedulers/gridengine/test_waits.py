@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.cells import DETAILS, LISTING, collect, edited, expected, frames, printing, the_wait, verdicts
+from tests.support.fixes import first_change
 
 REFUSED = 'denied: host "login1" is not an admin host'
 
@@ -40,20 +41,22 @@ def disabled(frame):
 )
 def test_the_first_fix_is_the_least_change_as_a_command(scenario, command, change):
     frame, id_ = the_wait(f"{scenario}-no-info")
-    fix = verdict_on(frame, id_).fixes[0]
+    fix = first_change(verdict_on(frame, id_))
     assert (fix.command, fix.changes) == (command.format(id=id_), (change,))
 
 
 def test_hardware_is_not_conjured_and_licences_come_last():
-    assert [fix.command.split()[0] for fix in verdict_on(*the_wait("gpu-used-up")).fixes] == ["qdel"]
-    assert [fix.command.split()[0] for fix in verdict_on(*the_wait("licence-used-up")).fixes] == ["qdel", "qconf"]
+    assert [fix.command.split()[0] for fix in verdict_on(*the_wait("gpu-used-up")).fixes[1:]] == ["qdel"]
+    assert [fix.command.split()[0] for fix in verdict_on(*the_wait("licence-used-up")).fixes[1:]] == ["qdel", "qconf"]
 
 
 def test_what_waiting_cannot_cure_comes_first_and_the_fix_lifts_every_blocker():
     frame, id_ = the_wait("quota-user-no-info")
     verdict = verdict_on(disabled(frame), id_)
     assert causes(verdict) == ["node-unavailable", "user-limit"]
-    assert re.fullmatch(r"qconf -mattr resource_quota limit slots=4 per_user/1\nqmod -e \S+", verdict.fixes[0].command)
+    assert re.fullmatch(
+        r"qconf -mattr resource_quota limit slots=4 per_user/1\nqmod -e \S+", first_change(verdict).command
+    )
 
 
 def test_a_dependency_stands_before_a_cap():
@@ -66,7 +69,7 @@ def test_a_fixed_count_for_each_host_needs_enough_hosts():
     frame, id_ = the_wait("pe-wider-than-host-no-info")
     verdict = verdict_on(edited(frame, "qconf -sp smp", "$pe_slots", "1"), id_)
     assert (verdict.cause, verdict.facts["maximum_slots"]) == ("never-fits", 3)
-    assert verdict.fixes[0].command == f"qalter -pe smp 3 {id_}"
+    assert first_change(verdict).command == f"qalter -pe smp 3 {id_}"
 
 
 def test_nothing_is_reserved_behind_work_without_an_end():
@@ -85,7 +88,7 @@ def test_an_advance_reservation_keeps_its_slots_from_a_job_that_would_run_into_i
         f"<end_time>{ends}</end_time>{slots}</ar_summary></qrstat>"
     )
     verdict = verdict_on(printing(printing(frame, "qrstat -xml -u *", report), "qrstat -xml -ar 4", report), id_)
-    assert (verdict.cause, verdict.fixes[0].command) == ("outranked", f"qalter -l h_rt=0:53:00 {id_}")
+    assert (verdict.cause, first_change(verdict).command) == ("outranked", f"qalter -l h_rt=0:53:00 {id_}")
     assert "advance reservation 4 upgrade (root)" in verdict.summary
 
 

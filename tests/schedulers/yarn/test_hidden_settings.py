@@ -2,6 +2,7 @@ import pytest
 
 from scheduler_insight.domain.settings import BadSetting
 from scheduler_insight.schedulers.yarn import names
+from tests.support.fixes import first_change
 from tests.support.recordings import YARN, answering, body, collect, frames, snapshot_of, verdicts_of, with_app
 
 CAPACITY_XML = """<?xml version="1.0"?>
@@ -42,7 +43,7 @@ def test_a_users_hidden_cap_is_inferred_where_no_queue_cap_explains_the_wait():
         queue["maxParallelApps"] = 2**31 - 1
     verdict = verdicts_of(collect(with_app(answering(frame, "/scheduler", scheduler), 3, user="alice")))[3]
     assert (verdict.cause, [holder.user for holder in verdict.holders]) == ("app-count-limit", ["alice"])
-    assert verdict.fixes[0].settings == ["yarn.scheduler.capacity.user.alice.max-parallel-apps=2"]
+    assert first_change(verdict).settings == ["yarn.scheduler.capacity.user.alice.max-parallel-apps=2"]
     assert any("inferred from how many this user runs" in line for line in verdict.assumptions)
 
 

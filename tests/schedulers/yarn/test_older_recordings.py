@@ -3,6 +3,7 @@
 import pytest
 
 from scheduler_insight.sources.recording import read_frames
+from tests.support.fixes import first_change
 from tests.support.recordings import RECORDINGS, collect, verdicts_of
 
 
@@ -19,5 +20,5 @@ def test_the_verdict_fix_and_activities_are_those_of_3_4(version, words):
         "reported",
         "root.adhoc",
     )
-    assert verdict.fixes[0].settings == ["yarn.scheduler.capacity.root.adhoc.user-limit-factor=2.4"]
+    assert first_change(verdict).settings == ["yarn.scheduler.capacity.root.adhoc.user-limit-factor=2.4"]
     assert words in {attempt.text for attempt in snapshot.attempts}

@@ -8,6 +8,7 @@ from scheduler_insight.domain.snapshot import Node, Request
 from scheduler_insight.schedulers.yarn.drain import drain
 from scheduler_insight.schedulers.yarn.nodes import read_nodes
 from tests.support.clusters import cluster, gb, running, waiting
+from tests.support.fixes import first_change
 from tests.support.recordings import verdicts_of
 
 from .altered import answer, in_full, recorded, refusals, settings_of, stopped, with_queue, with_settings
@@ -22,15 +23,17 @@ def first_fix(name, report):
     plain = stopped(recorded(name, 1))
     made = stopped(with_queue(name, 1, queue := plain.facts["queue"], **report))
     assert made.cause == plain.cause
-    return queue, settings_of(plain.fixes[0]), made
+    return queue, settings_of(first_change(plain)), made
 
 
 @pytest.mark.parametrize("report", LEGACY)
 @pytest.mark.parametrize("name", LIMITS)
 def test_a_fix_for_a_legacy_leaf_changes_the_template(name, report):
     queue, plain, made = first_fix(name, report)
-    assert settings_of(made.fixes[0]) == {k.replace(queue, "root.leaf-queue-template"): v for k, v in plain.items()}
-    assert "siblings" in made.fixes[0].summary
+    assert settings_of(first_change(made)) == {
+        k.replace(queue, "root.leaf-queue-template"): v for k, v in plain.items()
+    }
+    assert "siblings" in first_change(made).summary
     assert "leaf-queue-template" in made.facts["setting"]
 
 
@@ -38,7 +41,7 @@ def test_a_fix_for_a_legacy_leaf_changes_the_template(name, report):
 def test_a_flexible_leaf_keeps_its_own_keys_but_for_the_two_that_are_reset(name):
     queue, plain, made = first_fix(name, FLEXIBLE)
     where = "root.auto-queue-creation-v2.leaf-template" if name in ("queue-am-limit", "user-limit-factor") else queue
-    assert settings_of(made.fixes[0]) == {key.replace(queue, where): value for key, value in plain.items()}
+    assert settings_of(first_change(made)) == {key.replace(queue, where): value for key, value in plain.items()}
 
 
 def with_special(name, *, most, held, asked, memory_gb=16):
@@ -66,9 +69,9 @@ def with_special(name, *, most, held, asked, memory_gb=16):
 
 @pytest.mark.parametrize(("name", "own"), [("gpus", "yarn.io/gpu"), ("yarn.io/fpga", "yarn.io/fpga")])
 def test_an_absolute_maximum_keeps_every_type_and_raises_what_is_short(name, own):
-    short_of_memory = stopped(with_special(name, most=4, held=1, asked=1, memory_gb=4)).fixes[0]
+    short_of_memory = first_change(stopped(with_special(name, most=4, held=1, asked=1, memory_gb=4)))
     assert settings_of(short_of_memory) == {"root.a.maximum-capacity": f"[memory=5120,vcores=20,{own}=4]"}
-    short_of_it = stopped(with_special(name, most=4, held=4, asked=2)).fixes[0]
+    short_of_it = first_change(stopped(with_special(name, most=4, held=4, asked=2)))
     assert settings_of(short_of_it) == {"root.a.maximum-capacity": f"[memory=16384,vcores=16,{own}=6]"}
 
 
@@ -76,7 +79,7 @@ def test_a_fair_queues_maximum_keeps_its_gpus():
     snapshot = recorded("fair-max-resources", 1)
     nodes = {id_: replace(node, total={**node.total, "gpus": 4}) for id_, node in snapshot.nodes.items()}
     most = {"root.adhoc.maxResources": "memory-mb=4096, vcores=4, yarn.io/gpu=2"}
-    raised = settings_of(stopped(with_settings(replace(snapshot, nodes=nodes), most)).fixes[0])
+    raised = settings_of(first_change(stopped(with_settings(replace(snapshot, nodes=nodes), most))))
     assert raised["root.adhoc.maxResources"].endswith(", yarn.io/gpu=2")
 
 
@@ -93,7 +96,7 @@ def test_a_partition_is_opened_in_the_queues_own_mode(capacity, on_label):
     snapshot = with_settings(
         recorded("label-without-capacity", 1), {f"root.{q}.capacity": capacity for q in ("etl", "adhoc")}
     )
-    settings = settings_of(stopped(snapshot).fixes[0])
+    settings = settings_of(first_change(stopped(snapshot)))
     assert (list(settings.values()), refusals(snapshot, settings)) == (["100", on_label], [])
 
 
@@ -122,7 +125,9 @@ def test_a_decommissioned_node_changes_no_verdict(queue, apps, gigabytes):
 def test_a_node_that_somebody_took_out_is_asked_for_only_where_no_other_would_do(state, meant):
     too_large = verdicts_of(beside(cluster([8], {"a": {}}, [waiting(2, "a", 12)]), state, 32))[2]
     assert too_large.cause == "node-unavailable"
-    assert too_large.fixes[0].summary == f"Bring back old{', unless it was taken out of service for good' * meant}."
+    assert (
+        first_change(too_large).summary == f"Bring back old{', unless it was taken out of service for good' * meant}."
+    )
     full = verdicts_of(beside(cluster([8], {"a": {}}, [running(1, "a", {1: 8}), waiting(2, "a", 2)]), state, 32))[2]
     assert any("old" in fix.summary.split()[2] for fix in full.fixes) != meant
 

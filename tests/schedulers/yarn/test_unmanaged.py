@@ -1,5 +1,6 @@
 """Applications whose master runs outside the cluster. YARN writes no text on why one waits."""
 
+from tests.support.fixes import first_change
 from tests.support.recordings import answering, body, collect, frames, numbered, verdicts_of
 
 (FRAME,) = frames("edited/unmanaged-am-not-activated")
@@ -16,7 +17,7 @@ def test_it_needs_the_minimum_allocation_of_the_share_and_asks_for_no_more_than_
     snapshot = collect(FRAME)
     verdict = verdicts_of(snapshot)[2]
     assert (verdict.cause, [holder.user for holder in verdict.holders]) == ("am-limit", ["alice"])
-    assert "maximum-am-resource-percent" in verdict.fixes[0].settings[0]
+    assert "maximum-am-resource-percent" in first_change(verdict).settings[0]
     assert numbered(snapshot, 2).asking["memory_mb"] == 4096
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.resources import JOBS, MEMORY, RUNTIME, SLOTS
-from scheduler_insight.explain.plans import Adjustment, Cost
+from scheduler_insight.explain.plans import Adjustment, Cost, round_values
 
 from ..reading.amounts import number, spell_number, whole
 from .cell import MEMORY_NAMES, Cell, Complex, parts_of
@@ -35,8 +35,8 @@ MULTIPLES = (*range(1, 17), 20, 24, 32, 48, 64, 96, 128, 256, 512, 1024)
 # No request is cut below this part of what it asks for, or of the most that is on offer.
 MIN_PART = 0.25
 RELEASES = {
-    HOLDS: ("release the hold", Cost.SETTING),
-    NOT_BEFORE: ("let it start now", Cost.REQUEST),
+    HOLDS: ("release the hold", Cost.REPAIR),
+    NOT_BEFORE: ("let it start now", Cost.FREE),
     AFTER: ("drop the dependency, if it can do without that work", Cost.LAST_RESORT),
     AFTER_TASKS: ("drop the dependency on those tasks, if it can do without their work", Cost.LAST_RESORT),
 }
@@ -137,7 +137,7 @@ class Remedies:
             yield _single(f"take {want[PROJECT]} out of {_title(setting)}", {setting: rest})
         elif attribute == "projects":
             for project in filter(self._may_use, listed):
-                yield _single(f"run it in the project {project}", {PROJECT: project}, Cost.REQUEST, of_request=True)
+                yield _single(f"run it in the project {project}", {PROJECT: project}, Cost.FREE, of_request=True)
         elif exclusion.kind == ACCESS:
             yield from self._list_changes(listed, joining=attribute == "user_lists")
 
@@ -170,7 +170,9 @@ class Remedies:
         settings = list(names)[:MAX_REPAIRED]
         steps = [dict.fromkeys(settings[:count], "true") for count in range(1, len(settings) + 1)]
         words = REPAIRS[letter]
-        return Adjustment(words, steps, lambda step: words.format(wording.listing([names[name] for name in step])))
+        return Adjustment(
+            words, steps, lambda step: words.format(wording.listing([names[name] for name in step])), Cost.REPAIR
+        )
 
     def _as_offered(self, resource: Complex, instance: QueueInstance) -> Adjustment:
         node = self._nodes[instance.node]
@@ -186,7 +188,7 @@ class Remedies:
         queues = ",".join(dict.fromkeys(pattern.partition("@")[0] or "*" for pattern in want.listed(QUEUES)))
         terms = {QUEUES: queues} if queues != want[QUEUES] else {}
         terms |= {f"{RESOURCE}hostname": "*"} if "hostname" in want.requests else {}
-        return _single("let it run on any host", terms, Cost.REQUEST, of_request=True)
+        return _single("let it run on any host, if it can", terms, Cost.REQUEST, of_request=True)
 
     # Pools
 
@@ -198,7 +200,7 @@ class Remedies:
         if pool.setting == TASK_CAP:
             steps = [{TASK_CAP: str(int(pool.cap) + more)} for more in MULTIPLES]
             words = f"raise its -tc from {want[TASK_CAP]} to {{}}"
-            yield Adjustment(TASK_CAP, steps, lambda step: words.format(step[TASK_CAP]), of_request=True)
+            yield Adjustment(TASK_CAP, steps, lambda step: words.format(step[TASK_CAP]), Cost.FREE, of_request=True)
         elif cell.known and pool.setting and "$" not in cell.settings[pool.setting]:
             yield self._more(consumption, resource, instance)
         if pool.unit == SLOTS and want[ENVIRONMENT]:
@@ -218,6 +220,9 @@ class Remedies:
         needed = math.ceil(consumption.amount * self._want.slots / grain) if consumption.per == "unit" else 1
         multiples = sorted({*MULTIPLES, *(needed * times for times in range(1, 5))})
         raised = sorted({min(cap + grain * times, most) for times in multiples})
+        if pool.cause and raised:
+            # A quota is a policy, which nobody moves by one job's size.
+            raised = sorted({next(round_values(more, pool.unit)) for more in raised})
         remedy = self._raise(pool.setting, [resource.spell(more) for more in raised if more > cap], cost)
         if cost == Cost.SETTING:
             return remedy
@@ -289,7 +294,9 @@ class Remedies:
 def precedence(priority: int) -> Adjustment:
     steps = [{PRIORITY: str(value)} for value in PRIORITIES if value >= priority]
     words = "put it ahead of those that wait before it with the priority {}"
-    return Adjustment(PRIORITY, steps, lambda step: words.format(step[PRIORITY]), Cost.REQUEST, of_request=True)
+    return Adjustment(
+        PRIORITY, steps, lambda step: words.format(step[PRIORITY]), Cost.REQUEST, of_request=True, jumps=True
+    )
 
 
 def _single(words: str, step: Mapping[str, str], cost: Cost = Cost.SETTING, *, of_request: bool = False) -> Adjustment:

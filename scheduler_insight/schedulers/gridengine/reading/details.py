@@ -1,6 +1,6 @@
 """`qstat -xml -j`: what the listing leaves out of each job, and the scheduler's messages."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from xml.etree.ElementTree import Element, tostring
@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element, tostring
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .amounts import moment, whole
+from . import amounts
+from .amounts import MEGABYTE, moment, whole
 from .documents import parse, pieces, text_of, texts_of
 
 ROOTS = ("detailed_job_info", "unknown_jobs")
@@ -39,6 +40,8 @@ class JobDetails(Struct, frozen=True, omit_defaults=True):
     folder: str = ""
     errors_to: str = ""
     merged: bool = False
+    # By task number: its CPU time so far, and its peak of memory.
+    usage: dict[int, tuple[float, float]] = {}
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class KeptDetails(Struct, frozen=True):
         kept = cls()
         for number, job in details.jobs.items():
             usual = kept.groups.setdefault(owners.get(number, ""), job.group)
-            if (undated := replace(job, submitted=None, folder="", errors_to="", merged=False)) != JobDetails(
+            if (undated := replace(job, submitted=None, folder="", errors_to="", merged=False, usage={})) != JobDetails(
                 group=usual
             ):
                 kept.jobs[number] = undated
@@ -117,6 +120,7 @@ def _job(job: Element) -> JobDetails:
         folder=text_of(job, "JB_cwd"),
         errors_to="" if paths is None else next(iter(texts_of(paths, ".//PN_path")), ""),
         merged=merged,
+        usage={} if started is None else dict(_usage(started)),
         submitted=moment(text_of(job, "JB_submission_time")),
         not_before=moment(text_of(job, "JB_execution_time")),
         group=text_of(job, "JB_group"),
@@ -127,3 +131,14 @@ def _job(job: Element) -> JobDetails:
         soft_requests=tuple(map("=".join, zip(*soft, strict=False))),
         finished=started is not None and {text_of(status) for status in started.iter("JAT_status")} == {FINISHED},
     )
+
+
+def _usage(started: Element) -> Iterator[tuple[int, tuple[float, float]]]:
+    for task in started:
+        used = {
+            one.findtext("UA_name"): one.findtext("UA_value", "") for one in task.findall("JAT_scaled_usage_list/*")
+        }
+        # The tasks of a parallel job report their use apart.
+        if "cpu" in used and task.find("JAT_task_list") is None:
+            cpu, peak = (amounts.number(used.get(name, "")) or 0 for name in ("cpu", "maxvmem"))
+            yield whole(task.findtext("JAT_task_number")), (cpu, peak / MEGABYTE)

@@ -155,6 +155,9 @@ class Reader:
         if not self._record or job != self._job:
             return
         self._peak_mb = max(self._peak_mb, number(cells.max_rss or "0") / 2**20)
+        # MaxRSS is that of a step's largest task, and how many ran beside it is not in the record.
+        if (step[:1].isdecimal() and self._record.slots > 1) or "node_list" in self._record.facts:
+            self._facts["peak_of_one_task"] = 1
         status, _, signal = cells.exit_code.partition(":")
         if cells.state == "OUT_OF_MEMORY":
             self._facts["step_out_of_memory"] = 1

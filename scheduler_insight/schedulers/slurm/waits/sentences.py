@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from scheduler_insight.domain import facts as named_facts
@@ -362,6 +363,9 @@ def _reserved(chance: Chance, obstacle: Obstacle) -> dict[str, Any]:
         "summary": summary,
         "subject": ("reservation", first.name),
         "facts": {"reservation": first.name, **_free_cpus(chance)},
+        "not_before": datetime.fromtimestamp(first.ends, UTC)
+        if first.starts > chance.now or "MAINT" in first.flags
+        else None,
         "next_step": "It starts when the reservation has ended.",
     }
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import Cause
 from scheduler_insight.domain.resources import GPUS, JOBS, MEMORY, RUNTIME
@@ -40,13 +42,14 @@ TOP_PRIORITY = 4_000_000_000
 def adjustments(chance: Chance, obstacle: Obstacle) -> Iterator[Adjustment]:
     kind, never = obstacle.kind, obstacle.cause == Cause.NEVER_FITS
     if kind == Kind.HOLD:
-        yield _of_request("hold", {"Hold": ""}, "release it", Cost.REPAIR)
+        release = _of_request("hold", {"Hold": ""}, "release it", Cost.REPAIR)
+        yield replace(release, for_an_operator=chance.request.term("Hold") != "JobHeldUser")
     elif kind == Kind.DEPENDENCY:
         yield _of_request(
             "dependency", {"Dependency": ""}, "drop its dependency, if it can do without that work", Cost.LAST_RESORT
         )
     elif kind == Kind.START_TIME:
-        yield _of_request("start time", {"StartTime": "now"}, "let it start now")
+        yield _of_request("start time", {"StartTime": "now"}, "let it start now", Cost.FREE)
     elif kind == Kind.PARTITION_CLOSED:
         step = {f"{chance.owner}.State": "UP"}
         yield Adjustment(chance.owner, [step], lambda _: f"set partition {chance.partition} UP", Cost.REPAIR)
@@ -77,7 +80,7 @@ def adjustments(chance: Chance, obstacle: Obstacle) -> Iterator[Adjustment]:
 def first_in_line(chance: Chance) -> Adjustment:
     top = max(app.precedence for app in chance.cluster.applications.values())
     step = {"Priority": str(min(int(next(round_values(top + 1, ""))), TOP_PRIORITY))}
-    return _of_request("priority", step, "put it first in line", Cost.LAST_RESORT)
+    return replace(_of_request("priority", step, "put it first in line", Cost.LAST_RESORT), jumps=True)
 
 
 def _of_request(title: str, step: Step, words: str, cost: Cost = Cost.REQUEST) -> Adjustment:
@@ -108,7 +111,13 @@ def _raising(cap: Cap) -> Adjustment:
         change = f"from {amount(resource, cap.most)} to {amount(resource, texts[step[name]])}"
         return f"raise {setting.attribute} of {place_of(setting)} {change}"
 
-    return Adjustment(name, [{name: text} for text in texts], say, of_request=not setting.owner)
+    return Adjustment(
+        name,
+        [{name: text} for text in texts],
+        say,
+        Cost.SETTING if setting.owner else Cost.FREE,
+        of_request=not setting.owner,
+    )
 
 
 def _more_licences(cap: Cap) -> Adjustment:
@@ -208,6 +217,7 @@ def _fewer_cpus(chance: Chance, room: float, never: bool) -> Adjustment:
 def _other_qos(chance: Chance) -> Iterator[Adjustment]:
     own = chance.site.associations(chance.app.user, chance.request.term("Account"), chance.partition)[:1]
     names = [name for owner in own for name in chance.site.items(owner, "QOS") if name != chance.request.term("QOS")]
+    # A QOS may be preempted or cost more, which is why it is no free change.
     return (_of_request(f"QOS {name}", {"QOS": name}, f"move it to QOS {name}") for name in names[:MAX_CHOICES])
 
 
@@ -224,7 +234,7 @@ def _other_partitions(chance: Chance) -> Iterator[Adjustment]:
     ]
     names.sort(key=lambda name: -chance.cluster.room[CPUS][table.of_partition(name) & chance.cluster.up].sum())
     return (
-        _of_request(f"partition {name}", {"Partition": name}, f"move it to partition {name}")
+        _of_request(f"partition {name}", {"Partition": name}, f"move it to partition {name}", Cost.FREE)
         for name in names[:MAX_CHOICES]
     )
 

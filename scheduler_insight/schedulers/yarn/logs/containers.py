@@ -33,6 +33,7 @@ class ContainerLogs:
         self._scheme = "https" if snapshot.endpoint.startswith("https") else "http"
         self.servers = _servers(snapshot, self._scheme)
         self._origins = {*(f"{self._scheme}://{node.url}" for node in self._nodes.values()), *self.servers.values()}
+        self._is_history_server = False
         self._aggregated = snapshot.settings.get(LOG_SERVER, "").rstrip("/")
         if not self._aggregated and LOG_PAGES in self.servers:
             self._aggregated = f"{self.servers[LOG_PAGES]}/ws/v1/history"
@@ -70,11 +71,20 @@ class ContainerLogs:
         names = dict.fromkeys(
             name for start in wanted for name in sorted(sizes) if name.startswith(start) and sizes[name]
         )
-        bodies = {
-            name: self._reader.get(f"{folder}/{quote(name, safe='')}?size=-{TAIL_BYTES}{extra}", self._origins)
-            for name in list(names)[:MAX_FILES]
-        }
+        bodies = {name: self._tail(container, folder, quote(name, safe=""), extra) for name in list(names)[:MAX_FILES]}
         return {name: found[1] if (found := CONTENTS.search(body)) else body for name, body in bodies.items()}
+
+    def _tail(self, container: Container, folder: str, name: str, extra: str) -> str:
+        """The MapReduce history server lacks the path that nodes redirect to, and has its files under another."""
+        try:
+            if not self._is_history_server:
+                return self._reader.get(f"{folder}/{name}?size=-{TAIL_BYTES}{extra}", self._origins)
+        except SourceError as error:
+            if error.trouble != ErrorKind.NOT_FOUND or not self._aggregated:
+                raise
+        address = f"{self._aggregated}/containerlogs/{container.id}/{name}?size=-{TAIL_BYTES}&nm.id={container.node.id}"
+        body, self._is_history_server = self._reader.get(address, self._origins), True
+        return body
 
     def page_of(self, container: Container, file: str) -> str:
         """For a person. The NodeManager sends them on to the log server."""

@@ -13,7 +13,7 @@ from scheduler_insight.explain.logs.verdicts import masked_text
 from scheduler_insight.schedulers.logs import LogReader
 from scheduler_insight.sources.base import SourceError
 
-from ..payload import items, text
+from ..payload import Payload, items, text
 from . import spark
 from .containers import HISTORY, Container, ContainerLogs
 
@@ -40,7 +40,7 @@ class YarnLogReader(LogReader):
     def read(self, app: Application) -> LoggedError:
         self._logs, self._failure = ContainerLogs(self, app), list[SourceError]()
         if app.live:
-            return self._lost_executors(app)
+            return self._of_running(app)
         master = self._master(app, app.runs[-1]) if app.runs else None
         files = self._tails(master)
         if app.state == State.SUCCEEDED:
@@ -129,12 +129,23 @@ class YarnLogReader(LogReader):
                 return replace(error, caveat=NOT_REALLY)
         return LoggedError(caveat=CLIENT_MODE)
 
-    def _lost_executors(self, app: Application) -> LoggedError:
+    def _of_running(self, app: Application) -> LoggedError:
         """Its tracking URL is the job's own choice, so it is reached only through the ResourceManager's proxy."""
         endpoints = self.source.endpoints
         manager = self.snapshot.endpoint if self.snapshot.endpoint in endpoints else endpoints[0]
-        listed = self._logs.json(f"{manager}/proxy/{app.id}/api/v1/applications/{app.id}/allexecutors")
-        count, reason = spark.recent_losses(items(listed, "list"), self.source.now())
+        api = f"{manager}/proxy/{app.id}/api/v1/applications/{app.id}"
+        executors = list(items(self._logs.json(f"{api}/allexecutors"), "list"))
+        if (lost := self._lost_executors(executors)).text:
+            return lost
+        jobs, heap_mb = None, app.use.of_memory_mb if app.use else 0
+        with suppress(SourceError):
+            heap_mb = heap_mb or spark.heap_mb(self._logs.json(f"{api}/environment"))
+        with suppress(SourceError):
+            jobs = None if spark.has_tasks(executors) else list(items(self._logs.json(f"{api}/jobs"), "list"))
+        return LoggedError(use=spark.use_of(executors, jobs, heap_mb))
+
+    def _lost_executors(self, executors: list[Payload]) -> LoggedError:
+        count, reason = spark.recent_losses(executors, self.source.now())
         if not count:
             return LoggedError()
         # In this form it is read as a driver's log would have it.

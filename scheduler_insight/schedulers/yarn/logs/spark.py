@@ -1,12 +1,13 @@
 """What Spark's logs and its API say about executors and tasks."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from scheduler_insight.domain import regex
+from scheduler_insight.domain.snapshot import Use
 
-from ..payload import Payload, text
+from ..payload import Payload, items, text
 
 KIND = "SPARK"
 CLIENT_MODE = regex.compile(r"Driver terminated or disconnected|Waiting for Spark driver to be reachable")
@@ -57,8 +58,43 @@ def recent_losses(listed: Iterable[Payload], now: datetime) -> tuple[int, str]:
     return len(lost), next(reason for _, reason in reversed(lost) if reason.startswith(commonest))
 
 
-def _moment(executor: Mapping[str, object]) -> datetime | None:
+def has_tasks(executors: Iterable[Payload]) -> bool:
+    """A dead executor can go on showing a task."""
+    return any(one.get("isActive") and one.get("activeTasks") for one in executors)
+
+
+def heap_mb(environment: Payload) -> float:
+    """Only this is read of the environment, which holds whatever the user has set."""
+    profile = next(iter(items(environment, "resourceProfiles")), {})
+    asked = profile.get("executorResources")
+    amount = asked.get("memory", {}).get("amount") if isinstance(asked, dict) else None
+    return amount if isinstance(amount, int) and 0 < amount < 2**31 else 0
+
+
+def use_of(listed: Sequence[Payload], jobs: Sequence[Payload] | None, heap: float) -> Use | None:
+    """`jobs` is None unless they were read. The peaks leave out Python, so they speak for the heap alone."""
+    executors = [one for one in listed if one.get("id") != "driver"]
+    metrics = (one.get("peakMemoryMetrics") for one in executors if one.get("totalTasks"))
+    peaks = [peak for one in metrics if isinstance(one, dict) and isinstance(peak := one.get("JVMHeapMemory"), int)]
+    idle_since = None
+    if jobs is not None and not any(job.get("status") == "RUNNING" for job in jobs):
+        ends = (*(_moment(job, "completionTime") for job in jobs), *(_moment(one, "addTime") for one in listed))
+        idle_since = max(filter(None, ends), default=None)
+    peak_mb = round(min(max(peaks, default=0), 2**50) / 2**20) if heap else 0
+    if not (peak_mb or idle_since):
+        return None
+    return Use(
+        evidence="From Spark's samples of its executors' heaps. They leave out Python and other overhead.",
+        peak_memory_mb=peak_mb,
+        of_memory_mb=heap,
+        each=" of heap in each executor",
+        setting="spark.executor.memory",
+        idle_since=idle_since,
+    )
+
+
+def _moment(record: Mapping[str, object], name: str = "removeTime") -> datetime | None:
     try:
-        return datetime.fromisoformat(text(executor.get("removeTime")).removesuffix("GMT")).replace(tzinfo=UTC)
+        return datetime.fromisoformat(text(record.get(name)).removesuffix("GMT")).replace(tzinfo=UTC)
     except ValueError:
         return None

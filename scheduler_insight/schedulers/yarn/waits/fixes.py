@@ -12,6 +12,7 @@ from scheduler_insight.domain.cluster import Changes
 from scheduler_insight.domain.resources import MEMORY, Resources
 from scheduler_insight.domain.snapshot import Application, Node, Request
 from scheduler_insight.domain.verdict import Fix
+from scheduler_insight.explain.advice import Harm
 from scheduler_insight.explain.fixes import FixSearch, Part, fix_of
 from scheduler_insight.explain.plans import Adjustment, Plan
 
@@ -50,7 +51,8 @@ class YarnFixSearch(FixSearch[Stopped]):
 
     def harm(self, plan: Plan) -> tuple[int, ...]:
         """Settling for fewer containers comes last."""
-        return bool(plan.instead and plan.instead.count != self.request.count), *super().harm(plan)
+        kind, *rest = super().harm(plan)
+        return Harm.LAST_RESORT if plan.instead and plan.instead.count != self.request.count else kind, *rest
 
     def play(self, plan: Plan) -> Stopped | None:
         simulation, app = self._simulated(plan)
