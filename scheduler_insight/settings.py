@@ -86,6 +86,7 @@ INSTALLED_APPS = [
     "scheduler_insight.catalogue",
     "scheduler_insight.shares",
     "scheduler_insight.problems",
+    "scheduler_insight.trends",
     "scheduler_insight.alerts",
     "scheduler_insight.worker",
     "scheduler_insight.web",

@@ -1,7 +1,9 @@
 // Draws the step charts whose data web/charts.py puts in each .chart.
 (() => {
   const HEIGHT = 175;
+  const DRAG = 6;
   const TIME_LABELS = [
+    [28 * 86400, "{MMM}", "\n{YYYY}", null, null, null, null, null, 1],
     [86400, "{D} {MMM}", null, null, null, null, null, null, 1],
     [60, "{HH}:{mm}", null, null, "\n{D} {MMM}", null, null, null, 1],
     [0.001, "{HH}:{mm}:{ss}", null, null, null, null, null, null, 1],
@@ -26,6 +28,31 @@
     ctx.restore();
   }
 
+  function drawMarks(plot, marks) {
+    const { ctx, bbox } = plot;
+    ctx.save();
+    ctx.font = `600 ${11 * devicePixelRatio}px system-ui`;
+    ctx.textAlign = "left";
+    ctx.textBaseline = "top";
+    ctx.fillStyle = ctx.strokeStyle = colour("ink");
+    ctx.lineWidth = devicePixelRatio;
+    ctx.setLineDash([2, 3]);
+    for (const [moment, number] of marks) {
+      const x = plot.valToPos(moment, "x", true);
+      ctx.stroke(new Path2D(`M${x} ${bbox.top}v${bbox.height}`));
+      ctx.fillText(number, x + 3, bbox.top);
+    }
+    ctx.restore();
+  }
+
+  function zoom(plot) {
+    const url = new URL(location);
+    const ends = { from: plot.select.left, to: plot.select.left + plot.select.width };
+    for (const [name, x] of Object.entries(ends)) url.searchParams.set(name, window.stamp(plot.posToVal(x, "x")));
+    for (const name of ["period", "page"]) url.searchParams.delete(name);
+    location.assign(url);
+  }
+
   function draw(box) {
     const chart = JSON.parse(box.querySelector("script").textContent);
     const withUnit = (value) => `${rounded(value)} ${chart.unit}`.trim();
@@ -45,7 +72,7 @@
       padding: [8, 24, 0, 0],
       tzDate: (moment) => uPlot.tzDate(new Date(moment * 1000), timeZone),
       scales: { x: { range: chart.range }, y: { range: (_, __, most) => [0, (most || 1) * 1.05] } },
-      cursor: { y: false, points: { show: false }, drag: { x: false } },
+      cursor: { y: false, points: { show: false }, drag: { x: Boolean(chart.rewindsTo), setScale: false, dist: DRAG } },
       legend: { markers: { width: 0, fill: (_, n) => (n ? colour(painted[n - 1].colour) : null) } },
       axes: [
         { ...axis, grid: { show: false }, size: 36, space: 80, values: TIME_LABELS },
@@ -63,16 +90,20 @@
           paths: uPlot.paths.stepped({ align: 1 }),
           points: { show: false },
           stroke: colour(series.colour),
-          ...(series.line ? { width: 1.5, dash: [5, 4] } : { width: 0, fill: colour(series.colour) }),
+          ...(series.line ? { width: 1.5, dash: series.line === "solid" ? [] : [5, 4] } : { width: 0, fill: colour(series.colour) }),
           value: (_, __, ___, n) => (series.values[n] == null ? "" : observed(n) ? withUnit(series.values[n]) : "no data"),
         })),
       ],
-      hooks: { draw: [(plot) => drawGaps(plot, chart.gaps)] },
+      hooks: {
+        draw: [(plot) => drawGaps(plot, chart.gaps), (plot) => drawMarks(plot, chart.marks ?? [])],
+        setSelect: [(plot) => plot.select.width >= DRAG && zoom(plot)],
+      },
     };
     const plot = new uPlot(options, [chart.x, ...painted.map((series) => series.tops)], box);
-    plot.over.title = "Click to see this page as it was then";
+    plot.over.title = chart.rewindsTo ? "Drag to zoom, or click to rewind" : "Click to see this page as it was then";
     plot.over.addEventListener("click", (event) => {
-      window.rewindTo(plot.posToVal(event.clientX - plot.over.getBoundingClientRect().left, "x"));
+      const moment = plot.posToVal(event.clientX - plot.over.getBoundingClientRect().left, "x");
+      if (plot.select.width < DRAG) window.rewindTo(moment, chart.rewindsTo);
     });
     return plot;
   }

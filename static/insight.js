@@ -102,11 +102,13 @@
   }
 
   // Rounded up, so that a click on a step lands after the poll that made it.
-  window.rewindTo = (seconds) => {
+  window.stamp = (seconds) => new Date(Math.ceil(seconds) * 1000).toISOString().replace(".000", "");
+
+  window.rewindTo = (seconds, page = location) => {
     if (!("rewinds" in document.body.dataset)) return;
-    const url = new URL(location);
+    const url = new URL(page, location);
     for (const name of ["page", "older", "to"]) url.searchParams.delete(name);
-    url.searchParams.set("at", new Date(Math.ceil(seconds) * 1000).toISOString().replace(".000", ""));
+    url.searchParams.set("at", window.stamp(seconds));
     url.hash = "";
     location.assign(url);
   };

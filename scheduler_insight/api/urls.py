@@ -5,6 +5,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from . import job_serializers, serializers, views
 from .search import Search
+from .trends import Trends
 from .usage import AccountedUse
 from .users import ClusterUser
 from .waste import Waste
@@ -34,6 +35,7 @@ in_cluster: list[URLPattern | URLResolver] = [
     path("polls/", views.Polls.as_view(), name="polls"),
     path("settings/", views.Settings.as_view(), name="settings"),
     path("usage/", AccountedUse.as_view(), name="usage"),
+    path("trends/", Trends.as_view(), name="trends"),
     path("waste/", Waste.as_view(), name="waste"),
     path("what-if/", WhatIf.as_view(), name="what-if"),
     path("", include("scheduler_insight.api.shares.urls")),

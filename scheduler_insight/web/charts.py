@@ -51,7 +51,7 @@ def step_chart(
             {
                 "label": label,
                 "colour": colour,
-                "line": line,
+                "line": "dashed" * line,
                 "values": [None if line and key not in v else round(v.get(key, 0), 3) for v in by_time.values()],
             }
             for key, (label, colour, line) in shown.items()
@@ -68,7 +68,7 @@ def usage_chart(request: HttpRequest, window: Window, rows: Sequence[Usage]) -> 
         if (chosen := request.GET.get("resource", "")) in names
         else window.state.cluster.scheduler.terms.leading_resource
     )
-    unit, divisor = _unit_of(resource)
+    unit, divisor = unit_of(resource)
     points = ((row.at, {key: part.get(resource, 0) / divisor for key, part in row.amounts.items()}) for row in rows)
     return {
         "data": step_chart(window, points, MEASURES, unit),
@@ -78,7 +78,7 @@ def usage_chart(request: HttpRequest, window: Window, rows: Sequence[Usage]) -> 
     }
 
 
-def _unit_of(resource: str) -> tuple[str, int]:
+def unit_of(resource: str) -> tuple[str, int]:
     return ("GB", 1024) if resource.endswith("_mb") else (wording.resource_name(resource), 1)
 
 
@@ -101,7 +101,7 @@ def cluster_charts(window: Window) -> tuple[dict[str, Any], dict[str, Any]]:
         for at, total in totals
     )
     resource = window.state.cluster.scheduler.terms.leading_resource
-    unit, divisor = _unit_of(resource)
+    unit, divisor = unit_of(resource)
     use = (
         (at, {"used": t["used"].get(resource, 0) / divisor, "maximum": t["total"].get(resource, 0) / divisor})
         for at, t in totals

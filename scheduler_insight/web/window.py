@@ -34,8 +34,8 @@ class Window:
         return min(max(100 * (moment - self.start) / max(self.end - self.start, SHORTEST), 0), 100)
 
 
-def recent(request: HttpRequest, state: ClusterState) -> Window:
-    length = chosen if (chosen := request.GET.get("window", "")) in LENGTHS else DEFAULT_LENGTH
+def recent(request: HttpRequest, state: ClusterState, default: str = DEFAULT_LENGTH) -> Window:
+    length = chosen if (chosen := request.GET.get("window", "")) in LENGTHS else default
     first = state.cluster.polls.filter(ok=True).order_by("at").values_list("at", flat=True).first() or state.now
     return Window(state, min(max(state.now - LENGTHS[length], first), state.now), state.now, length)
 

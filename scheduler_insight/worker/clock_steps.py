@@ -137,6 +137,8 @@ def move_back(cluster: Cluster, correction: Correction, now: datetime) -> None:
     cluster.problems.filter(closed_at__lt=F("started_at")).update(closed_at=F("started_at"))
     for series in SERIES:
         series.rewrite(cluster, correction.first.timestamp(), math.inf, correction.of_entry)
+    # Sums cannot be moved, and would be added to again when their time comes.
+    cluster.trend_buckets.filter(start__gt=now.timestamp()).delete()
     _move_open_spans(cluster, correction)
     _move_jobs(cluster, correction)
     for model, columns in NOTES:

@@ -21,6 +21,7 @@ from scheduler_insight.domain.snapshot import AccountingRecord
 from scheduler_insight.jobs.record.imports import Importer
 from scheduler_insight.schedulers.base import Accounting, BadFile, BadRecord
 from scheduler_insight.shares.record.imports import record_imported
+from scheduler_insight.trends.record.history import counted_later
 
 from .garbage import without_cycle_collection
 
@@ -96,7 +97,8 @@ def load(cluster: Cluster, path: Path, accounting: Accounting, advance: Callable
             # After an edit of the catalogue, history may have been read again before this file is through.
             if (catalogue := catalogue_for(locked)).version != importer.catalogue.version:
                 importer = Importer(locked, accounting, catalogue)
-            record_imported(locked, stored := importer.store(locked, batch))
+            with counted_later(locked):
+                record_imported(locked, stored := importer.store(locked, batch))
         tally.new, tally.known = tally.new + stored.new_records, tally.known + len(batch) - stored.new_records
         return True
 

@@ -28,6 +28,7 @@ from scheduler_insight.sources.base import ErrorKind, Source, SourceError
 from scheduler_insight.sources.metered import MeteredSource
 from scheduler_insight.sources.secrets import SecretFreeSource
 from scheduler_insight.storage.outages import is_outage, is_unwritable
+from scheduler_insight.trends.record.polls import record_trends
 
 from . import clock_steps
 from .garbage import without_cycle_collection
@@ -105,6 +106,7 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
             forecasting.save(result.pk)
             record_ledger(result, reading, jobs)
             record_problems(result, before, snapshot, verdicts, catalogue)
+            record_trends(result, before, snapshot, verdicts, jobs)
         return result
     except SourceError as error:
         trouble, message = error.trouble, str(error)

@@ -15,11 +15,12 @@ from scheduler_insight.alerts.dispatch import dispatch
 from scheduler_insight.jobs.models import Forecaster
 from scheduler_insight.jobs.record.forecasts import learn_from_history
 from scheduler_insight.storage.outages import is_outage, is_unwritable, log_outage
+from scheduler_insight.trends.record.history import count_some
 
 from . import import_queue, leases
 from .clock import shared_now
 from .logs import read_logs
-from .reclassify import behind, reclassify_awhile
+from .reclassify import PAUSE_S, behind, reclassify_awhile
 from .retention import prune_awhile
 from .schedule import POLL, due_clusters, poll_if_due
 
@@ -56,16 +57,16 @@ def _upkeep(held: leases.HeldLease) -> float:
     for name in names:
         if not stopping.value:
             reclassify_awhile(name)
-    for unlearned in Forecaster.objects.filter(knows_history=False, cluster__recording=False).select_related("cluster")[
-        :1
-    ]:
+    if unlearned := Forecaster.objects.filter(knows_history=False, cluster__recording=False).first():
         learn_from_history(unlearned.cluster)
     with leases.held("sessions") as sweep:
         if sweep:
             Session.objects.filter(expire_date__lt=timezone.now()).delete()
             sweep.rest_s = SESSIONS_EVERY_S
     more_to_prune = prune_awhile(lambda: not stopping.value)
-    return 0 if names or more_to_prune else UPKEEP_EVERY_S
+    if names or more_to_prune:
+        return 0
+    return PAUSE_S if count_some() else UPKEEP_EVERY_S
 
 
 # Each has one lease for the whole site, so together they never fill more slots than this. It gives its time of rest.

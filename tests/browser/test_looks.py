@@ -2,13 +2,14 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-YARN, CELL, MESOS = (f"/clusters/{kind}-busy-day" for kind in ("yarn", "gridengine", "mesos"))
+YARN, CELL, MESOS, SLURM = (f"/clusters/{kind}-busy-day" for kind in ("yarn", "gridengine", "mesos", "slurm"))
 PAGES = [
     *("/clusters/", "/search/?q=etl", "/explain/", "/catalogue/?q=am-limit", "/catalogue/rules/yarn.am-limit.queue/"),
     *("/catalogue/inbox/", f"{MESOS}/", f"{CELL}/applications/?state=waiting&at=1m+ago", f"{CELL}/nodes/"),
     *(f"{CELL}/queues/long.q/", f"{CELL}/users/divya/", f"{YARN}/applications/application_1798210725217_0125/"),
     *(f"{YARN}/{path}" for path in ("queues/", "nodes/node3.lab/", "health/", "what-if/?drain=node1.lab")),
     *(f"{YARN}/{path}" for path in ("shares/", "shares/tenant/?tenant=root.adhoc", "discrepancies/")),
+    *(f"{SLURM}/{path}" for path in ("", "waste/", "trends/")),
 ]
 BACKGROUNDS = {"light": "rgb(245, 246, 248)", "dark": "rgb(17, 21, 27)"}
 

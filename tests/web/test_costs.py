@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
@@ -88,7 +89,7 @@ def test_no_route_does_more_work_as_the_history_grows(reader, monkeypatch):
     cluster = load(CELL + "array-mixed")
     urls = routes(cluster)
     # These sum the days of the history.
-    urls = {label: url for label, url in urls.items() if label != "API usage by user" and "waste" not in label}
+    urls = {label: url for label, url in urls.items() if not re.search("usage by|waste|trends", label)}
     add_history(cluster, range(20, 45))
     short = {label: steps_of(reader, url) for label, url in urls.items()}
     before = Job.objects.count()

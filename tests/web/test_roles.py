@@ -23,12 +23,12 @@ LEAST = {
     (ANYONE, ANYONE): "login logout oidc-start oidc-callback",
     (USER, USER): """
         console clusters mine search account paste admin/ overview applications application queues queue nodes node user
-        catalogue rule what-if shares share shares-export loans-export waste waste-export
+        catalogue rule what-if shares share shares-export loans-export waste waste-export trends trends-export
         api:me api:schema api:docs api:explain api:search api:clusters api:cluster api:usage api:user
         api:applications api:application api:application-history api:application-attempts api:application-usage
         api:queues api:queue api:queue-history api:queue-attempts api:queue-usage
         api:nodes api:node api:node-history api:node-attempts api:node-usage
-        api:shares api:share-applications api:share-denials api:share-history api:preemptions api:waste
+        api:shares api:share-applications api:share-denials api:share-history api:preemptions api:waste api:trends
     """,
     (VIEWER, USER): "api:what-if",
     (USER, OPERATOR): "api:rules api:rule",

@@ -14,7 +14,7 @@ ONLY_CREATE = """
 ONLY_READ = """
     console clusters mine search paste admin/ overview applications application queues queue nodes node user what-if
     catalogue rule rule-changes reclassification inbox shares share shares-export loans-export discrepancies health
-    problems problem failures changes alerts accounts waste waste-export api:explain api:what-if
+    problems problem failures changes alerts accounts waste waste-export trends trends-export api:explain api:what-if
 """
 EXEMPT = {*ONLY_CREATE.split(), *ONLY_READ.split()}
 

@@ -24,11 +24,13 @@ PRUNED = {
     "problems": "Problem ProblemState Acknowledgement Failure NodeOutcomes Change",
     "alerts": "Alert Delivery Silence",
     "polling": "Import",
+    "trends": "UncountedJobs",
 }
 KEPT = {
     "history": "Cluster Queue SettingsVersion Name Revision",
     "jobs": "LiveList Classification AttemptReason DailyUse DailyWaste Forecaster",
     "ledger": "Book",
+    "trends": "Bucket",
     "catalogue": "LocalRule Change Step Reclassification",
     "problems": "Thresholds TrackerState",
     "alerts": "Destination",

@@ -27,7 +27,7 @@ from .accounting import keep_loose, new_records
 from .changes import next_detail, spilled
 from .daily_use import add_to_daily_use
 from .forecasts import Forecasting
-from .waste import Run, add_to_waste, of_record, of_samples
+from .waste import Run, add_to_waste, of_records, of_samples
 
 # A job that bounces between hosts can have thousands. The rest are kept loose.
 MAX_RECORDS = 100
@@ -98,18 +98,11 @@ def record_jobs(
     keys |= zip(changed, store.save(cluster, [(olds.get(id_), after[id_]) for id_ in changed]), strict=True)
     keep_loose(cluster, loose)
     add_to_daily_use(cluster, records)
-    add_to_waste(cluster, [*sampled, *_measured(cluster, snapshot, records)])
+    add_to_waste(cluster, [*sampled, *of_records(cluster, snapshot.settings, records)])
 
     retold = _record_listing(cluster, listing, listed, snapshot, verdicts, keys, after, forecasting)
     keys |= {id_: job.key for (id_, _), job in listed.items() if id_ not in keys}
     return Recorded(keys, olds, after, len(changed) + retold + len(records))
-
-
-def _measured(cluster: Cluster, snapshot: Snapshot, records: list[AccountingRecord]) -> list[Run]:
-    if not records or not (accounting := cluster.scheduler.accounting):
-        return []
-    history = accounting.history(snapshot.settings)
-    return [of_record(record, history.sole_run(record).size) for record in records if not record.part]
 
 
 def _assigned(

@@ -1,7 +1,7 @@
 """Sums what ended jobs held and did not use, and notes when others waited for it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -33,6 +33,13 @@ class Run(NamedTuple):
 
 def of_record(record: AccountingRecord, size: Resources) -> Run:
     return Run(record.user, record.queue, record.name, record.at, record.wallclock_s, *measured(record, size))
+
+
+def of_records(cluster: Cluster, settings: Mapping[str, str], records: Sequence[AccountingRecord]) -> list[Run]:
+    if not records or not (accounting := cluster.scheduler.accounting):
+        return []
+    history = accounting.history(settings)
+    return [of_record(record, history.sole_run(record).size) for record in records if not record.part]
 
 
 def of_samples(app: Application) -> Iterator[Run]:

@@ -23,11 +23,11 @@ from scheduler_insight.problems.forms import ThresholdsForm
 from scheduler_insight.problems.models import Kind, Thresholds
 from scheduler_insight.shares.filters import standing_discrepancies
 from scheduler_insight.web.guards import needs
+from scheduler_insight.web.headline import headline
 from scheduler_insight.web.listing import paged
 from scheduler_insight.web.pages import cluster_named, page
 from scheduler_insight.web.refreshing import refreshes
 from scheduler_insight.web.rewind import address, in_cluster, moment_of, rewinds
-from scheduler_insight.web.views.clusters import headline
 
 from .rows import rows_of
 

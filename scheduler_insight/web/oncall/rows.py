@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scheduler_insight.problems.console import ProblemView, Trend, with_pictures
+from django.http import HttpRequest
+
+from scheduler_insight.accounts.roles import permissions_of
+from scheduler_insight.clusters.state import ClusterState
+from scheduler_insight.problems.console import ProblemView, Trend, sightings, with_pictures
 from scheduler_insight.problems.description import ranked
 from scheduler_insight.problems.leads import RelatedChange, leads
 from scheduler_insight.problems.models import Kind
@@ -30,6 +34,14 @@ class Row:
     @property
     def users(self) -> list[str]:
         return list(ranked(self.found.description.users))
+
+
+def problems_for(request: HttpRequest, state: ClusterState) -> list[ProblemView]:
+    """The open ones, for those who see the whole cluster. Read once for a page, which is about one cluster."""
+    if "problems" not in vars(request):
+        every = sightings(state) if permissions_of(request.user).sees_all else []
+        vars(request)["problems"] = [found for found in every if found.matters]
+    return list(vars(request)["problems"])
 
 
 def rows_of(found: Sequence[ProblemView]) -> list[Row]:

@@ -21,6 +21,7 @@ from scheduler_insight.web.rewind import address
 FIRST_RESOURCES = {"slots": 0, "cpus": 0, MEMORY: 1, VCORES: 2}
 
 register = template.Library()
+NO_FIGURE = "\N{EN DASH}"
 register.filter("tone", tones.tone)
 register.filter("resource_name", wording.resource_name)
 register.filter("partition_name", wording.partition_name)
@@ -167,6 +168,16 @@ def word(context: Context, ours: str) -> str:
     cluster, plain = context.get("cluster"), ours.lower().removesuffix("s")
     own = getattr(cluster.scheduler.terms, plain, plain).lower() if isinstance(cluster, Cluster) else plain
     return (own.capitalize() if ours[:1].isupper() else own) + "s" * ours.endswith("s")
+
+
+@register.filter
+def percent(part: float | None) -> str:
+    return NO_FIGURE if part is None else f"{part:.1%}" if 0 < part < 0.0995 else f"{part:.0%}"
+
+
+@register.filter
+def wait(seconds: float | None) -> str:
+    return NO_FIGURE if seconds is None else wording.duration(seconds)
 
 
 @register.filter

@@ -13,10 +13,10 @@ from scheduler_insight.accounts.roles import permissions_of
 from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.clusters.times import spoken
 from scheduler_insight.domain import regex, wording
-from scheduler_insight.problems.console import ProblemView, sightings
+from scheduler_insight.problems.console import ProblemView
 from scheduler_insight.problems.drain import drain_now
 from scheduler_insight.problems.models import Kind
-from scheduler_insight.web.oncall.rows import rows_of
+from scheduler_insight.web.oncall.rows import problems_for, rows_of
 
 register = template.Library()
 register.filter("duration", wording.duration)
@@ -50,18 +50,9 @@ def in_this_zone(text: str) -> str:
     return SPOKEN_TIME.sub(moved, text)
 
 
-def _seen(context: Context, state: ClusterState) -> list[ProblemView]:
-    """Read once for a page, which is about one cluster."""
-    request = context["request"]
-    if "sightings" not in vars(request):
-        every = sightings(state) if permissions_of(request.user).sees_all else []
-        request.sightings = [found for found in every if found.matters]
-    return list(request.sightings)
-
-
 @register.simple_tag(takes_context=True)
 def suspect_nodes(context: Context, state: ClusterState) -> set[str]:
-    return {each.problem.key for each in _seen(context, state) if each.problem.kind == Kind.NODE}
+    return {each.problem.key for each in problems_for(context["request"], state) if each.problem.kind == Kind.NODE}
 
 
 def _card(context: Context, found: Sequence[ProblemView], **more: Any) -> str:
@@ -70,15 +61,12 @@ def _card(context: Context, found: Sequence[ProblemView], **more: Any) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def problems_card(context: Context, state: ClusterState) -> str:
-    """A cluster's worst problems, with suspect nodes first and whatever is acknowledged last."""
-    found = sorted(_seen(context, state), key=lambda each: (bool(each.acknowledgement), each.problem.kind != Kind.NODE))
-    return _card(context, found, cluster=state.cluster, heading="Problems, by time lost")
-
-
-@register.simple_tag(takes_context=True)
 def suspicion_card(context: Context, state: ClusterState, node_id: str) -> str:
-    found = [each for each in _seen(context, state) if (each.problem.kind, each.problem.key) == (Kind.NODE, node_id)]
+    found = [
+        each
+        for each in problems_for(context["request"], state)
+        if (each.problem.kind, each.problem.key) == (Kind.NODE, node_id)
+    ]
     return _card(context, found, cluster=state.cluster, heading="This node is suspect")
 
 

@@ -4,11 +4,10 @@ from typing import Any
 
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.roles import permissions_of
-from scheduler_insight.clusters.state import ClusterState, all_states
+from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.causes import State
 from scheduler_insight.jobs import summaries
@@ -21,8 +20,8 @@ from scheduler_insight.queries.verdicts import for_reader, loaded_snapshot
 from scheduler_insight.shares.balances import USER
 from scheduler_insight.web import folding
 from scheduler_insight.web.guards import forbidden
-from scheduler_insight.web.pages import found, own_in, page, page_of_all
-from scheduler_insight.web.rewind import address, in_cluster, moment_of, rewinds
+from scheduler_insight.web.pages import found, own_in, page
+from scheduler_insight.web.rewind import in_cluster
 from scheduler_insight.web.shares.panels import share_panel
 
 MAX_ROWS = 12
@@ -30,7 +29,7 @@ MAX_ROWS = 12
 LATEST_ENDED = 500
 
 
-def _activity(state: ClusterState, user: str) -> str:
+def activity(state: ClusterState, user: str) -> str:
     held, running = activity_of(state, user)
     waits = f"{wording.counted(held, 'job')} {'waits' if held == 1 else 'wait'}" if held else "Nothing waits"
     return f"{waits}, and {f'{running:,}' if running else 'nothing else' if held else 'nothing'} " + (
@@ -49,7 +48,7 @@ def user(request: HttpRequest, state: ClusterState, id_: str) -> HttpResponse:
     past = latest_ended(state, Q(), named(state.cluster, "user", id_), LATEST_ENDED).jobs
     context: dict[str, Any] = {
         "name": id_,
-        "headline": _activity(state, id_),
+        "headline": activity(state, id_),
         "waits": folding.wait_groups(state, (job for job in theirs if job.held_back), own),
         "panel": share_panel(request, state, USER, id_),
         "holdings": holdings_of(state, id_),
@@ -61,18 +60,3 @@ def user(request: HttpRequest, state: ClusterState, id_: str) -> HttpResponse:
     if loaded := loaded_snapshot(state):
         context |= {"limits": loaded.limits(id_), "limits_at": loaded.snapshot.at}
     return page(request, "user.html", state, context)
-
-
-@rewinds
-def mine(request: HttpRequest) -> HttpResponse:
-    permissions, (states, unobserved) = permissions_of(request.user), all_states(moment_of(request))
-    pairs = [(state, name) for state in states for name in sorted(permissions.users(state.cluster.name))]
-    known = [(state, name) for state, name in pairs if knows_user(state, None, name)]
-    if len(known) == 1 and not unobserved:
-        return redirect(address(request, "user", known[0][0].cluster.name, known[0][1]))
-    context = {
-        "rows": [(state.cluster, state, name, _activity(state, name)) for state, name in known],
-        "names": sorted({name for _, name in pairs}),
-        "unobserved": unobserved,
-    }
-    return page_of_all(request, "mine.html", states, context)
