@@ -87,7 +87,7 @@ def test_the_docs_list_every_variable():
     source = "".join(file.read_text() for file in (ROOT / "scheduler_insight").rglob("*.py"))
     names = set(re.findall(r'\benvironment\.\w+\(\s*"([A-Z_]+)"', source))
     names |= set(re.findall(r"\bSCHEDULER_INSIGHT_([A-Z_]+)", source))
-    listed = set(re.findall(r"`([A-Z_]+)`", (ROOT / "docs/deploy.md").read_text()))
+    listed = set(re.findall(r"`([A-Z_]+)`", (ROOT / "docs/reference.md").read_text()))
     assert len(names) > 20
     assert names <= listed
 

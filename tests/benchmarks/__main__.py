@@ -1,4 +1,4 @@
-"""Measures polls, imports, look-ups, pages and a crowd of browsers. docs/performance.md gives the method."""
+"""Measures polls, imports, look-ups, pages and a crowd of browsers. docs/measurements.md gives the method."""
 
 import argparse
 import os

@@ -9,7 +9,8 @@ MEMORY_MB, CPU_S, LARGE_CPU_S = 128, 5, 15
 
 def documented():
     """The first cell of each row that describes a refusal."""
-    text = (Path(__file__).parents[2] / "docs/limits.md").read_text().partition("## Cut short")[0]
+    page = (Path(__file__).parents[2] / "docs/reference.md").read_text()
+    text = page.partition("\n## Limits\n")[2].partition("### Cut short")[0]
     return set(re.findall(r"(?m)^\| (.+?) \|", text)) - {"what", "---"}
 
 

@@ -1,4 +1,4 @@
-"""Draws random set-ups on the real Slurm lab, and runs our first fix's command on each. See docs/slurm.md."""
+"""Draws random set-ups on the real Slurm lab, and runs our first fix's command on each. See docs/development.md."""
 
 import argparse
 import random

@@ -1,4 +1,4 @@
-"""A browser, through a real nginx with TLS and a path prefix, set up as docs/deploy.md says."""
+"""A browser, through a real nginx with TLS and a path prefix, set up as docs/production.md says."""
 
 import re
 import signal
@@ -16,7 +16,9 @@ from tests.support.provider import CLIENT, SECRET, Provider
 from tests.support.recordings import path_of
 from tests.support.services import Service
 
-DOCUMENTED = re.search(r"```nginx\n(.*?)```", (Path(__file__).parents[2] / "docs/deploy.md").read_text(), re.DOTALL)[1]
+DOCUMENTED = re.search(
+    r"```nginx\n(.*?)```", (Path(__file__).parents[2] / "docs/production.md").read_text(), re.DOTALL
+)[1]
 PASSWORD = "a long password"
 CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;

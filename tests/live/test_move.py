@@ -1,4 +1,4 @@
-"""The move from SQLite to a real PostgreSQL, as docs/backup.md gives it."""
+"""The move from SQLite to a real PostgreSQL, as docs/production.md gives it."""
 
 import subprocess
 

@@ -210,7 +210,7 @@ def test_the_example_rules_and_the_manual_know_the_metrics():
     used = {name for rule in group["rules"] for name in re.findall(rf"{PREFIX}(\w+)", rule["expr"])}
     assert used
     assert used <= GAUGES.keys()
-    assert [name for name in GAUGES if f"`{name}`" not in (docs / "alerts.md").read_text()] == []
+    assert [name for name in GAUGES if f"`{name}`" not in (docs / "reference.md").read_text()] == []
 
 
 @pytest.mark.parametrize("path", ["/", "/clusters/lab/failures/", f"{API}/problems/", "/metrics"])

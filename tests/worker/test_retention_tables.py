@@ -16,7 +16,7 @@ from tests.support.story import HOLDER, Story, at, ended, waiter
 from tests.support.webhook import Webhook
 
 ON_CALL = (Problem, ProblemState, Acknowledgement, Failure, NodeOutcomes, Change, Alert, Delivery, Silence)
-# By app. A new table must be put in one of the two, and in docs/workers.md.
+# By app. A new table must be put in one of the two, and in docs/production.md.
 PRUNED = {
     "history": "Poll Node StateSpan SeriesBlock DiskSample",
     "jobs": "Job DetailBlock LiveJob EarlierRun AllocationAttempt LooseRecord LogRequest Excerpt Shortage",

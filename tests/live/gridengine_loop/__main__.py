@@ -1,4 +1,4 @@
-"""Draws random cells on the real Grid Engine lab, and runs our first fix's command on each. See docs/gridengine.md."""
+"""Draws random cells in the Grid Engine lab, and runs our first fix's command on each. See docs/development.md."""
 
 import argparse
 import json

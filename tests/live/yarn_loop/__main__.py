@@ -1,4 +1,4 @@
-"""Draws random clusters on the real YARN lab, and applies our first fix to each. See docs/accuracy.md."""
+"""Draws random clusters on the real YARN lab, and applies our first fix to each. See docs/development.md."""
 
 import argparse
 import json
