@@ -24,6 +24,8 @@ from .details import OLDER_SPANS, OLDER_USAGE, Detail
 from .models import AllocationAttempt, Classification, EarlierRun, Job, LiveJob
 from .records import IN_THE_ROW, record_of
 
+# The first poll of a large cluster would otherwise need a third more memory.
+SAVED_AT_ONCE = 5000
 # A job's id and incarnation.
 Identity = tuple[str, str]
 NAMED = {"user": Name.Of.USER, "queue": Name.Of.QUEUE, "project": Name.Of.PROJECT, "node": Name.Of.NODE}
@@ -97,8 +99,11 @@ def _load(cluster: Cluster, jobs: QuerySet[Job]) -> list[StoredJob]:
 
 def save(cluster: Cluster, jobs: Sequence[tuple[StoredJob | None, Detail]]) -> list[int]:
     """Each detail comes with the stored job that it replaces. Gives their keys."""
-    if not jobs:
-        return []
+    starts = range(0, len(jobs), SAVED_AT_ONCE)
+    return [key for start in starts for key in _save(cluster, jobs[start : start + SAVED_AT_ONCE])]
+
+
+def _save(cluster: Cluster, jobs: Sequence[tuple[StoredJob | None, Detail]]) -> list[int]:
     columns = _columns(cluster, [detail for _, detail in jobs])
     ended = [
         (old, replace(detail, key=old.key) if old and detail.watched else detail, row)

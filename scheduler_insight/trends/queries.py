@@ -120,7 +120,9 @@ def steps_of(state: ClusterState, asked: Question, length: int) -> list[Step]:
     )
     found = {(name, start): sums.unpacked(data) for name, start, data in rows.values_list("subject", "start", "sums")}
     steps = []
-    for start in sorted(start for name, start in found if name == WHOLE_CLUSTER and start < asked.end):
+    for start in sorted(
+        start for name, start in found if name == WHOLE_CLUSTER and (start < asked.end or start == now)
+    ):
         whole, end = found[WHOLE_CLUSTER, start], max(min(start + length, now), start)
         own = {**found.get((subject, start), {}), sums.CAPACITY: whole.get(sums.CAPACITY, {})}
         for measure in (sums.LOST, sums.FAILED) if asked.cause else ():

@@ -68,7 +68,9 @@ class TrendCharts:
         return self._chart(self.steps, series, unit) if series else None
 
     def _chart(self, steps: Sequence[Step], series: Sequence[Series], unit: str) -> dict[str, Any]:
-        start, end = self.asked.start, self.asked.end
+        # A young history fills the chart, however long the period.
+        end = self.asked.end
+        start = min(max(self.asked.start, self.steps[0].start if self.steps else 0), end)
         points: dict[float, Step | None] = {}
         gaps, known_until = [], start
         for step in steps:

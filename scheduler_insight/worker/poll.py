@@ -15,6 +15,7 @@ from scheduler_insight.clusters.models import Cluster, Poll
 from scheduler_insight.clusters.record import record_failure, record_places, record_poll
 from scheduler_insight.clusters.snapshots import latest_snapshot, pack, tier_of
 from scheduler_insight.domain import soundness
+from scheduler_insight.domain.snapshot import Snapshot
 from scheduler_insight.explain.verdicts import explain
 from scheduler_insight.jobs.record.attempts import record_attempts
 from scheduler_insight.jobs.record.forecasts import Forecasting
@@ -81,6 +82,7 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
         before = latest_snapshot(cluster)
         snapshot = cluster.scheduler.collector.collect(metered, before, cluster.stated)
         soundness.check(snapshot)
+        before = before and _sharing_jobs(before, snapshot)
         snapshot = with_running_errors(cluster, snapshot)
         catalogue, model = catalogue_for(cluster), cluster.scheduler.wait_model(snapshot)
         verdicts = explain(model, catalogue, with_fixes=with_fixes)
@@ -128,6 +130,13 @@ def poll(cluster: Cluster, source: Source, *, with_fixes: bool = True, fence: Fe
             return None
         record_failure(result)
     return result
+
+
+def _sharing_jobs(before: Snapshot, snapshot: Snapshot) -> Snapshot:
+    """Most jobs are as they were, and to keep them twice takes a third of a poll's memory."""
+    new = snapshot.applications
+    kept = {id_: same if (same := new.get(id_)) == old else old for id_, old in before.applications.items()}
+    return replace(before, applications=kept)
 
 
 def explain_again(cluster: Cluster) -> None:

@@ -175,4 +175,4 @@ def test_the_overview_gives_usual_levels_once_a_day_of_them_is_known(story, read
         story.poll(hours * HOUR, HOLDER, ended(100 + hours, hours * HOUR, code=int(hours > 40)))
     text = text_of(reader.get("/clusters/lab/"))
     assert "Memory in use 1.6% of 64 GB Usually 1.8%" in text
-    assert "Failed in the last day 57% 4 of 7 that ended Usually" in text
+    assert "Failed in the last day 57% 4 of 7 that ended Usually 10%" in text
