@@ -1,4 +1,4 @@
-"""Django settings. What an operator may set is read from the environment, and listed in docs/deploy.md."""
+"""Django settings. What an operator may set is read from the environment, and listed in docs/reference.md."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -128,7 +128,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "scheduler_insight.urls"
-TEMPLATES = [
+TEMPLATES: list[dict[str, Any]] = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [ASSETS / "templates"],
@@ -267,7 +267,8 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django.request": {"level": "ERROR"},
-        # It notes who changed whose account.
+        # They note who changed whose account, and who added which cluster.
+        "scheduler_insight.web.site.add_cluster": {"level": "INFO"},
         "scheduler_insight.web.site.administration": {"level": "INFO"},
         "waitress.queue": {"level": "ERROR"},
         # It prints two tracebacks for each failure that a poll reports in a sentence.

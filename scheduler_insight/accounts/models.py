@@ -80,3 +80,13 @@ class Token(models.Model):
     def suspended(self) -> bool:
         """Until its owner signs on again."""
         return bool(self.suspends_at and (self.user.profile.refused or self.suspends_at <= timezone.now()))
+
+
+class FirstAdminLink(models.Model):
+    """At most one row, and only until the first account is made. It has the hash of the code that `serve` printed."""
+
+    digest = models.CharField(max_length=64)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"link until {self.expires_at}"

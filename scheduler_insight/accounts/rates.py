@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from rest_framework.throttling import SimpleRateThrottle
 
-ACCOUNT_FORMS = ("login", "account", "new-account", "edit-account")
+ACCOUNT_FORMS = ("login", "first-admin", "account", "new-account", "edit-account")
 # By the name of a route: the rate that counts for reading it, and the one for sending to it.
 ROUTES: dict[str, tuple[str | None, str | None]] = {
     **dict.fromkeys(ACCOUNT_FORMS, (None, "sign-in")),
@@ -16,7 +16,7 @@ ROUTES: dict[str, tuple[str | None, str | None]] = {
     **dict.fromkeys(("what-if", "shares-export", "loans-export", "inbox"), ("costly", "costly")),
     **dict.fromkeys(("api:what-if", "api:rule-inbox", "api:rule-export", "api:schema"), ("costly", "costly")),
     **dict.fromkeys(("search", "api:search", "api:usage"), ("costly", None)),
-    **dict.fromkeys(("test-destination", "api:test-destination"), (None, "costly")),
+    **dict.fromkeys(("test-destination", "api:test-destination", "add-cluster"), (None, "costly")),
     **dict.fromkeys(("rule-add", "rule-edit", "rule-remove", "rule-import", "rule-revert"), (None, "costly")),
     **dict.fromkeys(("api:rules", "api:rule", "api:rule-import", "api:rule-revert"), (None, "costly")),
 }

@@ -7,7 +7,7 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.utils import timezone
 
-from .models import Profile, Role, SignOn
+from .models import FirstAdminLink, Profile, Role, SignOn
 
 FIRST_USER_HINT = "scheduler-insight user add NAME --role admin"
 
@@ -20,6 +20,8 @@ def add_user(name: str, role: Role, password: str | None, sign_on: SignOn = Sign
     user.full_clean()
     user.save()
     Profile.objects.create(user=user, role=role, sign_on=sign_on)
+    # Removing the last account must not bring the link back.
+    FirstAdminLink.objects.all().delete()
     return user
 
 

@@ -30,7 +30,7 @@ FORMAT = "scheduler-insight-backup-1"
 LONGEST_HEADER = 1 << 20
 LONGEST_LINE_MB = 512
 # They speak of running processes and open browsers.
-LEFT_OUT = {"polling_lease", "polling_pulse", "django_session"}
+LEFT_OUT = {"polling_lease", "polling_pulse", "django_session", "accounts_firstadminlink"}
 # Migrating fills these, so a database that has nothing else counts as empty.
 GENERATED = ("auth_permission", "django_content_type")
 # A poll's snapshot may have several megabytes.

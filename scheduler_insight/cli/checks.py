@@ -1,29 +1,23 @@
-"""What `doctor` checks. It only reads clusters, and stores no poll."""
+"""What `doctor` checks of the installation itself."""
 
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import closing
-from enum import StrEnum
-from typing import NamedTuple
 
 from django.conf import settings
 from django.core import checks
 from django.db import Error, connection
-from django.utils import timezone
 
 from scheduler_insight import environment
 from scheduler_insight.accounts import oidc
 from scheduler_insight.accounts.models import Profile, SignOn
 from scheduler_insight.accounts.subjects import subject_of
 from scheduler_insight.accounts.users import FIRST_USER_HINT, somebody_can_sign_in
-from scheduler_insight.clusters.models import Cluster
-from scheduler_insight.clusters.snapshots import latest_snapshot
-from scheduler_insight.domain.wording import duration, listing
-from scheduler_insight.sources.base import ErrorKind, LiveSource, SourceError
+from scheduler_insight.domain.wording import listing
 from scheduler_insight.storage.outages import is_unwritable, reason_of
-from scheduler_insight.worker import clock_steps, health, storage
-from scheduler_insight.worker.clock import MAX_SKEW_S, shared_now
+from scheduler_insight.worker import health, storage
+from scheduler_insight.worker.clock import shared_now
+from scheduler_insight.worker.connection_check import Finding, Grade, clock_finding
 
 from .database import migrate
 from .mounts import network_mount_refusal
@@ -39,18 +33,6 @@ POSTGRES_MENDS = {
     "too many": "raise the server's max_connections",
 }
 POSTGRES_UNREACHED = "check that PostgreSQL is up, and the host and port in DATABASE_URL"
-
-
-class Grade(StrEnum):
-    OK = "ok"
-    WARN = "warn"
-    FAIL = "FAIL"
-
-
-class Finding(NamedTuple):
-    grade: Grade
-    subject: str
-    text: str
 
 
 def database() -> Finding:
@@ -83,56 +65,13 @@ def installation() -> Iterator[Finding]:
             Grade.FAIL, "disk", f"{unstored}; make room on its disk, and check quotas and limits on file size."
         )
     if connection.vendor == "postgresql":
-        yield _clock("clock", "The database", shared_now().timestamp() - time.time(), Grade.FAIL)
+        yield clock_finding("clock", "The database", shared_now().timestamp() - time.time(), Grade.FAIL)
     for check in health.checks():
         yield Finding(Grade.OK if check.ok else Grade.FAIL, check.name, check.text)
     for given, meant in environment.misspelt().items():
         yield Finding(Grade.WARN, "environment", f"Nothing reads {given}; rename it if you meant {meant}.")
     yield from _address()
     yield from _sign_on()
-
-
-def cluster(found: Cluster) -> Iterator[Finding]:
-    """Each manager on its own: a poll stops at the first that answers, and would hide a dead standby."""
-    subject, failures, answered = f"cluster {found.name}", [], False
-    for urls in [[url] for url in found.urls] or [[]]:
-        with closing(found.scheduler.connection.open(urls, found.options)) as source:
-            try:
-                yield from _manager(subject, found, source)
-                answered = True
-            except SourceError as error:
-                failures.append((source.endpoints[0], error))
-    for endpoint, failure in failures:
-        if answered and failure.trouble == ErrorKind.STANDBY:
-            yield Finding(Grade.OK, subject, f"{endpoint} stands by.")
-        else:
-            yield Finding(Grade.WARN if answered or found.paused else Grade.FAIL, subject, str(failure))
-    for notice in clock_steps.notices(found, timezone.now(), clock_steps.last_polled(found)):
-        yield Finding(Grade.WARN, subject, notice)
-    if found.options.get("basic_user") and any(url.startswith("http://") for url in found.urls):
-        yield Finding(Grade.WARN, subject, "Its password travels unencrypted; give it an https --url if it has one.")
-    if found.paused:
-        yield Finding(Grade.WARN, subject, f"It is paused; resume it with: cluster edit {found.name} --resume")
-    elif answered and found.error:
-        advice = "If that lasts, run doctor where the workers run."
-        yield Finding(Grade.WARN, subject, f"It answers here, but its last poll failed: {found.error} {advice}")
-
-
-def _manager(subject: str, found: Cluster, source: LiveSource) -> Iterator[Finding]:
-    snapshot = found.scheduler.collector.collect(source, latest_snapshot(found), found.stated)
-    reached, *remarks = found.scheduler.collector.probe(source)
-    yield Finding(Grade.OK, subject, reached)
-    for remark in dict.fromkeys([*snapshot.notices, *remarks]):
-        yield Finding(Grade.WARN, subject, remark)
-    if (ahead_s := source.clock_ahead_s()) is not None:
-        yield _clock(subject, source.endpoints[0], ahead_s, Grade.WARN)
-
-
-def _clock(subject: str, whose: str, ahead_s: float, otherwise: Grade) -> Finding:
-    if abs(ahead_s) <= MAX_SKEW_S:
-        return Finding(Grade.OK, subject, f"{whose} has a clock within {MAX_SKEW_S} s of this host's.")
-    off = f"{duration(abs(ahead_s))} {'ahead of' if ahead_s > 0 else 'behind'}"
-    return Finding(otherwise, subject, f"{whose} has a clock {off} this host's; set both by NTP.")
 
 
 def _address() -> Iterator[Finding]:

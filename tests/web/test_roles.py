@@ -20,7 +20,7 @@ ANYONE, USER, VIEWER, OPERATOR, ADMIN = range(5)
 ROLES = {ANYONE: None, USER: Role.USER, VIEWER: Role.VIEWER, OPERATOR: Role.OPERATOR, ADMIN: Role.ADMIN}
 # By the least role that may read a route, and the least that may send to it.
 LEAST = {
-    (ANYONE, ANYONE): "login logout oidc-start oidc-callback",
+    (ANYONE, ANYONE): "login logout first-admin oidc-start oidc-callback",
     (USER, USER): """
         console clusters mine search account paste admin/ overview applications application queues queue nodes node user
         catalogue rule what-if shares share shares-export loans-export waste waste-export trends trends-export
@@ -46,7 +46,7 @@ LEAST = {
         thresholds acknowledge silence end-silence retry-delivery
     """,
     (ADMIN, ADMIN): """
-        accounts new-account edit-account new-destination destination test-destination remove-destination
+        add-cluster accounts new-account edit-account new-destination destination test-destination remove-destination
         api:destinations api:destination api:test-destination
     """,
 }

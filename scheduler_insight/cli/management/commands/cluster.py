@@ -3,14 +3,13 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 from django.db import transaction
-from django.utils import timezone
 
 from scheduler_insight.cli import base
+from scheduler_insight.clusters.configuring import all_options, configure
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain import wording
 from scheduler_insight.domain.settings import BadSetting
 from scheduler_insight.schedulers import SCHEDULERS
-from scheduler_insight.schedulers.connections import Option
 from scheduler_insight.worker.annotations import describe_annotations
 from scheduler_insight.worker.sources import source_of
 
@@ -35,7 +34,7 @@ class Command(base.Command):
                 "--set", action="append", default=[], metavar="NAME=VALUE", help="state a hidden setting"
             )
             groups: dict[str, Any] = {}
-            for option, titles in _options().items():
+            for option, titles in all_options().items():
                 title = f"for {wording.listing(titles)}"
                 groups[title] = groups.get(title) or action.add_argument_group(title)
                 read = base.between(*option.between) if option.between else str
@@ -108,36 +107,15 @@ def _edited(name: str, given: dict[str, Any]) -> Cluster:
     return cluster
 
 
-def _options() -> dict[Option, list[str]]:
-    """Each with the titles of the schedulers that take it."""
-    found: dict[Option, list[str]] = {}
-    for scheduler in SCHEDULERS.values():
-        for option in scheduler.connection.options:
-            found.setdefault(option, []).append(scheduler.title)
-    return found
-
-
 def _configured(cluster: Cluster, given: dict[str, Any]) -> Cluster:
     if given["kind"] not in (None, cluster.kind):
         raise CommandError("A cluster's kind cannot change; remove it and add it again.")
-    title, connection = cluster.scheduler.title, cluster.scheduler.connection
-    named = [option for option in _options() if given.get(option.key) is not None]
-    foreign = [option.flag for option in named if option not in connection.options]
-    if foreign := sorted(foreign + ["--url"] * bool(given["url"] and not connection.takes_urls)):
-        raise CommandError(f"{foreign[0]} does not apply to {title}; leave it out.")
     try:
-        cluster.urls = list(dict.fromkeys(map(connection.base_url, given["url"] or []))) or cluster.urls
-        if connection.takes_urls and not cluster.urls:
-            raise CommandError(f"A {title} cluster needs --url, once for each manager.")
-        changed = {option.key: given[option.key] for option in named}
-        cluster.options = connection.checked(cluster.options, changed, new=cluster.pk is None)
+        configure(cluster, given["url"] or [], given, given["interval"])
         cluster.stated = _stated(cluster, given["scheduler_xml"], given["set"])
     except BadSetting as error:
         raise CommandError(error) from error
-    cluster.interval_s = given["interval"] or cluster.interval_s
     cluster.paused = cluster.paused if given.get("paused") is None else given["paused"]
-    cluster.next_poll_at = timezone.now()
-    cluster.full_clean()
     return cluster
 
 

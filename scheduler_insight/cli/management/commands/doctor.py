@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from scheduler_insight.cli import base, checks
-from scheduler_insight.cli.checks import Finding, Grade
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.domain.wording import counted
+from scheduler_insight.worker.connection_check import Finding, Grade, check_cluster
 
 
 class Command(base.Command):
@@ -34,4 +34,4 @@ def _findings(names: list[str]) -> Iterator[Finding]:
     if not clusters:
         yield Finding(Grade.WARN, "clusters", "None is live; add one with: cluster add NAME --kind yarn --url URL")
     for cluster in clusters:
-        yield from checks.cluster(cluster)
+        yield from check_cluster(cluster)

@@ -3,10 +3,13 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandParser
+from django.urls import reverse
 
-from scheduler_insight.accounts.users import FIRST_USER_HINT, somebody_can_sign_in
+from scheduler_insight.accounts import first_admin
+from scheduler_insight.accounts.users import FIRST_USER_HINT
 from scheduler_insight.cli import base
 from scheduler_insight.cli.server import THREADS, listen
+from scheduler_insight.domain.wording import duration
 from scheduler_insight.worker.loop import PollLoop
 
 
@@ -27,8 +30,12 @@ class Command(base.Command):
         self.say(f"Serving on {address} with data in {settings.HOME}")
         if settings.PUBLIC_URL:
             self.say(f"Browsers reach it at {settings.PUBLIC_URL}/")
-        if not somebody_can_sign_in():
-            self.say(f"Nobody can sign in yet. Make the first user with: {FIRST_USER_HINT}")
+        if code := first_admin.new_code():
+            lifetime = duration(first_admin.LIFETIME.total_seconds())
+            self.say(f"Nobody can sign in yet. Make the first admin at this link, which works once, for {lifetime}:")
+            self.say(f"\n    {_first_admin_link(address, code)}\n\nOr make one with: {FIRST_USER_HINT}")
+        elif advice := first_admin.advice_for_outside_sign_on():
+            self.say(advice)
         if settings.CELERY_BROKER_URL:
             self.say("REDIS_URL is set, so polling is left to: scheduler-insight worker, and scheduler-insight beat")
         if no_poll or settings.CELERY_BROKER_URL:
@@ -40,3 +47,9 @@ class Command(base.Command):
             server.run()
         finally:
             loop.stop()
+
+
+def _first_admin_link(address: str, code: str) -> str:
+    """A browser sends what follows the # to no server, so it reaches neither a proxy's log nor a Referer."""
+    here = address.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:").removesuffix("/")
+    return f"{settings.PUBLIC_ORIGIN or here}{reverse('first-admin')}#{code}"
