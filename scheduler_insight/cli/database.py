@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
+from django.apps import apps
 from django.conf import settings
-from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import Error, connection
 from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
@@ -50,12 +51,25 @@ def apply_migrations(targets: Sequence[tuple[str, str]] | None = None) -> None:
     """All of them, or up to the targets. The caller holds the lock."""
     executor = AtomicExecutor(connection)
     goal = list(executor.loader.graph.leaf_nodes() if targets is None else targets)
-    if plan := executor.migration_plan(goal):
+    if not (plan := executor.migration_plan(goal)):
+        return
+    if targets is None and not connection.introspection.table_names():
+        _create_tables(executor, [migration for migration, _ in plan])
+    else:
         _require_room(migration for migration, _ in plan)
         executor.migrate(goal)
-        if targets is None:
-            # Nothing is left for it to apply. It sends the signal on which Django makes its content types.
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    if targets is None:
+        # On this signal Django makes its content types.
+        emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
+
+
+def _create_tables(executor: MigrationExecutor, migrations: Iterable[Migration]) -> None:
+    """An empty database has no rows to carry through each earlier schema, which takes ten times as long."""
+    record = executor.recorder.Migration
+    with connection.schema_editor() as editor:
+        for model in (record, *apps.get_models()):
+            editor.create_model(model)
+        record.objects.bulk_create(record(app=migration.app_label, name=migration.name) for migration in migrations)
 
 
 class NoRoomToUpgrade(Exception):
