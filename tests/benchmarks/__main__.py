@@ -16,8 +16,10 @@ ROWS = {
     "poll": polls.measure,
     "disk": polls.measure_disk,
     "import": imports.measure,
+    "sacct": imports.measure_slurm,
     "qacct": questions.measure,
     "pages": pages.measure,
+    "pictures": pages.measure_pictures,
     "browsers": crowd.measure,
     "tenfold": pages.measure_tenfold,
 }

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,9 @@ from .site import Site
 RECORDS = 1_000_000
 MAKE_ACCOUNTING = Path(__file__).parent.parent / "lab/gridengine/make_accounting.py"
 CLUSTER = "cell"
+YEAR_S = 365 * 86400
+SACCT_COLUMNS = "JobID|JobName|User|Account|Partition|State|ExitCode|Submit|Start|End|NodeList|TotalCPU|AllocTRES"
+SACCT_COLUMNS += "|Timelimit|MaxRSS"
 
 
 class Figure(NamedTuple):
@@ -62,6 +66,22 @@ class Bench:
             with (draft := path.with_suffix(".draft")).open("w") as file:
                 subprocess.run([sys.executable, MAKE_ACCOUNTING, str(records)], stdout=file, check=True)
             draft.replace(path)
+        return path.absolute()
+
+    def sacct(self, records):
+        """The jobs of that accounting file as `sacct -P` prints them, each with a step, spread over the last year."""
+        path, now = self.kept / f"sacct-{records}", int(time.time())
+        with self.accounting(records).open() as lines, path.open("w") as file:
+            print(SACCT_COLUMNS, file=file)
+            for number, fields in enumerate((line.split(":") for line in lines if line[0] != "#"), 1):
+                queue, node, _, user, name, _, _, _, submitted, started, ended, _, status, _ = fields[:14]
+                end = now - YEAR_S + YEAR_S * number // (records + 1)
+                ran, waited = (int(ended) - int(started), int(started) - int(submitted)) if int(started) else (0, 0)
+                state = "COMPLETED" if status == "0" else "FAILED"
+                run = f"{state}|{int(status) % 128}:0|{end - ran - waited}|{end - ran}|{end}|{node}|00:01:00"
+                run += f"|cpu={max(int(fields[34]), 1)},mem=4G,node=1"
+                print(f"{number}|{name}|{user}|{fields[31]}|{queue}|{run}|12:00:00|", file=file)
+                print(f"{number}.batch|batch||{fields[31]}||{run}||{number % 4000}M", file=file)
         return path.absolute()
 
     def history(self, records, *, anew=False):

@@ -27,6 +27,16 @@ def measure(bench, records=None):
     yield Figure(f"{len(found)} routes", f"{summary}; {slow} over {AIM_MS} ms; at worst {worst:.2f} times a tenth's")
 
 
+def measure_pictures(bench):
+    """With a year of history, and 5,000 Slurm nodes with 100,000 jobs."""
+    site = bench.site("pictures")
+    site.call("history.load", bench.sacct(bench.records // 5), "slurm")
+    paths = site.call("polls.pictures", bench.scale, bench.scratch / "pictured")["paths"]
+    with visiting(site) as (_, get):
+        for label, path in paths.items():
+            yield Figure(label, f"p95 {_p95_ms((get, path))[0]:.0f} ms")
+
+
 def measure_tenfold(bench):
     """Only on PostgreSQL."""
     yield from measure(bench, 10 * bench.records) if bench.postgres_url else ()

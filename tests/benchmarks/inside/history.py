@@ -15,6 +15,7 @@ from scheduler_insight.jobs.record.imports import COLUMNS
 from scheduler_insight.sources.recording import Frame, ReplaySource
 from scheduler_insight.storage.intervals import moment, scale_of
 from scheduler_insight.storage.rows import append
+from scheduler_insight.trends.record.history import count_some
 from scheduler_insight.worker import imports
 from scheduler_insight.worker.poll import poll
 
@@ -25,17 +26,21 @@ from .disk import database_bytes
 POLLED_SCALE, BURSTS, POLLS_IN_A_BURST = 0.02, 5, 4
 
 
-def _new_cluster():
-    return Cluster.objects.create(name=CLUSTER, kind="gridengine", recording=True)
+def _new_cluster(kind="gridengine"):
+    return Cluster.objects.create(name=CLUSTER, kind=kind, recording=True)
 
 
-def load(path):
-    cluster, empty = _new_cluster(), database_bytes()
+def load(path, kind="gridengine"):
+    cluster, empty = _new_cluster(kind), database_bytes()
     began, cpu = time.perf_counter(), time.process_time()
     tally = imports.load(cluster, Path(path), cluster.scheduler.accounting, lambda read: None)
     seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
     assert not tally.skipped
+    began = time.perf_counter()
+    while count_some():
+        pass
     return {
+        "trends_s": time.perf_counter() - began,
         "seconds": seconds,
         "cpu": cpu,
         "records": tally.new,

@@ -10,6 +10,8 @@ from django.db.models.functions import Length
 
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.clusters.snapshots import latest_snapshot, pack
+from scheduler_insight.clusters.state import state_at
+from scheduler_insight.jobs.live import live_jobs
 from scheduler_insight.jobs.models import ENDED
 from scheduler_insight.problems.models import ProblemState
 from scheduler_insight.worker.poll import poll
@@ -46,6 +48,30 @@ def steady(kind, scale, folder):
             rounds.append(timed_poll(cluster) | order("parse"))
     calls = max(each.call_count for each in cluster.polls.all())
     return {name: median(each[name] for each in rounds) for name in rounds[0]} | {"calls": calls}
+
+
+def pictures(scale, folder):
+    """Polls the cluster that has imported a history. Gives the paths of the pages with pictures, and of two lists."""
+    with standing_in("slurm", scale, Path(folder)) as (address, order):
+        Cluster.objects.update(**address)
+        for _ in range(2):
+            timed_poll(cluster := Cluster.objects.get())
+            order("step")
+    waiter = next(job for job in live_jobs(state_at(cluster)) if job.blocker).scheduler_id
+    user = cluster.jobs.filter(ENDED).values_list("user__text", flat=True).first()
+    paths = [
+        *(
+            "applications/",
+            "queues/",
+            "",
+            "nodes/",
+            "nodes/?colour=stranded",
+            f"nodes/?job={waiter}",
+            "waste/?days=365",
+        ),
+        *("trends/", "trends/?period=7d", "trends/?period=1y", f"trends/?period=1y&user={user}"),
+    ]
+    return {"paths": {path or "overview": f"/clusters/{cluster.name}/{path}" for path in paths}}
 
 
 def growth(kind, scale, folder):

@@ -7,6 +7,7 @@ from django.test import Client
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.users import add_user
 from scheduler_insight.clusters.models import Cluster
+from scheduler_insight.jobs.record.forecasts import learn_from_history
 from tests.support import catalogue
 
 from ..routes import routes
@@ -32,6 +33,8 @@ def add_cluster(address):
 def finish_upkeep():
     """A new site reads its history once more, which one that has been running has behind it."""
     catalogue.catch_up()
+    for cluster in Cluster.objects.all():
+        learn_from_history(cluster)
     return {}
 
 
