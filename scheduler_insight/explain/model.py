@@ -20,6 +20,7 @@ from scheduler_insight.domain.verdict import MAX_HOLDERS, FunnelStep, Gauge, Hol
 from .budget import SearchBudget
 from .fixes import FixSearch
 from .messages import SchedulerMessage, confirmed
+from .node_fits import NodeFits
 
 C = TypeVar("C", bound=SimulatedCluster)
 
@@ -50,6 +51,10 @@ class WaitModel(ABC):
     def funnel(self, app: Application) -> tuple[FunnelStep, ...]:
         """How many nodes are left after each test of its request."""
         return ()
+
+    def node_fits(self, app: Application) -> NodeFits | None:
+        """What each node can do for the request that its verdict is about. None where that is not known."""
+        return None
 
     def assumptions(self, app: Application) -> tuple[str, ...]:
         """A sentence for each hidden thing that its verdict had to assume."""

@@ -2,6 +2,8 @@
 
 import math
 import threading
+from collections.abc import Iterator
+from datetime import datetime
 from functools import cached_property, lru_cache
 
 from django.db.models import Q
@@ -15,6 +17,7 @@ from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.verdict import Evidence, Gauge, Verdict
 from scheduler_insight.explain.budget import SearchBudget
 from scheduler_insight.explain.model import WaitModel
+from scheduler_insight.explain.node_fits import NodeFits, under_verdict
 from scheduler_insight.explain.verdicts import explain_one
 from scheduler_insight.explain.waits import WaitExplainer
 from scheduler_insight.explain.whatif import SharedFix, fix_for_all
@@ -55,6 +58,11 @@ class LoadedSnapshot:
             if catalogue.version not in self._explainers:
                 self._explainers = {catalogue.version: WaitExplainer(self._model, catalogue)}
             return self._explainers[catalogue.version].explain(app, SearchBudget(0))
+
+    def node_fits(self, id_: str, cause: Cause) -> NodeFits | None:
+        with self._lock:
+            found = self._model.node_fits(self.snapshot.applications[id_])
+        return under_verdict(found, cause) if found else None
 
     def with_fixes(self, id_: str, catalogue: Catalogue) -> Verdict:
         """The search can take seconds, so all who look at one application share it."""
@@ -123,26 +131,45 @@ def for_reader(state: ClusterState, jobs: list[JobView], own: Own, *, holders: b
     return jobs
 
 
+def node_fits(state: ClusterState, job: JobView) -> tuple[NodeFits | None, datetime | None]:
+    """With the time of their poll, which is None if no kept poll shows the wait that its verdict tells of."""
+    catalogue = catalogue_for(state.cluster)
+    for loaded in _snapshots_around(state, job):
+        if _same_wait(job, job.verdict, loaded, catalogue):
+            return loaded.node_fits(job.scheduler_id, job.verdict.cause), loaded.snapshot.at
+    return None, None
+
+
 def _retold(state: ClusterState, job: JobView) -> DatedVerdict:
-    """A wait that began after the last kept snapshot may have lasted until the next."""
-    told, cluster = job.verdict, state.cluster
-    if told.cause == Cause.NONE:
+    if (told := job.verdict).cause == Cause.NONE:
         return told
-    catalogue = catalogue_for(cluster)
-    if (loaded := loaded_snapshot(state)) and (whole := _with_numbers(job, told, loaded, catalogue)):
-        return whole
-    end = span.ended_at if (span := span_at(cluster, job.stored, state.now.timestamp())) else None
-    later = cluster.polls.filter(Q(at__lt=end) if end else Q(), at__gt=state.now).order_by("at", "pk")
-    stored = stored_snapshot(later)
-    return (stored and _with_numbers(job, told, load_snapshot(stored), catalogue)) or told
+    catalogue = catalogue_for(state.cluster)
+    retold = (_with_numbers(job, told, loaded, catalogue) for loaded in _snapshots_around(state, job))
+    return next(filter(None, retold), told)
+
+
+def _snapshots_around(state: ClusterState, job: JobView) -> Iterator[LoadedSnapshot]:
+    """A wait that began after the last kept snapshot may have lasted until the next."""
+    if loaded := loaded_snapshot(state):
+        yield loaded
+    if state.at:
+        end = span.ended_at if (span := span_at(state.cluster, job.stored, state.now.timestamp())) else None
+        later = state.cluster.polls.filter(Q(at__lt=end) if end else Q(), at__gt=state.now).order_by("at", "pk")
+        if stored := stored_snapshot(later):
+            yield load_snapshot(stored)
+
+
+def _same_wait(row: JobView, told: Verdict, loaded: LoadedSnapshot, catalogue: Catalogue) -> Verdict | None:
+    """The snapshot's verdict, if the same thing was in the way in it."""
+    again = loaded.verdict(row, catalogue) if row.live else None
+    return again if again and (again.cause, again.blocker) == (told.cause, told.blocker) else None
 
 
 def _with_numbers(
     row: JobView, told: DatedVerdict, loaded: LoadedSnapshot, catalogue: Catalogue
 ) -> DatedVerdict | None:
     """The sentence stays as it was told. Only a snapshot in which the same thing was in the way adds to it."""
-    again = loaded.verdict(row, catalogue) if row.live else None
-    if not again or (again.cause, again.blocker) != (told.cause, told.blocker):
+    if not (again := _same_wait(row, told, loaded, catalogue)):
         return None
     at = loaded.snapshot.at
     said = (replace(item, at=item.at or at) for item in again.evidence if item.source != "numbers")

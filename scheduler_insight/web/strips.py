@@ -8,9 +8,7 @@ from django.db.models import Q, QuerySet
 
 from scheduler_insight.clusters.models import StateSpan
 from scheduler_insight.domain import wording
-from scheduler_insight.domain.causes import LIVE_STATES, Cause, State
 from scheduler_insight.domain.verdict import Holder, Verdict
-from scheduler_insight.jobs.details import VerdictSpan
 
 from .tones import tone
 from .window import Window
@@ -29,6 +27,10 @@ class Segment:
     tone: str
     label: str
 
+    @property
+    def end(self) -> float:
+        return round(self.x + self.width, 2)
+
 
 @dataclass(frozen=True)
 class LimitStrip:
@@ -44,20 +46,6 @@ def between(window: Window, start: datetime, end: datetime | None, colour: str, 
 
 def _with_gaps(window: Window, segments: Iterable[Segment]) -> list[Segment]:
     return [*segments, *(between(window, start, end, "gap", "Not observed") for start, end in window.gaps)]
-
-
-def verdict_timeline(window: Window, spans: list[VerdictSpan]) -> list[Segment]:
-    def label(span: VerdictSpan) -> str:
-        if span.cause == Cause.NONE:
-            return "Running"
-        return f"Running, {Cause(span.cause).label}" if span.state == State.RUNNING else Cause(span.cause).label
-
-    unseen = [between(window, window.start, spans[0].started_at, "gap", "Not yet seen")] if spans else []
-    seen = (
-        between(window, s.started_at, s.ended_at if s.state in LIVE_STATES else s.started_at, tone(s.cause), label(s))
-        for s in spans
-    )
-    return _with_gaps(window, [*unseen, *seen])
 
 
 def spans_within(window: Window, spans: QuerySet[StateSpan]) -> list[StateSpan]:

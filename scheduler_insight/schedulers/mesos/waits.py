@@ -14,10 +14,12 @@ from scheduler_insight.domain.rules import Catalogue
 from scheduler_insight.domain.snapshot import Application, Snapshot
 from scheduler_insight.domain.verdict import Evidence, FunnelStep, Verdict
 from scheduler_insight.explain.model import WaitModel
+from scheduler_insight.explain.node_fits import NodeFits
 
 from .collect import UNLISTED
 from .notes import SAT_ON_AFTER, FrameworkNote
 from .offers import idle
+from .offers.node_fits import node_fits
 from .offers.reasons import Reason, reasons
 from .offers.room import LEAST, AgentPool, RoleOffers
 from .payload import CPUS
@@ -62,6 +64,12 @@ class MesosWaits(WaitModel):
 
     def funnel(self, app: Application) -> tuple[FunnelStep, ...]:
         return _funnel(self._rooms_without_offers(app)[0])
+
+    def node_fits(self, app: Application) -> NodeFits | None:
+        if app.kind == TASK or app.scheduler_state == UNLISTED:
+            return None
+        rooms = self._rooms_without_offers(app) or self._rooms(app)
+        return node_fits(rooms) if rooms else None
 
     def _rooms(self, app: Application, least: Resources = LEAST) -> list[RoleOffers]:
         """One for each role in which it takes offers."""

@@ -17,6 +17,7 @@ from scheduler_insight.queries.open_pages import page_verdict
 from scheduler_insight.queries.verdicts import SNAPSHOT, for_reader
 from scheduler_insight.shares.balances import PROJECT
 from scheduler_insight.web import charts, folding, strips
+from scheduler_insight.web.job_timeline import job_timeline
 from scheduler_insight.web.listing import filtering, paged, sort_of
 from scheduler_insight.web.pages import found, own_in, page
 from scheduler_insight.web.refreshing import refreshes
@@ -109,7 +110,10 @@ def application(request: HttpRequest, state: ClusterState, id_: str) -> HttpResp
     if permissions_of(request.user).may_read_logs(state.cluster.name, app.user):
         verdict = with_excerpt(app, verdict)
     spans = view.spans_of(state, app, own, strips.MAX_SPANS)[::-1]
-    window = lifetime(state, app, spans[0].started_at if spans else app.since)
+    runs = view.runs_of(state, app)
+    seen = [spans[0].started_at if spans else app.since, *(run.started_at for run in runs if run.started_at)]
+    window = lifetime(state, app, min(seen))
+    tried = folding.attempt_groups(window, attempts.attempts_of(state, app))
     context = {
         "app": app,
         "verdict": (shown := masked(own, verdict)),
@@ -122,11 +126,11 @@ def application(request: HttpRequest, state: ClusterState, id_: str) -> HttpResp
         "holders_lost": state.at and verdict.blocker,
         "strip": strips.limit_strip(shown, app.scheduler_id),
         "window": window,
-        "timeline": strips.verdict_timeline(window, spans),
+        "timeline": job_timeline(window, app, spans, runs, tried),
         "spans": spans[::-1],
-        "runs": view.runs_of(state, app),
+        "runs": runs,
         "readings": view.readings_of(state, app)[:20],
-        "attempts": folding.attempt_groups(window, attempts.attempts_of(state, app)),
+        "attempts": tried,
         "chart": charts.usage_chart(request, window, view.usage_of(state, app, charts.MAX_POINTS)[::-1]),
     }
     return page(request, "application.html", state, context)

@@ -14,6 +14,7 @@ from scheduler_insight.domain.verdict import Evidence, FunnelStep, Gauge, Verdic
 from scheduler_insight.explain.budget import SearchBudget
 from scheduler_insight.explain.messages import SchedulerMessage, confirmed
 from scheduler_insight.explain.model import BadRequest, NewRequest, Simulator
+from scheduler_insight.explain.node_fits import NodeFits
 from scheduler_insight.explain.shapes import ShapeModel
 
 from ..limits import typed
@@ -24,6 +25,7 @@ from ..limits.wants import JobRequest
 from . import obstacles, sentences, troubles
 from .candidates import Candidates
 from .fixes import GridEngineFixSearch
+from .node_fits import node_fits
 from .obstacles import ObstacleGroup
 from .simulation import simulate
 
@@ -83,6 +85,9 @@ class GridEngineWaits(ShapeModel[ObstacleGroup]):
 
     def funnel(self, app: Application) -> tuple[FunnelStep, ...]:
         return self._candidates(app).remembered(obstacles.funnel)
+
+    def node_fits(self, app: Application) -> NodeFits | None:
+        return node_fits(self._candidates(app)) if self.cluster.pending.get(app.id) else None
 
     def assumptions(self, app: Application) -> tuple[str, ...]:
         return self.policy.assumptions(app)

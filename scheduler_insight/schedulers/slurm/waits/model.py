@@ -14,11 +14,13 @@ from scheduler_insight.domain.snapshot import Application, Snapshot
 from scheduler_insight.domain.verdict import Fix, FunnelStep, Gauge, Verdict
 from scheduler_insight.explain.budget import SearchBudget
 from scheduler_insight.explain.model import BadRequest, NewRequest, Simulator, WaitModel
+from scheduler_insight.explain.node_fits import NodeFits
 
 from ..limits.cluster import SlurmCluster
 from ..limits.reservations import planned
 from . import sentences, whatif
 from .fixes import SlurmFixSearch, line_of
+from .node_fits import node_fits
 from .obstacles import Chance, Kind, Obstacle, best_chance
 from .simulation import simulate
 
@@ -95,7 +97,7 @@ class SlurmWaits(WaitModel):
             table, up = chance.table, self.cluster.up
             large = table.usable_cpus(chance.layout, table.total, chance.allowed) > 0
             steps = {
-                "In the cluster": up | ~up,
+                "All": up | ~up,
                 f"In partition {chance.partition}": chance.members,
                 "With its features and names": chance.allowed,
                 "Large enough": large,
@@ -104,6 +106,11 @@ class SlurmWaits(WaitModel):
             }
             self._funnels[key] = tuple(FunnelStep(step, int(nodes.sum())) for step, nodes in steps.items())
         return self._funnels[key]
+
+    def node_fits(self, app: Application) -> NodeFits | None:
+        if not self.cluster.pending.get(app.id):
+            return None
+        return node_fits(self.cluster, app, lambda chance: bool(self._head(chance, app)))
 
     def limits_of(self, user: str) -> Sequence[Gauge]:
         app = self.cluster.newcomer("", user, whatif.request_from(self.cluster.site, NewRequest(user=user)))

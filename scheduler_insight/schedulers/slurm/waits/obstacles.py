@@ -135,7 +135,7 @@ class Chance:
 
     def allocate(self, kept: Mask | None = None) -> Mapping[int, float] | None:
         """Around reservations, and the `kept` nodes."""
-        nodes, room = self._unreserved
+        nodes, room = self.unreserved
         return self.table.allocate(self.layout, room, nodes if kept is None else nodes & ~kept)
 
     def plans_ahead(self) -> tuple[Planned, ...]:
@@ -150,7 +150,7 @@ class Chance:
         if (key := (self.place, self._reserved_names, *(plan.job for plan in plans))) not in known:
             known[key] = None
             if plans and not self.allocate(np.logical_or.reduce([plan.nodes for plan in plans])):
-                useful = self.table.usable_cpus(self.layout, self._unreserved[1], self._unreserved[0]) > 0
+                useful = self.table.usable_cpus(self.layout, self.unreserved[1], self.unreserved[0]) > 0
                 in_the_way = tuple(plan for plan in plans if (plan.nodes & useful).any())
                 known[key] = Obstacle(Kind.KEPT, Cause.OUTRANKED, nodes=useful, plans=in_the_way)
         found: Obstacle | None = known[key]
@@ -191,7 +191,7 @@ class Chance:
         return tuple(one.name for one in self.reserved)
 
     @cached_property
-    def _unreserved(self) -> tuple[Mask, Room]:
+    def unreserved(self) -> tuple[Mask, Room]:
         nodes, room = self.allowed & self.cluster.up, self.cluster.room
         for one in self.reserved:
             if one.cpus_on_each:
@@ -234,7 +234,7 @@ class Chance:
             cause = Cause.PLACEMENT if unconfined else Cause.CLUSTER_FULL if short.is_full else Cause.NO_NODE_FITS
             yield Obstacle(Kind.NO_ROOM, cause, shortage=short, nodes=capable & serving)
         in_the_way = tuple(one for one in self.reserved if (one.nodes & capable).any())
-        if in_the_way and (fits or not table.allocate(layout, table.total, self._unreserved[0])):
+        if in_the_way and (fits or not table.allocate(layout, table.total, self.unreserved[0])):
             yield Obstacle(Kind.RESERVED, Cause.OUTRANKED, reservations=in_the_way)
 
 

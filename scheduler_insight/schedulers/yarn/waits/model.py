@@ -13,6 +13,7 @@ from scheduler_insight.domain.resources import MEMORY, VCORES
 from scheduler_insight.domain.snapshot import Application, Request, Snapshot
 from scheduler_insight.domain.verdict import Fix, FunnelStep, Gauge, Verdict
 from scheduler_insight.explain.budget import SearchBudget
+from scheduler_insight.explain.node_fits import NodeFits
 from scheduler_insight.explain.shapes import ShapeModel
 from scheduler_insight.explain.waits import LASTING
 
@@ -23,6 +24,7 @@ from ..limits.fair import FairPolicy
 from ..limits.limit import Limit
 from . import nodes, sentences
 from .fixes import YarnFixSearch
+from .node_fits import node_fits
 from .obstacles import Obstacle, ObstacleFinder, kept_from
 from .whatif import YarnSimulatorBase
 
@@ -82,6 +84,11 @@ class YarnWaits(ShapeModel[Obstacle]):
         if (key := request_shape(request)) not in self._funnels:
             self._funnels[key] = nodes.funnel(self.cluster, self.policy, request)
         return self._funnels[key]
+
+    def node_fits(self, app: Application) -> NodeFits | None:
+        if not self.cluster.pending.get(app.id):
+            return None
+        return node_fits(self.cluster, self.policy, app, next(iter(self.obstacles(app)), None))
 
     def assumptions(self, app: Application) -> tuple[str, ...]:
         return self.policy.assumptions(app)
