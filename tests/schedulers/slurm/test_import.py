@@ -10,6 +10,7 @@ from django.core.management import CommandError
 
 from scheduler_insight.clusters.models import Cluster
 from scheduler_insight.schedulers.slurm import commands
+from scheduler_insight.schedulers.slurm.endings.sacct import Reader
 from tests.support.jobs import jobs_of
 from tests.support.recordings import load
 from tests.support.slurm import frames, named
@@ -94,3 +95,17 @@ def test_what_polls_have_stored_is_not_counted_again(run):
     before = cluster.jobs.count()
     assert ": 0 new records" in run(TEXT.encode(), "lab")
     assert cluster.jobs.count() == before
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("JobID,User,State,Start,End,AllocTRES", '7,ada,FAILED,1790000000,1790000060,"cpu=4,mem=1G"'),
+        ('"JobID"|"User"|"State"|"Start"|"End"|"AllocCPUS"', '"7"|"ada"|"FAILED"|"1790000000"|"1790000060"|"4"'),
+        ("JobID | User | State | Start | End | AllocCPUS", "7 | ada | FAILED | 1790000000 | 1790000060 | 4"),
+    ],
+)
+def test_a_file_that_a_spreadsheet_has_saved_again(lines):
+    reader = Reader()
+    *_, record = (reader.read(line.encode()) for line in (*lines, ""))
+    assert (record.application, record.user, record.wallclock_s, record.slots) == ("7", "ada", 60, 4)

@@ -1,6 +1,7 @@
 """The output of sacct, as a poll reads it and as people save it: any delimiter or fixed columns, in any order."""
 
 import codecs
+import csv
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
@@ -71,7 +72,7 @@ class Reader:
         self._pick: Callable[[list[str]], tuple[str, ...]] = tuple
         self._record: AccountingRecord | None = None
         self._job, self._peak_mb, self._facts = "", 0.0, dict[str, Fact]()
-        self._name_may_go_on = False
+        self._name_may_go_on = self._resaved = False
         # By id: the working folder of each job that failed. Its output is there, unless it chose another place.
         self.folders: dict[str, str] | None = None
 
@@ -120,6 +121,8 @@ class Reader:
             raise BadFile("it does not name the columns, of which JobID must be one")
         self._header, self._delimiter = text, next((mark for mark in (DELIMITER, *"|;,\t") if mark in text), "")
         if self._delimiter:
+            # sacct itself quotes and pads nothing, but a spreadsheet does.
+            self._resaved = len(self._delimiter) == 1 and (self._delimiter in ",;\t" or '"' in text or " " in text)
             self._take_names(text.split(self._delimiter))
 
     def _take_names(self, names: list[str]) -> None:
@@ -136,7 +139,7 @@ class Reader:
         """None for the rest of a name that has a line break."""
         if not self._names:
             raise BadFile("no line before it names the columns")
-        values = text.split(self._delimiter) if self._delimiter else [text[one].strip() for one in self._columns]
+        values = self._split(text)
         if (extra := len(values) - len(self._names)) > 0 and "jobname" in self._names:
             at = self._names.index("jobname")
             values[at : at + extra + 1] = [self._delimiter.join(values[at : at + extra + 1])]
@@ -150,6 +153,16 @@ class Reader:
             raise BadFile(f"its {COLUMNS[cut[0]][0]} is cut short with +")
         self._name_may_go_on = "jobname" in self._names[-2:]
         return cells
+
+    def _split(self, text: str) -> list[str]:
+        if not self._delimiter:
+            return [text[one].strip() for one in self._columns]
+        if not self._resaved:
+            return text.split(self._delimiter)
+        try:
+            return [value.strip() for value in next(csv.reader([text], delimiter=self._delimiter))]
+        except csv.Error as error:
+            raise BadRecord(str(error)) from error
 
     def _add_step(self, job: str, step: str, cells: Cells) -> None:
         if not self._record or job != self._job:
