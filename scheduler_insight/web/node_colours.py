@@ -1,5 +1,6 @@
 """The ways to colour a map of the nodes. Each puts a node under one entry of the legend, and says why."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ FAILURES = (
     (0, Entry(0, "plain", "No failed run")),
 )
 SUSPECT = Entry(4, "suspect", "Suspect: it fails runs that other nodes do not")
+SIGNS = 4
 FIT_STYLES = {
     Fit.ROOM: "room",
     Fit.UNKNOWN: "unknown",
@@ -84,10 +86,14 @@ def by_use(names: Sequence[str]) -> Colouring:
     return _once_for_like_nodes(colour)
 
 
+def _with_sign(style: str, place: int) -> str:
+    """Entries of one colour differ by their sign, while there are signs left."""
+    return f"{style} sign-{min(place, SIGNS)}" if place else style
+
+
 def by_state(nodes: Sequence[NodeRow]) -> Colouring:
-    """Each state that takes no work has a sign of its own, while there are signs left."""
     out = sorted({node.state for node in nodes if not node.up})
-    entries = {one: Entry(2, f"down state-{min(place, 4)}", one.capitalize()) for place, one in enumerate(out)}
+    entries = {one: Entry(2, _with_sign("down", place), one.capitalize()) for place, one in enumerate(out)}
 
     def colour(node: NodeRow) -> tuple[Entry, str]:
         if not node.up:
@@ -133,7 +139,10 @@ def _names(names: Collection[str]) -> str:
 
 
 def by_fit(fits: NodeFits, names: Sequence[str]) -> Colouring:
-    entries = {one: Entry(one.fit.value, FIT_STYLES[one.fit], one.reason) for one in set(fits.nodes.values())}
+    entries, earlier = {}, Counter[Fit]()
+    for one, _ in Counter(fits.nodes.values()).most_common():
+        entries[one] = Entry(one.fit.value, _with_sign(FIT_STYLES[one.fit], earlier[one.fit]), one.reason)
+        earlier[one.fit] += 1
     unlisted, use = Entry(30, "unknown", "Not known: that poll did not list it"), by_use(names)
 
     def colour(node: NodeRow) -> tuple[Entry, str]:

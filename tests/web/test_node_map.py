@@ -159,3 +159,10 @@ def test_a_framework_that_takes_no_offers_has_nothing_to_test_nodes_against(read
     job = waiting(load(MASTER + "suppressed", 1), "not-asking")
     assert "shows no request of it" in text_of(reader.get(NODES, {"job": job.scheduler_id}))
     assert "job=" not in reader.get(job.get_absolute_url()).text
+
+
+def test_a_slurm_node_lists_the_jobs_that_wait_for_room_in_its_partition(reader, busy):
+    def causes(host):
+        return {group["cause"] for group in reader.get(f"{NODES}{host}/").context["held_back"]}
+
+    assert (causes("cn01"), causes("gpu01")) == ({"cluster-full", "outranked"}, {"no-node-fits"})

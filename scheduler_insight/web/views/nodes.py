@@ -52,10 +52,8 @@ def nodes(request: HttpRequest, state: ClusterState) -> HttpResponse:
     if not filterset.is_valid():
         return page(request, "nodes.html", state, filtering(request, filterset, "state"))
     every = sorted(node_rows(state), key=lambda row: in_number_order(row.host))
-    rows, names = (
-        filterset.sift(every),
-        scheduled_resources(state, list({id(row.total): row.total for row in every}.values())),
-    )
+    rows, sizes = _sifted(filterset, every), {id(row.total): row.total for row in every}
+    names = scheduled_resources(state, list(sizes.values()))
     sort = sort_of(request, {*COLUMNS, *(BY_USE + name for name in names)}, "state")
     context = filtering(request, filterset, sort) | _asked_about(request, state)
     colour = chosen if (chosen := request.GET.get("colour", "")) in COLOURS else "use"
@@ -76,7 +74,7 @@ def nodes(request: HttpRequest, state: ClusterState) -> HttpResponse:
     in_service = [row for row in rows if row.up]
 
     def but_for(name: str) -> list[NodeRow]:
-        return filterset.sift(every, ignoring=name) if request.GET.get(name) else rows
+        return _sifted(filterset, every, name) if request.GET.get(name) else rows
 
     context |= {
         "page": shown,
@@ -94,6 +92,11 @@ def nodes(request: HttpRequest, state: ClusterState) -> HttpResponse:
         "has_racks": "rack" in ways,
     }
     return page(request, "nodes.html", state, context)
+
+
+def _sifted(filterset: NodeFilter, rows: list[NodeRow], ignoring: str = "") -> list[NodeRow]:
+    """A row has the fields of a node that the filters read."""
+    return filterset.sift(rows, ignoring=ignoring)  # type: ignore[type-var]
 
 
 def _asked_about(request: HttpRequest, state: ClusterState) -> dict[str, Any]:
@@ -179,7 +182,7 @@ def _waiting_for(state: ClusterState, node: Node) -> list[JobSummary]:
         queues, hosts = job.possible_queues, job.fact(HOSTS)
         for_any_queue = job.state == State.WAITING and not job.queue and not queues
         return (
-            job.fact("partition") == node.partition
+            job.fact("partition") in (node.partition, *node.queues)
             and job.fact(SCOPE) != CLUSTER_WIDE
             and {job.fact("node"), job.fact("host")} <= {"", node.host}
             and (not hosts or f" {node.host} " in f" {hosts} ")

@@ -138,9 +138,9 @@ class Chance:
         nodes, room = self.unreserved
         return self.table.allocate(self.layout, room, nodes if kept is None else nodes & ~kept)
 
-    def plans_ahead(self) -> tuple[Planned, ...]:
+    def plans_ahead(self, margin_s: float = MARGIN_S) -> tuple[Planned, ...]:
         """Those that it would run into."""
-        plans, end = plans_of(self.cluster), self.now + self.runtime_s + MARGIN_S
+        plans, end = plans_of(self.cluster), self.now + self.runtime_s + margin_s
         ahead = bisect_left(plans, self.cluster.rank(self.app), key=lambda plan: plan.rank)
         return tuple(plan for plan in plans[:ahead] if plan.start < end and plan.job != self.app.id)
 
