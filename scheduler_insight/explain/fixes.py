@@ -6,7 +6,7 @@ exactly as it stands.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
@@ -164,6 +164,10 @@ class FixSearch(ABC, Generic[S]):
         found = [id_ for id_ in holders if id_ not in spared and self.cluster.named(id_)]
         return sorted(found, key=lambda id_: not self._is_idle(id_))
 
+    @property
+    def _asked(self) -> Mapping[str, str]:
+        return self.app.requests[0].terms if self.app.requests else {}
+
     def _is_idle(self, id_: str) -> bool:
         return all(idle_for(app, self.cluster) >= IDLE_ENDED for app in self.cluster.named(id_))
 
@@ -171,6 +175,10 @@ class FixSearch(ABC, Generic[S]):
         plan = self._without_spare_endings(plan)
         for index in reversed(range(len(plan.adjustments))):
             if self.starts(plan.with_step(index, None)):
+                plan = plan.with_step(index, None)
+        # One that only undid another, which has now gone.
+        for index, (one, step) in reversed(list(enumerate(plan.adjustments))):
+            if one.of_request and all(self._asked.get(name) == value for name, value in one.steps[step].items()):
                 plan = plan.with_step(index, None)
         for index in reversed(range(len(plan.adjustments))):
             low, high = 0, plan.adjustments[index][1]

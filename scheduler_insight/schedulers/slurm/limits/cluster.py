@@ -21,7 +21,7 @@ from .site import Site, parts_of
 # Whose jobs a limit counts: its owner, such as `qos.normal`, and the user or account if it counts each apart.
 Pool = tuple[str, str]
 Tenant = tuple[str, str, str, str]
-Rank = tuple[float, float, float, int, str]
+Rank = tuple[float, float, float, int, str, int, str]
 MINUTES = " minutes"
 
 
@@ -94,7 +94,17 @@ class SlurmCluster(SimulatedCluster):
             tiers = (self.site.get(f"partition.{name}", "PriorityTier") for name in request.partitions)
             tier = self.memo[key] = max(int(one or 1) for one in tiers)
         submitted = app.submitted.timestamp() if app.submitted else 0
-        return -tier, -float(request.term("Priority") or app.precedence), submitted, len(app.id), app.id
+        # The tasks of an array stand where its number does.
+        number, _, task = app.id.partition("_")
+        return (
+            -tier,
+            -float(request.term("Priority") or app.precedence),
+            submitted,
+            len(number),
+            number,
+            len(task),
+            task,
+        )
 
     def pools_of(self, tenant: Tenant) -> Iterator[Pool]:
         user, account, partition, qos = tenant

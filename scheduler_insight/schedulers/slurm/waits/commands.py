@@ -22,7 +22,13 @@ def commands(
         for name, value in terms.items()
         if name not in ("Hold", "ArrayTaskThrottle", "Priority")
     ]:
-        yield shlex.join(["scontrol", "update", f"JobId={job}", *own])
+        # scontrol takes a number of nodes for one task at a time.
+        each = shlex.join(["squeue", "-h", "-r", "-t", "PENDING", "-o", "%i", "-j", app.array])
+        yield (
+            f'for task in $({each}); do scontrol update JobId="$task" {shlex.join(own)}; done'
+            if app.tasks and "NumNodes" in terms
+            else shlex.join(["scontrol", "update", f"JobId={job}", *own])
+        )
     if "Hold" in terms:
         yield shlex.join(["scontrol", "release", job])
     for name, id_ in (("Priority", job), ("ArrayTaskThrottle", app.array)):

@@ -13,7 +13,7 @@ from scheduler_insight.explain.budget import SearchBudget
 from ..limits.cluster import Planned, SlurmCluster
 from ..limits.nodes import Column, Room
 from ..limits.reservations import planned, plans_of, without_backfill
-from .obstacles import Chance, Kind, chances
+from .obstacles import MARGIN_S, Chance, Kind, chances
 
 WINDOW = regex.compile(r"bf_window=(\d+)")
 # Slurm's own plans stand for the jobs after these.
@@ -31,7 +31,9 @@ def simulate(
             while cluster.pending.get(app.id) and (shape := cluster.shape(app)) not in refused:
                 tried = chances(cluster, app)
                 budget.spend(40 + len(cluster.nodes) // 25 * len(tried))
-                if not any(map(_started, tried)):
+                # A close call goes against the job that is to be started, and so for its rivals.
+                margin_s = -MARGIN_S if until and app.id != until else MARGIN_S
+                if not any(_started(chance, margin_s) for chance in tried):
                     refused.add(shape)
                     unchanged = cluster.room is cluster.table.free and cluster.up is cluster.table.up
                     if app.id != until and not (unchanged and app.id in stated) and estimates < MAX_ESTIMATED:
@@ -48,10 +50,10 @@ def simulate(
                 break
 
 
-def _started(chance: Chance) -> bool:
+def _started(chance: Chance, margin_s: float) -> bool:
     if chance.apart_from_nodes:
         return False
-    plans = chance.plans_ahead()
+    plans = chance.plans_ahead(margin_s)
     if allocated := chance.allocate(np.logical_or.reduce([plan.nodes for plan in plans]) if plans else None):
         chance.cluster.start(
             chance.app, chance.partition, chance.table.taken(chance.layout, allocated), chance.runtime_s
