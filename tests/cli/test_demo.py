@@ -4,6 +4,8 @@ import re
 
 import requests
 
+from tests.support.processes import until
+
 
 def test_the_demo_serves_pages_files_and_api_without_a_login_and_leaves_nothing_behind(installation, tmp_path):
     installation.env["TMPDIR"] = str(tmp_path)
@@ -20,3 +22,23 @@ def test_the_demo_serves_pages_files_and_api_without_a_login_and_leaves_nothing_
         assert all(app["verdict"]["fixes"] for app in waiting)
         assert len(waiting) == 6
     assert [path.name for path in tmp_path.iterdir()] == ["demo.log"]
+
+
+def test_the_first_page_names_what_is_still_loading_and_the_api_waits_for_it(installation):
+    with installation.serving("demo") as address:
+        early = requests.get(address).text
+        loading = re.search(r"Still loading (.*)\.</strong>", early)[1].split(", ")
+        assert "yarn-busy-day" in loading and "gridengine-bad-host" not in loading
+        assert 'href="/clusters/gridengine-bad-host/"' in early
+        clusters = requests.get(f"{address}/api/v1/clusters/").json()["results"]
+        assert {cluster["kind"] for cluster in clusters} == {"yarn", "gridengine", "mesos", "slurm"}
+        assert "Still loading" not in requests.get(address).text
+    assert "ERROR" not in (installation.home / "demo.log").read_text()
+
+
+def test_a_demo_that_is_ended_while_loading_leaves_no_file_and_no_traceback(installation, tmp_path):
+    installation.env["TMPDIR"] = str(tmp_path)
+    with installation.started("demo", "--port", "0") as printed:
+        until(lambda: "Still loading" in printed(), printed)
+    assert [path.name for path in tmp_path.iterdir()] == ["demo.log"]
+    assert "Traceback" not in printed()
