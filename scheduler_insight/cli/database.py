@@ -4,6 +4,7 @@ import fcntl
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from typing import Any
 
 from django.apps import apps
 from django.conf import settings
@@ -66,8 +67,9 @@ def apply_migrations(targets: Sequence[tuple[str, str]] | None = None) -> None:
 def _create_tables(executor: MigrationExecutor, migrations: Iterable[Migration]) -> None:
     """An empty database has no rows to carry through each earlier schema, which takes ten times as long."""
     record = executor.recorder.Migration
+    models: list[Any] = [record, *apps.get_models()]
     with connection.schema_editor() as editor:
-        for model in (record, *apps.get_models()):
+        for model in models:
             editor.create_model(model)
         record.objects.bulk_create(record(app=migration.app_label, name=migration.name) for migration in migrations)
 
