@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+from contextvars import Context
 
 import pytest
 from django.contrib.auth.models import User
@@ -64,7 +65,7 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(site):
 
     def write_meanwhile(table):
         if table == "auth_user":
-            other.cursor().execute("UPDATE auth_user SET username = 'renamed'")
+            Context().run(other.cursor().execute, "UPDATE auth_user SET username = 'renamed'")
 
     backups.write_backup(file := io.BytesIO(), write_meanwhile)
     other.close()
