@@ -45,9 +45,8 @@ class ClusterForm(forms.Form):
     urls = forms.CharField(
         label="Web address (--url)",
         max_length=MAX_URLS * LONGEST_VALUE,
-        widget=forms.Textarea(AS_TYPED | {"rows": 2}),
-        help_text="Of the scheduler's own web page, with http:// or https:// and the port. "
-        "With standby managers, give each on a line of its own.",
+        widget=forms.Textarea(AS_TYPED | {"rows": 2, "placeholder": "http://HOST:PORT"}),
+        help_text="Copy it from the scheduler's own web page. With standby managers, give each on a line of its own.",
     )
     interval = forms.IntegerField(
         label="Seconds between polls (--interval)", min_value=1, max_value=86400, initial=15, required=False
