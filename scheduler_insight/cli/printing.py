@@ -81,7 +81,7 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
         for fix in verdict.fixes
         for line in (f"- {fix.summary}", *(f"    {part}" for part in fix.to_copy.splitlines()))
     )
-    yield from _section("Fixes, smallest first", fixes)
+    yield from _section("Fixes, least harmful first", fixes)
     yield from _section("Next step", filter(None, [verdict.next_step]))
     yield from _section("Retry", filter(None, [RETRY.get(verdict.retry_helps)]))
     yield from _section("At this site", filter(None, [verdict.advice, verdict.runbook]))

@@ -295,6 +295,8 @@ class Node(Record, frozen=True, kw_only=True):
     health: str = ""
     url: str = ""
     tags: Mapping[str, int] = field(default_factory=dict)
+    # Nodes of a lower weight are filled first.
+    weight: int = 0
     # Parts of a resource that can be asked for by name, such as a model of GPU: how many it has, and how many are used.
     kinds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     offers: Mapping[str, Offer] = field(default_factory=dict)

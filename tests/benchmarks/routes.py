@@ -54,6 +54,7 @@ def routes(cluster):
         "queues": of("queues"),
         "queue": of("queue", queue),
         "nodes": of("nodes"),
+        "nodes by failures": of("nodes", colour="failures"),
         "node": of("node", node),
         "user": of("user", old.user),
         "trends": of("trends"),

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import requests
 
 from tests.support.processes import Installation
 
@@ -11,6 +12,8 @@ os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     with Installation(tmp_path_factory.mktemp("demo")).serving("demo") as address:
+        # This answer waits until every recording has been played.
+        requests.get(f"{address}/api/v1/clusters/", timeout=300).raise_for_status()
         yield address
 
 

@@ -113,7 +113,11 @@ def play(cluster, seed, out, tally):
     if fixable := [id_ for id_ in waiting if any(fix.changes for fix in verdicts[id_].fixes)]:
         verdict = verdicts[id_ := rng.choice(fixable)]
         fix = next(fix for fix in verdict.fixes if fix.changes)
-        done = cluster.run("sh", "-ec", fix.command)
+        # No command changes a licence's count, so the fix says to edit slurm.conf.
+        licences = [one["value"] for one in fix.changes if one.get("setting") == "licence.matlab.Total"]
+        for count in licences:
+            cluster.configure("Licenses", f"matlab:{count}")
+        done = cluster.run("sh", "-ec", fix.command or "")
         with suppress(lab.LabError):
             cluster.reach(id_, "RUNNING", timeout_s=15)
         started = cluster.state(id_) == "RUNNING"
@@ -122,6 +126,8 @@ def play(cluster, seed, out, tally):
         print(
             f"{seed}: {'started' if started else 'MISSED'} {id_}: {verdict.summary} > {fix.summary}{said}", flush=True
         )
+        if licences:
+            cluster.configure("Licenses", SITE.settings["Licenses"])
     clear(cluster, undo)
 
 

@@ -116,7 +116,7 @@ def test_pages_filter_count_and_chart_by_the_past(reader, waited):
     assert ([row.key for row in listed["page"]], dict(listed["causes"])["am-limit"]) == ([app.key], 1)
     assert not reader.get(f"{PAGES}/applications/", {"cause": "am-limit"}).context["page"]
     overview = reader.get(f"{PAGES}/", at).context
-    assert [group["example"].key for group in overview["waits"]] == [app.key]
+    assert [group.cause for row in overview["problems"] for group in row.found.description.groups] == ["am-limit"]
     assert max(overview["waiting_chart"]["data"]["x"]) == polls[2].timestamp()
     assert [group["count"] for group in reader.get(f"{PAGES}/queues/root.etl/", at).context["held_back"]] == [1]
     assert reader.get(f"{PAGES}/shares/", at).context["period"].end == polls[2]

@@ -221,7 +221,7 @@ def test_a_mapping_holds_for_its_cluster_alone(client, db):
         [app["user"] for app in every_result(client, f"/api/v1/clusters/{n}/applications/")] for n in ("lab", "other")
     ]
     assert seen == [["bob"], ["alice"]]
-    assert [(cluster.name, name) for cluster, _, name, _ in client.get("/", follow=True).context["rows"]] == [
+    assert [(part["cluster"].name, part["user"]) for part in client.get("/", follow=True).context["parts"]] == [
         ("lab", "bob"),
         ("other", "alice"),
     ]

@@ -35,7 +35,7 @@ KEPT = {
     "problems": "Thresholds TrackerState",
     "alerts": "Destination",
     "polling": "Lease Heartbeat Pruning",
-    "accounts": "Profile Token",
+    "accounts": "Profile Token FirstAdminLink",
 }
 BATCH = 3
 DAY_S = 86400

@@ -73,7 +73,7 @@ class TaskReader:
     def _application(
         self, framework: Framework, uses: Sequence[tuple[Task, bool]], old: Application | None
     ) -> Application:
-        runs = _numbered([self._run(framework, *use) for use in uses], old.runs if old else ())
+        runs = _numbered(_distinct([self._run(framework, *use) for use in uses]), old.runs if old else ())
         (task, archived), last = uses[-1], runs[-1]
         state = _state(task, archived)
         first_seen = runs[0].started or runs[0].ended or self._at
@@ -173,6 +173,11 @@ def _statement(task: Task, status: Status, host: str) -> Statement:
         exit_code=code,
         facts={name: fact for name, fact in facts.items() if fact is not None},
     )
+
+
+def _distinct(runs: Sequence[Run]) -> list[Run]:
+    """The master can list one run twice. The later entry counts."""
+    return list({(run.started, run.ended) if run.ended else place: run for place, run in enumerate(runs)}.values())
 
 
 def _numbered(runs: list[Run], known: Sequence[Run]) -> list[Run]:

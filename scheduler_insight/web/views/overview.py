@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 
 from scheduler_insight.clusters.models.places import GONE
-from scheduler_insight.clusters.queries import nodes_of, queues_of
+from scheduler_insight.clusters.queries import queues_of
 from scheduler_insight.clusters.state import ClusterState
 from scheduler_insight.domain.causes import Cause, State
 from scheduler_insight.domain.resources import COMMON_RESOURCES, GPUS
@@ -16,11 +16,13 @@ from scheduler_insight.jobs.live import live_jobs
 from scheduler_insight.jobs.models import UNSUCCESSFUL
 from scheduler_insight.jobs.view import views_of
 from scheduler_insight.problems.models import Kind
+from scheduler_insight.queries.nodes import node_rows
 from scheduler_insight.queries.verdicts import for_reader
 from scheduler_insight.shares.filters import standing_discrepancies
 from scheduler_insight.trends.findings import Levels, levels
 from scheduler_insight.web import charts, folding
 from scheduler_insight.web.headline import headline
+from scheduler_insight.web.node_map import in_number_order
 from scheduler_insight.web.oncall.rows import problems_for, rows_of
 from scheduler_insight.web.pages import own_in, page
 from scheduler_insight.web.refreshing import refreshes
@@ -34,7 +36,7 @@ WORST_PROBLEMS = 5
 RECENT_FAILURES = 6
 FOLDED_FAILURES = 500
 BUSIEST_QUEUES = 8
-MAX_NODE_TILES = 600
+MAX_NODE_TILES = 200
 
 
 @refreshes
@@ -47,7 +49,10 @@ def overview(request: HttpRequest, state: ClusterState) -> HttpResponse:
     failed = latest_ended(state, failing, theirs or UNSUCCESSFUL, FOLDED_FAILURES).jobs
     latest = summaries.sorted_by(summaries.one_row_per_array(failed), "-since")[:RECENT_FAILURES]
     failures = for_reader(state, views_of(state, latest), own)
-    nodes = sorted((node for node in nodes_of(state) if node.state != GONE), key=lambda node: (node.up, node.host))
+    nodes = sorted(
+        (node for node in node_rows(state) if node.state != GONE),
+        key=lambda node: (node.up, in_number_order(node.host)),
+    )
     # Suspect nodes come first, and whatever is acknowledged last.
     problems = sorted(
         problems_for(request, state), key=lambda p: (bool(p.acknowledgement), p.problem.kind != Kind.NODE)

@@ -17,6 +17,16 @@ def test_each_use_of_an_id_is_a_run_and_keeps_its_number_when_the_master_forgets
     assert [(run.number, run.state) for run in runs] == [*((n, "failed") for n in range(3, 7)), (7, "running")]
 
 
+def test_a_run_that_is_listed_twice_counts_once_however_often_it_is_polled():
+    def repeat(state):
+        state["frameworks"][0]["completed_tasks"] += state["frameworks"][0]["completed_tasks"][-1:]
+
+    *earlier, last = frames("crash-loop")
+    twice = altered(last, STATE, repeat)
+    polled = collect(*earlier, twice, later(twice, 15), later(twice, 30))
+    assert named(polled, "search").runs == named(collect(*earlier, last), "search").runs
+
+
 def test_a_lost_task_that_comes_back_is_the_same_run():
     snapshot = collect(*frames("agent-lost"))
     assert [(run.number, run.state, run.ended) for run in named(snapshot, "load.1").runs] == [(1, "running", None)]

@@ -1,8 +1,9 @@
 """Which nodes have room for a job. Nodes are rows of arrays, since thousands are tested for each kind of request."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,8 @@ class NodeTable:
                     self.total[name], self.free[name] = self.none.copy(), self.none.copy()
                 self.total[name][place], self.free[name][place] = has, max(has - used, 0)
         self.up = np.array([node.up for node in self.nodes], dtype=bool)
+        self.weight = np.array([node.weight for node in self.nodes])
+        self.weights = sorted({node.weight for node in self.nodes})
         self.of_partition = lru_cache(maxsize=None)(self._of_partition)
         self.with_features = lru_cache(maxsize=None)(self._with_features)
 
@@ -94,6 +97,19 @@ class NodeTable:
     def allocate(self, layout: Layout, room: Room, among: Mask) -> dict[int, float] | None:
         """The CPUs that it would get, by each node's place. None if it does not fit."""
         usable = self.usable_cpus(layout, room, among)
+        anywhere = self._spread(layout, room, usable)
+        if not anywhere or len(self.weights) == 1:
+            return anywhere
+
+        # Slurm takes heavier nodes only if the lighter ones will not do.
+        @cache
+        def up_to(weight: int) -> dict[int, float] | None:
+            return self._spread(layout, room, np.where(self.weight <= weight, usable, 0.0))
+
+        least = bisect_left(self.weights, True, hi=len(self.weights) - 1, key=lambda weight: bool(up_to(weight)))
+        return up_to(self.weights[least])
+
+    def _spread(self, layout: Layout, room: Room, usable: Column) -> dict[int, float] | None:
         required = [self.place.get(name, -1) for name in layout.required]
         if any(place < 0 or not usable[place] for place in required) or usable.sum() < layout.cpus:
             return None

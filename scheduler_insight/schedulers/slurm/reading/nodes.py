@@ -45,6 +45,7 @@ def _node(shown: dict[str, str], line: str) -> Node:
         kinds={name: (amount, used.get(name, 0)) for name, amount in has.items() if ":" in name},
         health=without_comments(line).partition(" Reason=")[2].partition(" InstanceId=")[0].strip(),
         tags=dict.fromkeys(filter(None, given(shown.get("AvailableFeatures", "")).split(",")), 1),
+        weight=int(shown.get("Weight", 0)),
         instances=dict.fromkeys(filter(None, shown.get("Partitions", "").split(",")), MEMBER),
     )
 
