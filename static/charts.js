@@ -2,6 +2,7 @@
 (() => {
   const HEIGHT = 175;
   const DRAG = 6;
+  const CHARACTER_WIDTH = 7;
   const TIME_LABELS = [
     [28 * 86400, "{MMM}", "\n{YYYY}", null, null, null, null, null, 1],
     [86400, "{D} {MMM}", null, null, null, null, null, null, 1],
@@ -9,7 +10,7 @@
     [0.001, "{HH}:{mm}:{ss}", null, null, null, null, null, null, 1],
   ];
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-  const rounded = (value) => value.toLocaleString(undefined, { maximumFractionDigits: 2 });
+  const rounded = (value) => value.toLocaleString(undefined, { maximumFractionDigits: Math.abs(value) < 0.1 ? 3 : 2 });
   const timeZone = document.body.dataset.zone;
   let plots = [];
 
@@ -79,7 +80,7 @@
         {
           ...axis,
           grid: { stroke: colour("line"), width: 1 },
-          size: chart.unit ? 70 : 40,
+          size: (_, labels) => 12 + CHARACTER_WIDTH * Math.max(4, ...(labels ?? []).map((label) => label.length)),
           values: (_, ticks) => ticks.map((tick) => (whole && tick % 1 ? "" : withUnit(tick))),
         },
       ],

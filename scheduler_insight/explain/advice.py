@@ -119,7 +119,8 @@ def with_patience(verdict: Verdict, app: Application) -> tuple[Fix, ...]:
     ends_idle = fixes[0].risk == "none" and any("end" in change for change in fixes[0].changes)
     if verdict.cause == Cause.HELD:
         awaited = hold == "start-time" or (hold == "dependency" and verdict.holders)
-        first = wait("Wait: it starts by itself when its time has come.") if awaited else None
+        when = "when its time has come" if hold == "start-time" else "after the jobs that it depends on"
+        first = wait(f"Wait: it is released by itself {when}.") if awaited else None
     elif verdict.cause in (Cause.USER_LIMIT, Cause.APP_COUNT_LIMIT) and of_its_owner and not ends_idle:
         first = wait("Wait: the limit is doing its job, and this one starts as its owner's other jobs end.")
     elif fixes[0].harmful:

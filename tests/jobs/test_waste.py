@@ -52,6 +52,11 @@ def test_a_missing_figure_is_no_zero(ran, api, reader):
     assert (row["name"], row["held_hours"], row["unused_hours"]) == ("ada", 120, 109)
 
 
+def test_runs_that_wasted_nothing_are_not_called_unmeasured(ran, reader):
+    ran(("COMPLETED", "8G"), gb=8)
+    assert "No user left enough unused to be listed." in text_of(reader.get("/clusters/lab/waste/"))
+
+
 def test_a_job_that_recurs_is_told_what_to_ask_for(ran, api):
     ran(*[("COMPLETED", "11G")] * 6)
     assert advice(api, 6) == [("Its last 6 runs peaked at 11 GB. Ask for 16 GB and not 120 GB.", "--mem=16G")]
