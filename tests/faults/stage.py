@@ -115,7 +115,8 @@ class Stage:
         take.folder.mkdir(exist_ok=True)
         with suppress(FileExistsError):
             (take.folder / command[0]).symlink_to(self._stub)
-        output = take.frame.commands.get(" ".join(command), Output(199))
+        line, stand_in = " ".join(command), SCHEDULERS[kind_of(take.cluster)].collector.stand_in
+        output = take.frame.commands.get(line) or stand_in(take.frame, line) or Output(199)
         printed, ending = output.stdout.encode(errors="surrogateescape"), f"exit {output.exit}"
         if take.mishap:
             printed, ending = printed[: len(printed) // 2], "kill -9 $$" if take.mishap == "cut" else f"sleep {STALL_S}"

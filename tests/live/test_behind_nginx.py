@@ -117,7 +117,7 @@ def test_pages_htmx_forms_and_swagger_stay_under_the_prefix(nginx, tab):
 
     with tab.expect_response(lambda reply: reply.request.headers.get("hx-request")) as refreshed:
         tab.evaluate("htmx.trigger('#live', 'refresh')")
-    assert (refreshed.value.status, refreshed.value.url) == (200, wanted)
+    assert (refreshed.value.status, refreshed.value.url) == (204, wanted)
 
     tab.goto(f"{nginx.url}/clusters/lab/queues/root.adhoc/")
     expect(tab.locator(".uplot canvas").first).to_be_visible()

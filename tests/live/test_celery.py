@@ -51,15 +51,15 @@ def test_workers_do_every_task_and_a_slow_cluster_delays_none(site, scheduler, t
         first = until(lambda: value(site, "SELECT at FROM polling_pulse"), beat_log)
         until(lambda: value(site, "SELECT at FROM polling_pulse") > first, beat_log)
         with redis.Redis.from_url(site.env["REDIS_URL"]) as broker:
-            # Two polls, the import, alerts and upkeep: once each, after many ticks.
-            assert broker.llen(QUEUE) == 5
+            # Two polls, the import, logs, alerts and upkeep: once each, after many ticks.
+            assert broker.llen(QUEUE) == 6
         assert quick.requests == []
         assert "No worker on" in site.run("worker", "--check", check=False).stderr
 
         with site.started("worker", "--concurrency", "1") as worker_log:
             try:
                 until(lambda: value(site, "SELECT 1 FROM polling_import WHERE finished"), worker_log)
-                until(lambda: value(site, "SELECT 1 FROM catalogue_reading"), worker_log)
+                until(lambda: value(site, "SELECT 1 FROM catalogue_reclassification WHERE changed > 0"), worker_log)
                 until(lambda: value(site, "SELECT read_at FROM history_cluster WHERE name = 'lab'"), worker_log)
                 site.run("worker", "--check")
                 site.run("beat", "--check")

@@ -1,6 +1,7 @@
 """Single sign-on against a provider that was not written for these tests."""
 
 import os
+import signal
 import sys
 from contextlib import suppress
 
@@ -22,6 +23,10 @@ class Toolkit(Service):
 
     def _command(self):
         return [sys.executable, "-P", oauth_toolkit.__file__, str(self.port), CALLBACK]
+
+    def stop(self):
+        # Python inherits that a shell's background jobs ignore SIGQUIT.
+        super().stop(signal.SIGKILL)
 
     def _answers(self):
         with suppress(OSError):

@@ -92,7 +92,8 @@ def sshd(monkeypatch):
 def test_a_cell_is_polled_over_ssh_although_a_host_has_left_dns(sshd, cell, command):
     def why(job):
         command("poll", "lab")
-        return json.loads(command("why", "lab", job, "--json"))
+        # Warnings come before it.
+        return json.loads(command("why", "lab", job, "--json").splitlines()[-1])
 
     sshd.configure(CLIENT + SHARING)
     cell.scheduler(schedd_job_info="false")

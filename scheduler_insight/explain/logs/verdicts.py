@@ -23,6 +23,8 @@ FROM_A_LOG = (
 MEND_IT = "Mend that error in the job, and run it again."
 PARTICULAR = regex.compile(r"""(?:\w+://|\.{0,2}/)[^\s'",;:)]*/[^\s'",;:)]*|\b0x[0-9a-f]+\b|\b\d[\d.,]*|_\d[\d_]*""")
 MAX_TITLE = 100
+# A shell adds this to the number of the signal that ended a program.
+SIGNAL_BASE = 128
 
 
 def masked_text(text: str) -> str:
@@ -73,11 +75,16 @@ def with_logged_error(verdict: Verdict, error: LoggedError, catalogue: Catalogue
     told = explained_by(verdict, error, catalogue)
     if error.caveat:
         return replace(told, summary=f"{told.summary} {error.caveat}")
-    # A JVM that runs out of heap kills itself, which the scheduler takes for a signal from outside.
-    own_signal = verdict.cause == Cause.KILLED and "deleted_by" not in verdict.facts and told.cause != UNEXPLAINED[0]
-    if verdict.cause in UNEXPLAINED or own_signal:
+    if verdict.cause in UNEXPLAINED or (_may_have_killed_itself(verdict) and told.cause != Cause.APPLICATION_ERROR):
         return told
     return replace(verdict, root_cause=told.root_cause) if verdict.cause == Cause.LAUNCH_FAILURE else verdict
+
+
+def _may_have_killed_itself(verdict: Verdict) -> bool:
+    """As a JVM does when it runs out of heap, and MapReduce when its tasks can never fit."""
+    code = verdict.facts.get("exit_code")
+    signalled = "signal" in verdict.facts or (isinstance(code, int) and code > SIGNAL_BASE)
+    return verdict.cause == Cause.KILLED and (signalled or not verdict.rule) and "deleted_by" not in verdict.facts
 
 
 def losing_processes(error: LoggedError, catalogue: Catalogue) -> Verdict:

@@ -166,6 +166,15 @@ def test_a_log_does_not_overrule_the_scheduler(cause):
     assert verdict_on(LOGS["a quota"][0], ending) == ending
 
 
+@pytest.mark.parametrize(
+    ("facts", "cause"),
+    [({"exit_code": 143}, "disk-limit"), ({"signal": 9, "deleted_by": "ada"}, "killed"), ({}, "killed")],
+)
+def test_a_log_explains_a_kill_only_if_the_job_may_have_killed_itself(facts, cause):
+    ending = Verdict(cause=Cause.KILLED, summary="It was killed.", rule="site.killed", facts=facts)
+    assert verdict_on(LOGS["a quota"][0], ending).cause == cause
+
+
 def test_a_sites_rule_reads_a_line_of_its_own_and_still_cannot_blame_a_node():
     rule = Rule(key="site.x", family="log", cause=Cause.NODE_LOST, fault=Fault.CLUSTER, pattern="^LIC-9", meaning="x")
     verdict = verdict_on("starting\nLIC-9 no seat", catalogue=Catalogue([rule]))
