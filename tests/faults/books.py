@@ -16,6 +16,7 @@ from scheduler_insight.sources.base import ErrorKind, Output, SourceError
 from scheduler_insight.sources.recording import ReplaySource
 from scheduler_insight.storage.intervals import moment
 from scheduler_insight.worker.poll import poll
+from scheduler_insight.worker.schedule import MAX_REST_S
 from tests.support.jobs import capacities_of, charges_of, jobs_of, preemptions_of, present, runs_of, standings_of
 
 
@@ -71,9 +72,11 @@ def _text(row):
     return json.dumps(rounded, sort_keys=True)
 
 
-def poll_cleanly(takes):
+def poll_cleanly(takes, after_gaps):
+    """A slow poll lengthens the time that counts as no gap, so the polls that followed one are given."""
     for take in takes:
         cluster = Cluster.objects.get(name=take.cluster)
+        cluster.rest_s = 0 if (take.cluster, take.frame.at) in after_gaps else MAX_REST_S
         result = poll(cluster, _Repeat(take, cluster.scheduler.collector.stand_in))
         assert result and result.ok, f"Poll {take.number} succeeded among the faults, and fails by itself."
 

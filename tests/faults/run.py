@@ -7,9 +7,10 @@ from contextlib import closing, suppress
 from importlib.resources import files
 
 from django.core.management import call_command
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 
 from scheduler_insight.clusters.models import Cluster, Poll
+from scheduler_insight.jobs.record.forecasts import learn_from_history
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources.base import ErrorKind
 from scheduler_insight.sources.recording import read_frames
@@ -43,6 +44,7 @@ def run(folder, postgres, redis, faults, seed):
 
     good = set(Poll.objects.filter(ok=True).values_list("cluster__name", "at"))
     stored = [take for take in stage.takes if (take.cluster, take.frame.at) in good and _answers(take)]
+    after_gaps = set(Poll.objects.exclude(gap_since=None).values_list("cluster__name", "at"))
     _summarise(stage, stored)
     wrong, among_faults = _broken_promises(stored), books.contents()
     names = list(Cluster.objects.exclude(name="imported").values_list("name", flat=True))
@@ -54,7 +56,7 @@ def run(folder, postgres, redis, faults, seed):
     import_queue.import_next(lambda: True)
     for name in names:
         _add_cluster(name)
-    books.poll_cleanly(stored)
+    books.poll_cleanly(stored, after_gaps)
     for table, clean in books.contents().items():
         extra, missing = among_faults[table] - clean, clean - among_faults[table]
         print(f"{table}: {clean.total():,} rows, {missing.total()} missing, {extra.total()} extra")
@@ -73,8 +75,13 @@ def _queue_import(file):
     )
 
 
+@transaction.atomic
 def _add_cluster(name):
-    return Cluster.objects.get_or_create(name=name, kind=kind_of(name), interval_s=INTERVAL_S)[0]
+    cluster, new = Cluster.objects.get_or_create(name=name, kind=kind_of(name), interval_s=INTERVAL_S)
+    if new:
+        # Upkeep would do it between two polls that depend on timing.
+        learn_from_history(cluster)
+    return cluster
 
 
 class _Performance:

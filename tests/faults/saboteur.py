@@ -47,7 +47,6 @@ class Saboteur:
             deadline = time.monotonic() + LONGEST_PAUSE_S
             while time.monotonic() < deadline:
                 later = self._stage.after(take)
-                take.overslept = bool(later)
                 if later and (take.fault.wakes_early or any(other.ended for other in later)):
                     break
                 time.sleep(0.005)

@@ -35,7 +35,7 @@ class Take:
     began: float = field(default_factory=time.monotonic)
     struck: float | None = None
     ended: bool = False
-    # Whether it was still paused when the next poll of its cluster began.
+    # Whether it had been paused, and had not ended, when the next poll of its cluster began.
     overslept: bool = False
     # What happens to the reply of the call under way.
     mishap: str = ""
@@ -76,6 +76,9 @@ class Stage:
             # Past its end, a recording answers nothing.
             frame = frames[len(earlier)] if len(earlier) < len(frames) else Frame(frames[-1].at)
             take = Take(number, cluster, frame, pid, poller, self._folder / f"take-{number}")
+            # The end of another pause of the same worker may have woken it in time.
+            if earlier and earlier[-1].struck and earlier[-1].fault.kind.startswith("pause"):
+                earlier[-1].overslept = not earlier[-1].ended
             if earlier and earlier[-1].fault and not earlier[-1].struck:
                 self.waiting.insert(0, earlier[-1].fault)
                 earlier[-1].fault = None
