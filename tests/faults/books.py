@@ -35,11 +35,7 @@ def _rows(cluster):
     runs = [(named[job.key], run) for job in jobs for run in runs_of(job)]
     book = Book.objects.filter(cluster=cluster).first()
     return {
-        "jobs": [
-            _without(vars(job), "cluster", "key", "stored", "verdict")
-            | _without(asdict(job.verdict), "as_of", "evidence")
-            for job in jobs
-        ],
+        "jobs": map(_without_forecast, jobs),
         "rows of jobs": cluster.jobs.values_list(
             "scheduler_id", "incarnation", "state", "cause", "since", "user__text"
         ),
@@ -60,6 +56,13 @@ def _rows(cluster):
         ],
         "accounting totals": usage_by(state, "user"),
     }
+
+
+def _without_forecast(job):
+    """A process that takes over a cluster rebuilds the forecaster's queue, which moves its estimates a little."""
+    fields = _without(vars(job) | asdict(job.verdict), "cluster", "key", "stored", "verdict", "as_of", "evidence")
+    fixes = [fix for fix in job.verdict.fixes if fix.by != "nobody"]
+    return _without(fields, "forecast", "outlook", "score", *["next_step"] * bool(job.outlook)) | {"fixes": fixes}
 
 
 def _without(fields, *names):

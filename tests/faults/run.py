@@ -7,10 +7,9 @@ from contextlib import closing, suppress
 from importlib.resources import files
 
 from django.core.management import call_command
-from django.db import Error, connection, transaction
+from django.db import Error, connection
 
 from scheduler_insight.clusters.models import Cluster, Poll
-from scheduler_insight.jobs.record.forecasts import learn_from_history
 from scheduler_insight.schedulers import SCHEDULERS
 from scheduler_insight.sources.base import ErrorKind
 from scheduler_insight.sources.recording import read_frames
@@ -75,13 +74,8 @@ def _queue_import(file):
     )
 
 
-@transaction.atomic
 def _add_cluster(name):
-    cluster, new = Cluster.objects.get_or_create(name=name, kind=kind_of(name), interval_s=INTERVAL_S)
-    if new:
-        # Upkeep would do it between two polls that depend on timing.
-        learn_from_history(cluster)
-    return cluster
+    return Cluster.objects.get_or_create(name=name, kind=kind_of(name), interval_s=INTERVAL_S)[0]
 
 
 class _Performance:
