@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import shutil
@@ -11,6 +12,7 @@ from hypothesis import settings as hypothesis_settings
 from scheduler_insight.accounts.models import Role
 from scheduler_insight.accounts.tokens import create_token
 from scheduler_insight.accounts.users import add_user
+from scheduler_insight.cli.main import NEW_OBJECTS_A_COLLECTION
 from scheduler_insight.sources.http import HttpSource
 from scheduler_insight.storage import transactions
 
@@ -24,6 +26,12 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+gc.set_threshold(NEW_OBJECTS_A_COLLECTION)
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays to the end, so the garbage collector need not search it."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

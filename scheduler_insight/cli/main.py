@@ -1,5 +1,6 @@
 """The `scheduler-insight` command: Django's own, with the database made ready first."""
 
+import gc
 import io
 import os
 import signal
@@ -29,9 +30,12 @@ NEED_NO_DATABASE = {
 }
 # They open no database, or in the case of doctor report the mount themselves.
 RUN_ON_ANY_MOUNT = {"check", "collectstatic", "doctor", "help", "spectacular"}
+# With Python's own 700, the modules and large snapshots are searched for cycles again and again.
+NEW_OBJECTS_A_COLLECTION = 50_000
 
 
 def main() -> None:
+    gc.set_threshold(NEW_OBJECTS_A_COLLECTION)
     arguments = sys.argv[1:]
     if arguments in ([], ["--help"], ["-h"]):
         arguments = ["help"]

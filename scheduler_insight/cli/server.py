@@ -1,4 +1,3 @@
-import gc
 import logging
 import sys
 from typing import Any
@@ -18,14 +17,11 @@ IDLE_S = 60
 DATABASE_CONNECTION_S = 300
 # A thread waits this long for its turn after each row that it reads, while another computes. Python's own is 5 ms.
 TURN_S = 0.0005
-# With Python's own 700, a server that holds large snapshots searches them for cycles again and again.
-NEW_OBJECTS_A_COLLECTION = 50_000
 
 
 def listen(host: str, port: int, threads: int = THREADS) -> tuple[Any, str]:
     """A server that is bound and not yet running, and its address."""
     sys.setswitchinterval(TURN_S)
-    gc.set_threshold(NEW_OBJECTS_A_COLLECTION)
     # Connecting takes as long as many answers do, so each thread keeps its connection.
     settings.DATABASES["default"] |= {"CONN_MAX_AGE": DATABASE_CONNECTION_S, "CONN_HEALTH_CHECKS": True}
     logging.getLogger("django.request").addFilter(without_outage_tracebacks)
