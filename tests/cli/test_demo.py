@@ -7,24 +7,17 @@ import requests
 from tests.support.processes import until
 
 
-def test_the_demo_serves_pages_files_and_api_without_a_login_and_leaves_nothing_behind(installation, tmp_path):
-    installation.env["TMPDIR"] = str(tmp_path)
+def test_the_demo_serves_pages_and_files_without_a_login(installation):
     with installation.serving("demo") as address:
-        overview = requests.get(f"{address}/clusters/yarn-busy-day/")
+        overview = requests.get(f"{address}/clusters/gridengine-bad-host/")
         assert "This is a recording" in overview.text
-        assert "6 applications wait" in overview.text
-        files = re.findall(
-            r'(?:src|href)="(/static/[^"]+)"', overview.text + requests.get(f"{address}/api/v1/docs/").text
-        )
-        assert len(files) >= 8
+        files = re.findall(r'(?:src|href)="(/static/[^"]+)"', overview.text)
+        assert len(files) >= 3
         assert {requests.get(address + file).status_code for file in files} == {200}
-        waiting = requests.get(f"{address}/api/v1/clusters/yarn-busy-day/applications/?blocked=true").json()["results"]
-        assert all(app["verdict"]["fixes"] for app in waiting)
-        assert len(waiting) == 6
-    assert [path.name for path in tmp_path.iterdir()] == ["demo.log"]
 
 
-def test_the_first_page_names_what_is_still_loading_and_the_api_waits_for_it(installation):
+def test_the_first_page_names_what_is_still_loading_the_api_waits_for_it_and_nothing_is_left(installation, tmp_path):
+    installation.env["TMPDIR"] = str(tmp_path)
     with installation.serving("demo") as address:
         early = requests.get(address).text
         loading = re.search(r"Still loading (.*)\.</strong>", early)[1].split(", ")
@@ -33,7 +26,16 @@ def test_the_first_page_names_what_is_still_loading_and_the_api_waits_for_it(ins
         clusters = requests.get(f"{address}/api/v1/clusters/").json()["results"]
         assert {cluster["kind"] for cluster in clusters} == {"yarn", "gridengine", "mesos", "slurm"}
         assert "Still loading" not in requests.get(address).text
+
+        assert "6 applications wait" in requests.get(f"{address}/clusters/yarn-busy-day/").text
+        waiting = requests.get(f"{address}/api/v1/clusters/yarn-busy-day/applications/?blocked=true").json()["results"]
+        assert all(app["verdict"]["fixes"] for app in waiting)
+        assert len(waiting) == 6
+        files = re.findall(r'(?:src|href)="(/static/[^"]+)"', requests.get(f"{address}/api/v1/docs/").text)
+        assert len(files) >= 4
+        assert {requests.get(address + file).status_code for file in files} == {200}
     assert "ERROR" not in (installation.home / "demo.log").read_text()
+    assert [path.name for path in tmp_path.iterdir()] == ["demo.log"]
 
 
 def test_a_demo_that_is_ended_while_loading_leaves_no_file_and_no_traceback(installation, tmp_path):
