@@ -6,7 +6,7 @@ Fields that exist to hold a command line or an environment are never read. This 
 import html
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -60,6 +60,7 @@ ADDRESS = regex.compile(r"""(\b[a-z][a-z0-9+]{0,15}://)(?:\S*@)?([^\s/?#'"]*)[^\
 QUOTED_COMMAND = regex.compile(r"\B'(?:(docker )|[^']*\s[^']*'\B)")
 ASSIGNED = regex.compile(r"""=(?:"[^"]*"|'[^']*'|\S+)""")
 LONGEST_MESSAGE = 1000
+XML_PIECE = 1 << 20
 
 
 def without_secrets(text: str) -> str:
@@ -96,14 +97,27 @@ def data_without_secrets(data: Any) -> Any:
 
 def document_without_secrets(body: str) -> str:
     """JSON, XML or plain text. Only the texts in it change, so it parses as before, or fails to as before."""
-    if not HINT.search(body):
-        return body
     match body[:1000].lstrip()[:1]:
         case "{" | "[":
-            return JSON_STRING.sub(_in_json, body)
+            return JSON_STRING.sub(_in_json, body) if HINT.search(body) else body
         case "<":
-            return XML_TEXT.sub(_in_xml, body)
+            if all(_xml_without_secrets(piece) == piece for piece in _xml_pieces(body)):
+                return body
+            return "".join(map(_xml_without_secrets, _xml_pieces(body)))
     return without_secrets(body)
+
+
+def _xml_pieces(body: str) -> Iterator[str]:
+    """A search copies its text, and qstat can print hundreds of megabytes. Each piece begins with a tag."""
+    start = 0
+    while (end := body.find("<", start + XML_PIECE)) >= 0:
+        yield body[start:end]
+        start = end
+    yield body[start:]
+
+
+def _xml_without_secrets(piece: str) -> str:
+    return XML_TEXT.sub(_in_xml, piece) if HINT.search(piece) else piece
 
 
 def _in_json(found: regex.Match) -> str:

@@ -68,6 +68,13 @@ def test_the_schedulers_own_words_stay(text):
     assert without_secrets(text) == text
 
 
+@pytest.mark.parametrize("piece", range(1, 60, 7))
+def test_a_long_xml_reply_loses_its_secrets_wherever_it_is_divided(monkeypatch, piece):
+    monkeypatch.setattr("scheduler_insight.sources.secrets.XML_PIECE", piece)
+    reply = "<all>" + "<job><name>plain</name><said>run --password {} now</said></job>\n" * 3 + "</all>"
+    assert document_without_secrets(reply.format(*["CANARY"] * 3)) == reply.format(*"………")
+
+
 def test_a_reply_that_is_cut_short_loses_the_secret_and_stays_unreadable():
     kept = document_without_secrets('{"diagnostics": "run --password CANA')
     assert "CANA" not in kept

@@ -59,7 +59,8 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
     recent, site = None, Site(settings)
     if cluster.has_database:
         since = _records_since(cursor.get("recorded_to"), earlier.values())
-        recent = last_good.attempt(RECORDS, lambda: recent_records(source, since, (row.name for row in listing.rows)))
+        names = [row.name for row in listing.rows]
+        recent = last_good.attempt(RECORDS, lambda: recent_records(source, since, names))
         cursor |= {} if recent is None else {"recorded_to": now.timestamp()}
     waiting = {row.number: row.name for row in listing.rows if row.state in WAITING}
     details = {}
@@ -70,6 +71,9 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
     apps, unreadable = Tracker(now, earlier, nodes, settings, live, recent, cluster.has_database).applications(
         listing.rows
     )
+    bookings = tuple(plans_of(listing.rows))
+    # A poll's memory is at its highest here.
+    del listing
     apps |= placed(apps.values(), nodes) | last_good.records("job", unreadable, earlier)
     counts = Counter(name for app in apps.values() for name in app.placements or ())
     snapshot = Snapshot(
@@ -83,7 +87,7 @@ def collect(source: Source, before: Snapshot | None, stated: Mapping[str, str]) 
         settings=settings,
         consumed=use,
         cluster_wide=site.licences,
-        bookings=tuple(plans_of(listing.rows)),
+        bookings=bookings,
         records=tuple(recent.records if recent else ()),
         fair_shares=cluster.fair_shares(),
         notices=tuple(notices),

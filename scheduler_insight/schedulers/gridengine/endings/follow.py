@@ -28,7 +28,7 @@ MAX_PROBES = 12
 CALLS = 1 + 5 + len(ROTATED) + MAX_PROBES
 
 
-class FilePlace(Struct):
+class FilePlace(Struct, omit_defaults=True):
     """A file is known by its first record: after a rotation the new one may already be the longer."""
 
     head: str = ""
