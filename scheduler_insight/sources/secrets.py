@@ -6,7 +6,7 @@ Fields that exist to hold a command line or an environment are never read. This 
 import html
 import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from scheduler_insight.domain import regex
 
 from .base import JOB_FILE, JSON, Output, Piece, Reply, Source
+from .xml_pieces import cut_before_tags
 
 CUT = "…"
 _NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|account|private|secret)[._-]?key)"
@@ -60,6 +61,7 @@ ADDRESS = regex.compile(r"""(\b[a-z][a-z0-9+]{0,15}://)(?:\S*@)?([^\s/?#'"]*)[^\
 QUOTED_COMMAND = regex.compile(r"\B'(?:(docker )|[^']*\s[^']*'\B)")
 ASSIGNED = regex.compile(r"""=(?:"[^"]*"|'[^']*'|\S+)""")
 LONGEST_MESSAGE = 1000
+# A search copies its text, and qstat can print hundreds of megabytes.
 XML_PIECE = 1 << 20
 
 
@@ -101,19 +103,10 @@ def document_without_secrets(body: str) -> str:
         case "{" | "[":
             return JSON_STRING.sub(_in_json, body) if HINT.search(body) else body
         case "<":
-            if all(_xml_without_secrets(piece) == piece for piece in _xml_pieces(body)):
+            if all(_xml_without_secrets(piece) == piece for piece in cut_before_tags(body, XML_PIECE)):
                 return body
-            return "".join(map(_xml_without_secrets, _xml_pieces(body)))
+            return "".join(map(_xml_without_secrets, cut_before_tags(body, XML_PIECE)))
     return without_secrets(body)
-
-
-def _xml_pieces(body: str) -> Iterator[str]:
-    """A search copies its text, and qstat can print hundreds of megabytes. Each piece begins with a tag."""
-    start = 0
-    while (end := body.find("<", start + XML_PIECE)) >= 0:
-        yield body[start:end]
-        start = end
-    yield body[start:]
 
 
 def _xml_without_secrets(piece: str) -> str:

@@ -27,12 +27,13 @@ def test_the_first_page_names_what_is_still_loading_the_api_waits_for_it_and_not
         assert {cluster["kind"] for cluster in clusters} == {"yarn", "gridengine", "mesos", "slurm"}
         assert "Still loading" not in requests.get(address).text
 
-        assert "6 applications wait" in requests.get(f"{address}/clusters/yarn-busy-day/").text
+        overview = requests.get(f"{address}/clusters/yarn-busy-day/").text
+        assert "6 applications wait" in overview
         waiting = requests.get(f"{address}/api/v1/clusters/yarn-busy-day/applications/?blocked=true").json()["results"]
         assert all(app["verdict"]["fixes"] for app in waiting)
         assert len(waiting) == 6
-        files = re.findall(r'(?:src|href)="(/static/[^"]+)"', requests.get(f"{address}/api/v1/docs/").text)
-        assert len(files) >= 4
+        files = re.findall(r'(?:src|href)="(/static/[^"]+)"', overview + requests.get(f"{address}/api/v1/docs/").text)
+        assert len(files) >= 8
         assert {requests.get(address + file).status_code for file in files} == {200}
     assert "ERROR" not in (installation.home / "demo.log").read_text()
     assert [path.name for path in tmp_path.iterdir()] == ["demo.log"]

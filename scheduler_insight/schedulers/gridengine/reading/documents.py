@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from scheduler_insight.domain import regex
 from scheduler_insight.sources.base import ErrorKind, SourceError
 from scheduler_insight.sources.nesting import TooInvolved, check_xml
+from scheduler_insight.sources.xml_pieces import cut_before_tags
 
 # These hold whatever a user put there, secrets included, so they go before anything else looks at the text.
 PRIVATE = ("JB_env_list", "JB_context", "JB_job_args", "JB_submission_command_line")
@@ -50,14 +51,10 @@ def pieces(text: str, command: str, *roots: str, whole: bool = False) -> Iterato
 
 
 def _public_parts(text: str) -> Iterator[str]:
-    """Cut only before a tag. The text can be hundreds of megabytes, and is never copied whole."""
     at = 0
     for obstacle, resume in [*sorted(span for tag in PRIVATE for span in _spans_of(tag, text)), (len(text), 0)]:
-        while at < obstacle:
-            end = cut if (cut := text.find("<", at + PIECE, obstacle)) > 0 else obstacle
-            yield text[at:end]
-            at = end
-        at = max(at, resume)
+        yield from cut_before_tags(text, PIECE, at, obstacle)
+        at = max(at, obstacle, resume)
 
 
 def _spans_of(tag: str, text: str) -> Iterator[tuple[int, int]]:
